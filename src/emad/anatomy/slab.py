@@ -27,7 +27,7 @@ class SlabPlace(BaseModel):
         return brain.resampled(Grid(SLAB_SHAPE, to_scan @ np.array(self.affine))).voxels
 
 
-def encoder_image(slab: np.ndarray) -> np.ndarray:
+def encoder_slab(slab: np.ndarray) -> np.ndarray:
     """A stored or freshly cut slab at 2 mm, as the encoder takes it."""
     seen = torch.from_numpy(slab[_SEEN].astype(np.float32))
     return normalised(functional.avg_pool3d(seen[None], 2)[0].numpy())

@@ -31,7 +31,7 @@ def reference_of(record: Record, case: Case, age_is_trained: bool, random: np.ra
     """The record's own report, or one by rule whose stage is the allowed one nearest to the label."""
     if record.report is not None:
         return list(record.report)
-    place = STAGES.index(record.label or "CN")
+    place = STAGES.index("MCI" if record.label == "Impaired" else record.label or "CN")
     nearness = {stage: -float(abs(index - place)) for index, stage in enumerate(STAGES)}
     return reference_report(Assessment.of(case.evidence, case.framework, nearness if age_is_trained else None), random)
 

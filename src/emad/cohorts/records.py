@@ -33,8 +33,10 @@ class Record(Examination):
     format_version: Literal[1] = 1
     person: str
     simulated: bool = False
-    label: Stage | None = None
+    label: Stage | Literal["Impaired"] | None = None  # Impaired: MCI or Dementia, and the source does not say which
     fold: int | None = None
+    study: str | None = None
+    images: Path | None = None  # an .npz with the scan's views, `slab` and `brain`; stored relative to the cohort file
     criteria: Framework = "nia-aa-2018"
     cutoffs: tuple[Cutoff, ...] = ()  # the laboratory's own
     prior: Examination | None = None

@@ -21,6 +21,13 @@ class _Record(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
+class Driver(_Record):
+    """The estimate as it would be had one group of evidence not been given."""
+
+    without: str  # cognition, function, imaging, person, history, change, biomarker or genetics
+    probabilities: dict[Stage, float]
+
+
 class Diagnosis(_Record):
     stage: Verdict
     probabilities: dict[Stage, float] | None  # the model's own estimate, before the criteria
@@ -29,6 +36,8 @@ class Diagnosis(_Record):
     confidence: Confidence
     criteria: Framework
     cause: str  # what the biomarkers say under those criteria; docs/criteria.md lists the values
+    plausible: tuple[Stage, ...] | None = None  # the estimate's conformal set; none for an uncalibrated model
+    drivers: tuple[Driver, ...] = ()
 
     @property
     def confidence_text(self) -> str:

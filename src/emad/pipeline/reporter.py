@@ -9,12 +9,11 @@ from pathlib import Path
 from emad.anatomy.measure import Measurement, measure
 from emad.anatomy.norms import Norms
 from emad.anatomy.segmenters import Segmenters
-from emad.anatomy.slab import SlabPlace
 from emad.case import Case, evidence_of
 from emad.clinical.cutoffs import Cutoffs
 from emad.core.errors import ModelError
 from emad.core.evidence import Finding
-from emad.core.report import Diagnosis, Framework, Provenance, Report
+from emad.core.report import Framework, Provenance, Report
 from emad.core.scan import Scan
 from emad.core.visit import Visit
 from emad.model.folder import ModelFolder
@@ -63,27 +62,19 @@ class Reporter:
         volumes, sides_known = (measured.volumes, measured.scan.sides_known) if measured else (None, True)
         evidence = evidence_of(visit, volumes, sides_known, self.cutoffs, self.norms)
         changed, doubts = since(prior, visit, evidence, self.segmenters.checksum) if prior else ([], [])
-        slab = self.folder.read("slab", SlabPlace).cut(measured.brain, measured.to_scan) if measured else None
+        image = self.writer.image(measured) if measured else None
         doubts += header_findings(measured.scan, visit) if measured else []
-        (written,) = self.writer.write([Case(visit, (*evidence, *changed), self.framework, slab)])
+        (written,) = self.writer.write([Case(visit, (*evidence, *changed), self.framework, image)])
         return self.assembled(visit, written, [*findings, *(measured.findings if measured else ()), *doubts])
 
     def assembled(self, visit: Visit, written: Written, findings: Sequence[Finding]) -> Report:
         case = written.assessment
-        untrained = None if written.probabilities else self.writer.network.config.ages
+        untrained = None if written.diagnosis.probabilities else self.writer.ages
         scanned = {"segmenter": self.segmenters.checksum, "norms": self.norms.source} if "icv" in case.items else {}
         return Report(
             id=visit.id,
             date=visit.date,
-            diagnosis=Diagnosis(
-                stage=case.stage,
-                probabilities=written.probabilities,
-                allowed=case.staging.allowed,
-                provisional=case.staging.provisional,
-                confidence=case.confidence,
-                criteria=case.framework,
-                cause=case.cause,
-            ),
+            diagnosis=written.diagnosis,
             biomarkers=case.biomarkers,
             evidence=tuple(case.items.values()),
             sentences=tuple(written.sentences),

@@ -1,16 +1,19 @@
 """Cases to their stage estimates and checked sentences."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from emad.anatomy.measure import Measurement
+from emad.anatomy.slab import SlabPlace
+from emad.anatomy.views import cut
 from emad.case import Case
 from emad.clinical.assessment import Assessment
-from emad.core.report import STAGES, Sentence, Stage
+from emad.core.report import STAGES, Diagnosis, Driver, Sentence, Stage
 from emad.model.decoding import write_reports, write_sentences
 from emad.model.folder import ModelFolder
 from emad.model.grounder import Grounder
@@ -26,7 +29,7 @@ LEAST_SCORE = -2.0  # a little under "no evidence": a needless link costs nothin
 @dataclass(frozen=True)
 class Written:
     assessment: Assessment
-    probabilities: dict[Stage, float] | None
+    diagnosis: Diagnosis
     draft: str  # as the decoder wrote it, before any check
     sentences: list[Sentence]
 
@@ -35,12 +38,20 @@ class Written:
 class Writer:
     network: Network
     grounder: Grounder
+    slab_place: SlabPlace
     checksum: str
 
     @classmethod
     def load(cls, folder: ModelFolder) -> "Writer":
         checksum = folder.checksum("network.safetensors", "grounder.safetensors")
-        return cls(Network.load(folder), Grounder.load(folder), checksum)
+        return cls(Network.load(folder), Grounder.load(folder), folder.read("slab", SlabPlace), checksum)
+
+    @property
+    def ages(self) -> tuple[float, float]:
+        return self.network.config.ages
+
+    def image(self, measured: Measurement) -> np.ndarray:
+        return cut(measured, "slab", self.slab_place)
 
     @torch.inference_mode()
     def write(self, cases: Sequence[Case]) -> list[Written]:
@@ -52,8 +63,28 @@ class Writer:
             estimate = _probabilities(logits[row]) if trained[row] else None
             assessment = Assessment.of(case.evidence, case.framework, estimate)
             sentences = release(draft, assessment, partial(self.ground, case), partial(self._rewrite, prompts[row]))
-            written.append(Written(assessment, estimate, draft, sentences))
+            diagnosis = Diagnosis(
+                stage=assessment.stage,
+                probabilities=estimate,
+                allowed=assessment.staging.allowed,
+                provisional=assessment.staging.provisional,
+                confidence=assessment.confidence,
+                criteria=case.framework,
+                cause=assessment.cause,
+                drivers=self._drivers(case.without_biology()) if estimate else (),
+            )
+            written.append(Written(assessment, diagnosis, draft, sentences))
         return written
+
+    def _drivers(self, case: Case) -> tuple[Driver, ...]:
+        drivers = []
+        for group in dict.fromkeys(item.group for item in case.evidence):
+            rest = tuple(item for item in case.evidence if item.group != group)
+            _, logits = self.network(
+                [replace(case, evidence=rest, slab=None if group == "imaging" else case.slab).inputs(True)]
+            )
+            drivers.append(Driver(without=group, probabilities=_probabilities(logits[0])))
+        return tuple(drivers)
 
     @torch.inference_mode()
     def ground(self, case: Case, sentences: Sequence[str]) -> list[list[str]]:
