@@ -1,10 +1,12 @@
 """A cohort file: a line of JSON for each case, after its scan has been measured."""
 
-from collections.abc import Iterable
+import os
+import tempfile
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, field_serializer, field_validator
 
 from emad.clinical.cutoffs import Cutoff
 from emad.core.errors import ModelError, first_problem
@@ -12,6 +14,8 @@ from emad.core.report import Framework, Stage
 from emad.core.structures import REGIONS
 from emad.core.visit import Visit
 from emad.narrative.layout import Line
+
+Label = Stage | Literal["Impaired"]  # Impaired: MCI or Dementia, and the source does not say which
 
 
 class Examination(BaseModel):
@@ -33,30 +37,57 @@ class Record(Examination):
     format_version: Literal[1] = 1
     person: str
     simulated: bool = False
-    label: Stage | Literal["Impaired"] | None = None  # Impaired: MCI or Dementia, and the source does not say which
+    label: Label | None = None
     fold: int | None = None
     study: str | None = None
     images: Path | None = None  # an .npz with the scan's views, `slab` and `brain`; stored relative to the cohort file
+    scan: Path | None = None  # an image, or a DICOM folder or zip; stored likewise
+    series: int | None = None  # overrides the choice among DICOM series
+    scan_gap_days: int | None = None  # from the visit to its scan
+    origins: dict[str, str] | None = None  # of `label` and `volumes_ml`; the visit has its own
     criteria: Framework = "nia-aa-2018"
     cutoffs: tuple[Cutoff, ...] = ()  # the laboratory's own
     prior: Examination | None = None
     report: tuple[Line, ...] | None = None  # the reference; without one, it is written by rule
 
+    @field_serializer("images", "scan", when_used="json-unless-none")
+    def _with_slashes(self, path: Path) -> str:
+        return path.as_posix()
+
 
 def read_records(path: Path) -> list[Record]:
+    """With absolute paths."""
+    return list(read_numbered_records(path).values())
+
+
+def read_numbered_records(path: Path) -> dict[int, Record]:
+    """By line number."""
     try:
         rows = path.read_text(encoding="utf-8-sig").split("\n")
     except (OSError, UnicodeError) as error:
         raise ModelError(f"{path} cannot be read as a cohort file ({error}).") from None
-    return [_record(row, f"{path}, line {number}") for number, row in enumerate(rows, 1) if row.strip()]
+    folder = path.resolve().parent
+    return {
+        number: _with_paths(_record(row, f"{path}, line {number}"), lambda file: os.path.normpath(folder / file))
+        for number, row in enumerate(rows, 1)
+        if row.strip()
+    }
 
 
 def write_records(records: Iterable[Record], path: Path) -> None:
+    """The file appears whole or not at all."""
+    check_unused(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    stored = (_with_paths(record, lambda file: _relative(file, path.parent)) for record in records)
+    with tempfile.TemporaryDirectory(dir=path.parent) as aside:
+        partial = Path(aside, path.name)
+        partial.write_bytes("".join(record.model_dump_json(exclude_none=True) + "\n" for record in stored).encode())
+        partial.replace(path)
+
+
+def check_unused(path: Path) -> None:
     if path.exists():
         raise ModelError(f"{path} exists already. Choose another name.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    rows = (record.model_dump_json(exclude_none=True) + "\n" for record in records)
-    path.write_text("".join(rows), encoding="utf-8")
 
 
 def _record(row: str, place: str) -> Record:
@@ -64,3 +95,13 @@ def _record(row: str, place: str) -> Record:
         return Record.model_validate_json(row)
     except ValidationError as error:
         raise ModelError(f"{place}: {first_problem(error)}.") from None
+
+
+def _with_paths(record: Record, change: Callable[[Path], str]) -> Record:
+    paths = {"images": record.images, "scan": record.scan}
+    return record.model_copy(update={name: Path(change(path)) for name, path in paths.items() if path})
+
+
+def _relative(file: Path, folder: Path) -> str:
+    real = file.parent.resolve() / file.name  # a link keeps its own name, which tells the image's format
+    return os.path.relpath(real, folder.resolve()) if real.drive == folder.resolve().drive else str(real)

@@ -1,0 +1,36 @@
+"""A cohort file to the rows of a batch."""
+
+from collections import Counter
+from pathlib import Path
+
+from emad.cohorts.records import read_numbered_records
+from emad.core.errors import ClinicalError
+from emad.core.evidence import Finding
+from emad.core.visit import Visit
+from emad.readers.rows import Row
+
+
+def manifest_rows(path: Path) -> tuple[list[Row], list[Finding]]:
+    """A row for each visit. Only its values and its scan are passed on: a report measures the scan itself."""
+    records = read_numbered_records(path)
+    if not records:
+        raise ClinicalError(f"{path.name} is empty.")
+    counts, rows = Counter(record.visit.id or record.person for record in records.values()), []
+    for number, record in records.items():
+        name, place = record.visit.id or record.person, f"{path.name}, line {number}"
+        visit: Visit | ClinicalError = record.visit.model_copy(update={"id": name})
+        if not name or counts[name] > 1:
+            visit = ClinicalError(
+                f"{place} {'shares its id with another' if name else 'has no id'}. Give each its own."
+            )
+        rows.append(Row(name, place, visit, record.scan, record.series))
+    unused = {
+        "volumes and no scan, and are reported without imaging": [
+            r.volumes_ml and not r.scan for r in records.values()
+        ],
+        "a prior visit, which a batch does not compare with": [record.prior for record in records.values()],
+        "their own cut-offs; a batch takes them from --cutoffs": [record.cutoffs for record in records.values()],
+    }
+    tallies = {what: sum(map(bool, flags)) for what, flags in unused.items()}
+    notes = [f"{path.name}: {count} of {len(rows)} visits have {what}." for what, count in tallies.items() if count]
+    return rows, [Finding(severity="info", message=note) for note in notes]
