@@ -1,6 +1,9 @@
 import logging
+import os
 import re
+import shutil
 import struct
+import sys
 import traceback
 import warnings
 import zipfile
@@ -23,7 +26,7 @@ from readers.dicom_builders import (
 )
 
 from emad.core.errors import ScanError
-from emad.readers.dicom import files
+from emad.readers.dicom import decoder, files
 from emad.readers.scan import describe_scan, read_scan
 
 PRIVATE = re.compile(f"quixote|dulcinea|{PATIENT_ID}|{BORN}|1948", re.IGNORECASE)
@@ -31,6 +34,11 @@ PRIVATE = re.compile(f"quixote|dulcinea|{PATIENT_ID}|{BORN}|1948", re.IGNORECASE
 
 def assert_refused(path, cause):
     """In the same words by the dry run and the real one, with nothing private even in the traceback."""
+    if path.is_dir():  # as exports name them, and in the same order
+        for file in [file for file in path.rglob("*") if file.is_file()]:
+            file.rename(file.with_stem(f"{file.stem}_Dulcinea"))
+    elif path.suffix != ".zip":
+        path = shutil.copy(path, path.with_name("Dulcinea"))
     with pytest.raises(ScanError, match=cause) as described:
         describe_scan(path)
     with pytest.raises(ScanError) as read:
@@ -49,9 +57,9 @@ def cut(path, length):
 
 
 def test_missing_slices(folder):
-    slices = series()
-    assert_refused(write(folder / "a", slices[:6], slices[7:]), "series 5 is missing 1 slice between 005 and 006")
-    assert_refused(write(folder / "b", [enhanced(slices[:2] + slices[5:])]), "3 slices between frame 2 of 000 and")
+    slices, gap = series(), r"series 5 is missing 1 slice between file 6 \(instance 6\) and file 7 \(instance 8\)"
+    assert_refused(write(folder / "a", slices[:6], slices[7:]), gap)
+    assert_refused(write(folder / "b", [enhanced(slices[:2] + slices[5:])]), "3 slices between frame 2 of file 1 and")
 
 
 def test_a_gap_in_the_best_t1_is_not_passed_over_for_another(folder):
@@ -62,7 +70,9 @@ def test_a_gap_in_the_best_t1_is_not_passed_over_for_another(folder):
 
 def test_a_doubled_slice(folder):
     slices = series()
-    assert_refused(write(folder, slices, slices[3:4]), "doubled slice: 003 and 016")
+    assert_refused(
+        write(folder, slices, slices[3:4]), r"doubled slice: file 4 \(instance 4\) and file 17 \(instance 4\)"
+    )
 
 
 @pytest.mark.parametrize(
@@ -78,7 +88,7 @@ def test_a_doubled_slice(folder):
 def test_a_slice_off_the_grid(folder, keyword, change):
     slices = series()
     setattr(slices[9], keyword, change(slices[9].get(keyword)))
-    assert_refused(write(folder, slices), "009 lies .* mm off their grid")
+    assert_refused(write(folder, slices), r"file 10 \(instance 10\) lies .* mm off their grid")
 
 
 def test_an_impossible_orientation(folder):
@@ -91,21 +101,21 @@ def test_the_last_file_cut_short_anywhere(folder, syntax):
     whole = path.read_bytes()
     for length in range(132, len(whole) - 8, 37):
         path.write_bytes(whole[:length])
-        with pytest.raises(ScanError, match=r"015.* cut short"):
+        with pytest.raises(ScanError, match=r"file 16 .* cut short"):
             describe_scan(folder)
-    assert_refused(zipped(folder), "015, in DICOM series 5, cannot be read")
+    assert_refused(zipped(folder), "series 5, file 16 cannot be read")
 
 
 def test_an_enhanced_file_cut_short_anywhere(folder):
     path = write(folder, [enhanced(series())]) / "000"
     for length in range(path.stat().st_size - 1, 132, -211):
         cut(path, length)
-        assert_refused(path, "000.* cut short")
+        assert_refused(path, "file 1 .* cut short")
 
 
 def test_an_empty_file_in_the_series(folder):
     (write(folder, series()) / "016.dcm").touch()
-    assert_refused(folder, r"016\.dcm, in DICOM series 5, cannot be read")
+    assert_refused(folder, "series 5, file 17 cannot be read")
 
 
 def test_damage_to_another_series_is_a_warning(folder):
@@ -125,13 +135,48 @@ def with_pixels(slices, syntax, data):
 
 @pytest.mark.parametrize("syntax", [uid.RLELossless, uid.JPEGLosslessSV1, uid.JPEGLSLossless, uid.JPEG2000Lossless])
 def test_pixels_that_do_not_decode(folder, syntax):
-    with pytest.raises(ScanError, match="004, in DICOM series 5, cannot be read"):
+    with pytest.raises(ScanError, match="series 5, file 5 cannot be read"):
         read_scan(write(folder, with_pixels(series(), syntax, b"not an image")))
+
+
+@pytest.mark.parametrize(("offset", "value"), [(6, 255), (16, 0)], ids=["segmentation fault", "abort"])
+def test_a_jpeg_header_that_crashes_gdcm(folder, capfd, offset, value):
+    path = transcoded(write(folder, series()), uid.JPEGLosslessSV1) / "004"
+    data = bytearray(path.read_bytes())
+    data[data.index(b"\xff\xd8\xff") + offset] = value
+    path.write_bytes(data)
+    with pytest.raises(ScanError, match="series 5, file 5 cannot be read"):
+        read_scan(folder)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_codec_that_takes_too_long(folder, monkeypatch):
+    monkeypatch.setattr(decoder, "SECONDS_A_FRAME", 1e-6)
+    with pytest.raises(ScanError, match=r"series 5, file \d+ cannot be read"):
+        read_scan(transcoded(write(folder, series(shape=(128, 128, 16))), uid.JPEG2000Lossless))
+
+
+def test_a_decoder_that_does_not_start_is_not_blamed_on_the_file(folder, monkeypatch):
+    monkeypatch.setattr(sys, "executable", str(folder / "absent"))
+    with pytest.raises(OSError, match="could not start"):
+        read_scan(transcoded(write(folder, series()), uid.JPEGLosslessSV1))
+
+
+def test_a_closed_folder_is_not_named(folder, monkeypatch):
+    closed, scandir = write(folder / "a" / "Dulcinea", series()), os.scandir
+
+    def refusing(path):
+        if path == str(closed):
+            raise PermissionError(13, "Permission denied", path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    assert_refused(folder, "folder 2 levels down cannot be opened")
 
 
 @pytest.mark.parametrize("syntax", [uid.HTJ2KLossless, uid.MPEG2MPML])
 def test_a_codec_that_is_not_installed(folder, syntax):
-    assert_refused(write(folder, with_pixels(series(), syntax, b"data")), "004.* cannot decode")
+    assert_refused(write(folder, with_pixels(series(), syntax, b"data")), "file 5 .* cannot decode")
 
 
 @pytest.mark.parametrize(
@@ -139,9 +184,9 @@ def test_a_codec_that_is_not_installed(folder, syntax):
     [({"PatientID": "2"}, "id"), ({"PatientName": "Panza"}, "name"), ({"PatientBirthDate": "19500202"}, "birth date")],
 )
 def test_two_patients(folder, tags, what):
-    write(folder / "a", series())
-    write(folder / "b", series(6, **T2, **tags))
-    assert_refused(folder, rf"two patients: a/000 \(series 5\) and b/000 \(series 6\) differ in {what}")
+    write(folder / "a Quixote", series())
+    write(folder / "b Dulcinea", series(6, **T2, **tags))
+    assert_refused(folder, rf"two patients: file 1 \(series 5\) and file 17 \(series 6\) differ in {what}")
 
 
 def test_a_blank_or_respelled_name_is_the_same_patient(folder):
@@ -150,7 +195,7 @@ def test_a_blank_or_respelled_name_is_the_same_patient(folder):
 
 
 def test_a_single_slice(folder):
-    assert_refused(write(folder, series()) / "003", "003 is a single DICOM slice. Give the folder")
+    assert_refused(write(folder, series()) / "003", "The file is a single DICOM slice. Give the folder")
 
 
 def test_a_folder_with_no_dicom(folder):
@@ -162,7 +207,7 @@ def test_a_folder_with_no_dicom(folder):
 def test_headers_that_claim_too_many_voxels(folder):
     image = enhanced(series())
     image.Rows = image.Columns = 60000
-    assert_refused(write(folder / "a", [image]), "000 claims 60000 × 60000 × 16 voxels; the limit is 1024³")
+    assert_refused(write(folder / "a", [image]), "file 1 claims 60000 × 60000 × 16 voxels; the limit is 1024³")
     slices = series()
     for image in slices:
         image.Rows = image.Columns = 20000
@@ -198,7 +243,7 @@ def test_a_changed_pixel_in_a_zip(folder):
     data = bytearray(path.read_bytes())
     data[data.index(slices[8].PixelData) + 8000] ^= 1
     path.write_bytes(data)
-    with pytest.raises(ScanError, match="008, in DICOM series 5, cannot be read"):
+    with pytest.raises(ScanError, match="series 5, file 9 cannot be read"):
         read_scan(path)
 
 

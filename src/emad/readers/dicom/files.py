@@ -4,7 +4,7 @@ import os
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, NoReturn
@@ -21,9 +21,13 @@ _ONE_STUDY = "Give one study, or only its T1 series."
 
 @dataclass(frozen=True, eq=False)
 class File:
-    name: PurePosixPath  # relative to the folder or zip
+    name: PurePosixPath = field(repr=False)  # relative to the folder or zip; it may hold the patient's name
     size: int
-    open: Callable[[], IO[bytes]]
+    open: Callable[[], IO[bytes]] = field(repr=False)
+    number: int = 1  # in the order of their paths
+
+    def __str__(self) -> str:
+        return f"file {self.number}"
 
 
 def is_dicom_input(path: Path) -> bool:
@@ -51,7 +55,7 @@ def _start(path: Path) -> bytes:
         with path.open("rb") as stream:
             return stream.read(132)
     except OSError as error:
-        _refuse_closed(path.parent, error)
+        raise ScanError(f"The file cannot be opened ({error.strerror}).") from None
 
 
 def _within_limits(files: Iterable[File]) -> list[File]:
@@ -61,12 +65,13 @@ def _within_limits(files: Iterable[File]) -> list[File]:
         if count > MAX_FILES:
             raise ScanError(f"There are more than {MAX_FILES:,} files, which is the limit. {_ONE_STUDY}")
         if file.size > MAX_FILE_GIB * 1024**3:
-            raise ScanError(f"{file.name} holds more than {MAX_FILE_GIB} GiB, the limit for one file. {_ONE_STUDY}")
+            raise ScanError(f"A file holds more than {MAX_FILE_GIB} GiB, the limit for one file. {_ONE_STUDY}")
         if total > MAX_TOTAL_GIB * 1024**3:
             raise ScanError(f"The files hold more than {MAX_TOTAL_GIB} GiB, which is the limit. {_ONE_STUDY}")
         if not file.name.name.startswith("._"):  # macOS writes one of these beside each file that it copies
             kept.append(file)
-    return sorted(kept, key=lambda file: file.name)
+    in_order = sorted(kept, key=lambda file: str(file.name))
+    return [replace(file, number=number) for number, file in enumerate(in_order, 1)]
 
 
 def _folder_files(root: Path) -> Iterator[File]:
@@ -76,12 +81,15 @@ def _folder_files(root: Path) -> Iterator[File]:
 
 
 def _disk_file(path: Path, root: Path) -> File:
-    return File(PurePosixPath(path.relative_to(root).as_posix()), path.stat().st_size, lambda: path.open("rb"))
+    try:
+        return File(PurePosixPath(path.relative_to(root).as_posix()), path.stat().st_size, lambda: path.open("rb"))
+    except OSError as error:
+        _refuse_closed(root, error)
 
 
 def _refuse_closed(root: Path, error: OSError) -> NoReturn:
-    place = Path(error.filename or root)
-    name = "The folder" if place == root else place.relative_to(root)
+    depth = len(Path(error.filename or root).relative_to(root).parts)
+    name = f"A file or folder {depth} level{'s' * (depth > 1)} down" if depth else "The folder"
     raise ScanError(f"{name} cannot be opened ({error.strerror}).") from None
 
 

@@ -51,9 +51,12 @@ class Slice:
     plane: Plane | None
     slope: float
     intercept: float
+    instance: float | None  # the number that a viewer shows
 
     def __str__(self) -> str:
-        return str(self.file.name) if self.frame is None else f"frame {self.frame + 1} of {self.file.name}"
+        if self.frame is not None:
+            return f"frame {self.frame + 1} of {self.file}"
+        return str(self.file) if self.instance is None else f"{self.file} (instance {self.instance:.0f})"
 
 
 @dataclass
@@ -99,7 +102,7 @@ def _slices(file: File, dataset: Dataset) -> list[Slice]:
     shape = (int(dataset.Columns), int(dataset.Rows))
     claimed = (*shape, int(dataset.get("NumberOfFrames") or 1))
     if math.prod(claimed) > MAX_VOXELS:
-        raise ScanError(f"{file.name} claims {' × '.join(map(str, claimed))} voxels; the limit is 1024³.")
+        raise ScanError(f"DICOM {file} claims {' × '.join(map(str, claimed))} voxels; the limit is 1024³.")
     if "BitsAllocated" not in dataset or not all(shape):
         raise ValueError("The header does not describe its pixels.")
     series, frames = _series(Tags((dataset,))), slice_tags(dataset)
@@ -132,6 +135,7 @@ def _slice(file: File, frame: int | None, series: Series, shape: tuple[int, int]
         plane=_plane(tags),
         slope=tags.number("RescaleSlope") or 1.0,
         intercept=tags.number("RescaleIntercept") or 0.0,
+        instance=tags.number("InstanceNumber"),
     )
 
 
@@ -148,6 +152,6 @@ def _check_one_person(image: Slice, first_with: dict[int, Slice]) -> None:
         first = first_with.setdefault(index, image)
         if first.series.person.identifiers[index] != identifier:
             raise ScanError(
-                f"The files are of two patients: {first.file.name} ({first.series}) and {image.file.name} "
+                f"The files are of two patients: {first.file} ({first.series}) and {image.file} "
                 f"({image.series}) differ in {('id', 'name', 'birth date')[index]}. Give one patient's study."
             )

@@ -2,21 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import numpy as np
 import pydicom
 from pydicom.dataelem import RawDataElement
 from pydicom.pixels import get_decoder, iter_pixels
 from pydicom.pixels.utils import get_expected_length
-from pydicom.uid import ImplicitVRLittleEndian, JPEG2000TransferSyntaxes, JPEGLSTransferSyntaxes
+from pydicom.uid import ImplicitVRLittleEndian
 
 from emad.core.errors import ScanError
+from emad.readers.dicom.decoder import Decoder, DecoderError
 from emad.readers.dicom.files import File
 from emad.readers.dicom.stacks import Stack
-
-# GDCM, pydicom's first choice, can abort the process on damaged data. JPEG Lossless has no other decoder here.
-_PLUGINS = dict.fromkeys(JPEGLSTransferSyntaxes, "pyjpegls") | dict.fromkeys(JPEG2000TransferSyntaxes, "pillow")
 
 
 def check_pixels(stack: Stack) -> None:
@@ -39,22 +37,21 @@ def check_pixels(stack: Stack) -> None:
 def read_voxels(stack: Stack) -> np.ndarray:
     """Float32, indexed by column, row and slice, with each slice's own slope and intercept applied."""
     voxels = np.empty(stack.shape[::-1], np.float32)
-    for file, places in _places(stack).items():
-        with _refusing(file, stack):
-            dataset = _dataset(file)
-            plugin = _PLUGINS.get(dataset.file_meta.TransferSyntaxUID, "")
-            # Every frame, in the file's order: compressed ones with no offset table cannot be picked out.
-            for frame, pixels in enumerate(iter_pixels(dataset, decoding_plugin=plugin)):
-                if (place := places.pop(frame, None)) is not None:
-                    voxels[place] = pixels * stack.slices[place].slope + stack.slices[place].intercept
-            if places:
-                raise EOFError
+    with closing(Decoder()) as decoder:
+        for file, places in _places(stack).items():
+            with _refusing(file, stack):
+                # Every frame, in the file's order: compressed ones with no offset table cannot be picked out.
+                for frame, pixels in enumerate(_frames(file, decoder)):
+                    if (place := places.pop(frame, None)) is not None:
+                        voxels[place] = pixels * stack.slices[place].slope + stack.slices[place].intercept
+                if places:
+                    raise EOFError
     return voxels.T
 
 
 def damage_refusal(file: File, stack: Stack) -> ScanError:
     return ScanError(
-        f"{file.name}, in DICOM {stack.series}, cannot be read; it is damaged or cut short. Export the series again."
+        f"In DICOM {stack.series}, {file} cannot be read; it is damaged or cut short. Export the series again."
     )
 
 
@@ -64,6 +61,14 @@ def _places(stack: Stack) -> dict[File, dict[int, int]]:
     for place, image in enumerate(stack.slices):
         places[image.file][image.frame or 0] = place
     return places
+
+
+def _frames(file: File, decoder: Decoder) -> Iterator[np.ndarray]:
+    dataset = _dataset(file)
+    if not dataset.file_meta.TransferSyntaxUID.is_encapsulated:
+        return iter_pixels(dataset)
+    with file.open() as stream:
+        return decoder.frames(stream.read())
 
 
 def _dataset(file: File, defer_size: int | None = None) -> pydicom.Dataset:
@@ -77,9 +82,11 @@ def _dataset(file: File, defer_size: int | None = None) -> pydicom.Dataset:
 def _refusing(file: File, stack: Stack) -> Iterator[None]:
     try:
         yield
+    except DecoderError:
+        raise
     except NotImplementedError:
         raise ScanError(
-            f"{file.name}, in DICOM {stack.series}, is compressed in a way that emad cannot decode. "
+            f"In DICOM {stack.series}, {file} is compressed in a way that emad cannot decode. "
             "Export the series uncompressed."
         ) from None
     except Exception:  # pydicom and its codecs raise a dozen kinds, whose words may quote the header

@@ -1,6 +1,7 @@
 """A folder, zip or multi-frame file to the `Scan` of its T1."""
 
 import logging
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +20,7 @@ from emad.readers.dicom.stacks import Stack, group_slices
 
 
 def read_dicom(path: Path, series: int | None) -> Scan:
-    with _pydicom_silenced(), open_files(path) as files:
+    with _pydicom_silenced(), _numbers_explained(), open_files(path) as files:
         choice, grid = _plan(path, files, series)
         volume = Volume(read_voxels(choice.stack), grid.affine)
     person = choice.stack.series.person
@@ -27,7 +28,7 @@ def read_dicom(path: Path, series: int | None) -> Scan:
 
 
 def describe_dicom(path: Path, series: int | None) -> str:
-    with _pydicom_silenced(), open_files(path) as files:
+    with _pydicom_silenced(), _numbers_explained(), open_files(path) as files:
         choice, _ = _plan(path, files, series)
     return " ".join(finding.message for finding in choice.findings)
 
@@ -37,7 +38,7 @@ def _plan(path: Path, files: list[File], series: int | None) -> tuple[Choice, Gr
     contents = read_headers(files)
     if not is_collection(path) and not contents.damaged and len(contents.slices) < 2:
         found = "a single DICOM slice" if contents.slices else "a DICOM file with no image"
-        raise ScanError(f"{files[0].name} is {found}. Give the folder that holds the whole series.")
+        raise ScanError(f"The file is {found}. Give the folder that holds the whole series.")
     choice = _choose(contents, series)
     _check_damage(contents, choice.stack)
     grid = lattice(choice.stack)
@@ -49,10 +50,10 @@ def _plan(path: Path, files: list[File], series: int | None) -> tuple[Choice, Gr
 
 
 def _choose(contents: Contents, series: int | None) -> Choice:
-    """A refusal names the damaged files, since the T1 may have been among them."""
+    """A refusal gives the damaged files, since the T1 may have been among them."""
     first, count = next(iter(contents.damaged), None), len(contents.damaged)
     others = f" and {count - 1} more" if count > 1 else ""
-    damage = f"{first.name}{others} cannot be read: damaged or cut short. Export the study again." if first else ""
+    damage = f"DICOM {first}{others} cannot be read: damaged or cut short. Export the study again." if first else ""
     if not contents.slices:
         raise ScanError(damage or "No DICOM image was found. Give a NIfTI file, or a zip in a folder, by its own path.")
     try:
@@ -67,6 +68,16 @@ def _check_damage(contents: Contents, stack: Stack) -> None:
     for file, uid in contents.damaged.items():
         if (uid and uid == stack.series.uid) or (file.name.parent in folders and stack.series.uid.startswith(uid)):
             raise damage_refusal(file, stack)
+
+
+@contextmanager
+def _numbers_explained() -> Iterator[None]:
+    try:
+        yield
+    except ScanError as refusal:
+        if not re.search(r"\bfile \d", str(refusal)):
+            raise
+        raise ScanError(f"{refusal} Files are numbered in the order of their paths, which may hold a name.") from None
 
 
 @contextmanager
