@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from emad.cohorts.cases import write_simulated
+    from emad.cohorts.importing import import_cohort
+    from emad.cohorts.overview import show_cohort
     from emad.core.errors import EmadError
     from emad.core.report import Report
     from emad.pipeline.batch import batch
@@ -13,7 +15,19 @@ if TYPE_CHECKING:
     from emad.pipeline.verbs import demo, report
     from emad.training.stages import train
 
-__all__ = ["EmadError", "Report", "batch", "check", "demo", "fit_norms", "report", "train", "write_simulated"]
+__all__ = [
+    "EmadError",
+    "Report",
+    "batch",
+    "check",
+    "demo",
+    "fit_norms",
+    "import_cohort",
+    "report",
+    "show_cohort",
+    "train",
+    "write_simulated",
+]
 # Imported on first use, so that `emad --help` loads no numerical library.
 _HOMES = {
     "EmadError": "core.errors",
@@ -22,7 +36,9 @@ _HOMES = {
     "batch": "pipeline.batch",
     "demo": "pipeline.verbs",
     "fit_norms": "pipeline.controls",
+    "import_cohort": "cohorts.importing",
     "report": "pipeline.verbs",
+    "show_cohort": "cohorts.overview",
     "train": "training.stages",
     "write_simulated": "cohorts.cases",
 }

@@ -1,12 +1,85 @@
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from rich.console import Console
+from rich.table import Table
 
 import emad
 from emad.cli.options import Model
 
-app = typer.Typer(help="Make cohort files.", no_args_is_help=True)
+app = typer.Typer(help="Make and inspect cohort files.", no_args_is_help=True)
+Download = Annotated[
+    list[Path] | None,
+    typer.Option(help="A table, or a folder of tables and scans. May be repeated.", rich_help_panel="Studies"),
+]
+
+
+@app.command("import")
+def import_(
+    out: Annotated[Path, typer.Option(help="The cohort file to write, as JSON lines.")],
+    adni: Download = None,
+    aibl: Download = None,
+    nacc: Download = None,
+    oasis1: Download = None,
+    oasis2: Download = None,
+    oasis3: Download = None,
+    bids: Annotated[
+        list[Path] | None, typer.Option(help="A data set's top folder. May be repeated.", rich_help_panel="Studies")
+    ] = None,
+    freesurfer: Annotated[
+        list[Path] | None, typer.Option(help="A subjects folder, or a table from asegstats2table. May be repeated.")
+    ] = None,
+    folds: Annotated[Path | None, typer.Option(help="Your own split: a table with subject and fold.")] = None,
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="VARIABLE=COLUMN", help="The BIDS column for a variable, or for label.")
+    ] = None,
+    window: Annotated[int, typer.Option(min=0, help="The most days between a visit and its scan or sample.")] = 90,
+    measure: Annotated[bool, typer.Option(help="Measure the scans now. Only `emad batch` can do without.")] = True,
+    workers: Annotated[int, typer.Option(min=1, help="How many scans to prepare at once.")] = 2,
+    model: Model = None,
+) -> None:
+    """Turn study downloads into one cohort file. A run that was stopped resumes."""
+    studies = {"adni": adni, "aibl": aibl, "nacc": nacc, "oasis1": oasis1, "oasis2": oasis2, "oasis3": oasis3}
+    columns = {variable: name for variable, _, name in (each.partition("=") for each in column or ())}
+    if not all(columns.values()) or len(columns) < len(column or ()):
+        raise typer.BadParameter("write VARIABLE=COLUMN, once for each variable.", param_hint="--column")
+    imported = emad.import_cohort(
+        {name: paths for name, paths in (*studies.items(), ("bids", bids)) if paths},
+        out=out,
+        freesurfer=freesurfer or (),
+        folds=folds,
+        columns=columns,
+        window_days=window,
+        measure=measure,
+        workers=workers,
+        model=model,
+    )
+    records = imported.records
+    typer.echo(
+        f"{len(records)} visits of {len({each.person for each in records})} people are in {out}: "
+        f"{sum(bool(each.label) for each in records)} with a label, {sum(bool(each.scan) for each in records)} with a "
+        f"scan, {sum(bool(each.volumes_ml) for each in records)} with volumes."
+    )
+    if tally := ", ".join(f"{what} {count}" for what, count in Counter(each.what for each in imported.dropped).items()):
+        typer.echo(f"Left out: {tally}. {imported.dropped_path} says why.")
+
+
+@app.command()
+def show(cohort: Annotated[Path, typer.Argument(help="A cohort file.")]) -> None:
+    """Count a cohort's people, labels, folds and missing values. Exits with 1 if its split leaks."""
+    overview, console = emad.show_cohort(cohort), Console(markup=False, emoji=False, highlight=False)
+    for title, counts in (("study", overview.studies), ("fold", overview.folds), ("visits without", overview.missing)):
+        table = Table(title, box=None, pad_edge=False)
+        for name in next(iter(counts.values()), ()):
+            table.add_column(name, justify="right", overflow="fold")
+        for name, row in counts.items():
+            table.add_row(name, *map(str, row.values()))
+        console.print(table, "")
+    for note in (*overview.notes, overview.leak or "The split has no known leak."):
+        typer.echo(note)
+    raise typer.Exit(int(overview.leak is not None))
 
 
 @app.command()

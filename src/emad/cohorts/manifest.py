@@ -24,13 +24,12 @@ def manifest_rows(path: Path) -> tuple[list[Row], list[Finding]]:
                 f"{place} {'shares its id with another' if name else 'has no id'}. Give each its own."
             )
         rows.append(Row(name, place, visit, record.scan, record.series))
-    unused = {
-        "volumes and no scan, and are reported without imaging": [
-            r.volumes_ml and not r.scan for r in records.values()
-        ],
-        "a prior visit, which a batch does not compare with": [record.prior for record in records.values()],
-        "their own cut-offs; a batch takes them from --cutoffs": [record.cutoffs for record in records.values()],
+    tallies = {
+        "volumes and no scan, and are reported without imaging": sum(
+            bool(record.volumes_ml) and not record.scan for record in records.values()
+        ),
+        "a prior visit, which a batch does not compare with": sum(bool(record.prior) for record in records.values()),
+        "their own cut-offs; a batch takes them from --cutoffs": sum(bool(each.cutoffs) for each in records.values()),
     }
-    tallies = {what: sum(map(bool, flags)) for what, flags in unused.items()}
     notes = [f"{path.name}: {count} of {len(rows)} visits have {what}." for what, count in tallies.items() if count]
     return rows, [Finding(severity="info", message=note) for note in notes]

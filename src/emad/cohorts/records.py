@@ -44,7 +44,8 @@ class Record(Examination):
     scan: Path | None = None  # an image, or a DICOM folder or zip; stored likewise
     series: int | None = None  # overrides the choice among DICOM series
     scan_gap_days: int | None = None  # from the visit to its scan
-    origins: dict[str, str] | None = None  # of `label` and `volumes_ml`; the visit has its own
+    scan_warnings: tuple[str, ...] | None = None
+    origins: dict[str, str] | None = None  # of `label`, `scan` and `volumes_ml`; the visit has its own
     criteria: Framework = "nia-aa-2018"
     cutoffs: tuple[Cutoff, ...] = ()  # the laboratory's own
     prior: Examination | None = None

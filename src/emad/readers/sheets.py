@@ -8,12 +8,13 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from emad.core.errors import ClinicalError
@@ -28,6 +29,7 @@ MAX_COLUMNS = 5_000
 MAX_CELLS = 2_000_000
 HEADER_ROWS = 50  # how far down the header may be
 
+_START_BYTES = 2**18  # of a streamed table, from which its encoding and separator are told
 _DECIMAL_MARKS = {",": ".", ";": ",", "\t": "", "|": ""}  # what each separator suggests
 _FILLED_XLSX_CELL = re.compile(rb'<(?:\w+:)?c\b[^<>]*?\br="([A-Z]{1,3})(\d{1,7})"[^<>/]*>')
 _NOT_A_TABLE = "is not a CSV, TSV, XLSX or JSON table. Save it as XLSX or as UTF-8 CSV."
@@ -77,12 +79,37 @@ def _read_bytes(path: Path) -> bytes:
 
 
 def decoded(content: bytes) -> str:
+    return str(_decoding(content))
+
+
+def stream_rows(path: Path, is_name: Callable[[str], bool]) -> tuple[Iterator[tuple[int, Sequence[Cell]]], str]:
+    """The numbered rows of a study's table, with the usual decimal mark. Text is streamed, and may be of any size."""
+    with path.open("rb") as file:
+        start = file.read(_START_BYTES)
+    if start.startswith(b"PK\x03\x04"):
+        sheets = [sheet.rows for sheet in _workbook_sheets(_read_bytes(path))]
+        named = [rows for rows in sheets if _most_names(rows.values(), is_name) > 1]
+        if len(named) > 1:
+            raise ClinicalError("has a table on several sheets. Keep one.")
+        return iter(named[0].items() if named else ()), ""
+    match = _decoding(start)
+    separator = _separator(str(match), is_name)
+
+    def rows() -> Iterator[tuple[int, Sequence[Cell]]]:
+        encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+        with path.open(encoding=encoding, errors="replace") as lines, _splitting():
+            yield from enumerate(_split(lines, separator, strict=True), 1)
+
+    return rows(), _DECIMAL_MARKS[separator]
+
+
+def _decoding(content: bytes) -> CharsetMatch:
     # Not `.best()` or the default threshold, which take UTF-8 with a few signs such as − or ≥ for cp1252.
     matches = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0)
     match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if match is None or "\0" in str(match):
         raise ClinicalError(_NOT_A_TABLE)
-    return str(match)
+    return match
 
 
 def _check_size(rows: int, columns: int) -> None:
@@ -110,17 +137,33 @@ def _cell(value: object) -> Cell:
 
 
 def _delimited_sheet(text: str, is_name: Callable[[str], bool]) -> Sheet:
-    def split(separator: str, strict: bool) -> Iterator[list[str]]:
-        lines = (line.rstrip(" \r\n") + "\n" for line in io.StringIO(text, newline=None))
-        return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    separator = _separator(text, is_name)
+    with _splitting():
+        rows = _number_rows(_split(io.StringIO(text, newline=None), separator, strict=True))
+    return Sheet(rows, decimal_mark=_DECIMAL_MARKS[separator])
 
+
+def _separator(text: str, is_name: Callable[[str], bool]) -> str:
     def names_found(separator: str) -> int:
-        top = islice(split(separator, strict=False), HEADER_ROWS)
-        return max((sum(map(is_name, row[:MAX_COLUMNS])) for row in top), default=0)
+        return _most_names(_split(io.StringIO(text, newline=None), separator, strict=False), is_name)
 
+    with _splitting():
+        return max(_DECIMAL_MARKS, key=names_found)
+
+
+def _most_names(rows: Iterable[Sequence[Cell]], is_name: Callable[[str], bool]) -> int:
+    return max((sum(is_name(str(cell)) for cell in row[:MAX_COLUMNS]) for row in islice(rows, HEADER_ROWS)), default=0)
+
+
+def _split(lines: Iterable[str], separator: str, strict: bool) -> Iterator[list[str]]:
+    trimmed = (line.rstrip(" \r\n") + "\n" for line in lines)
+    return csv.reader(trimmed, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+@contextmanager
+def _splitting() -> Iterator[None]:
     try:
-        separator = max(_DECIMAL_MARKS, key=names_found)
-        return Sheet(_number_rows(split(separator, strict=True)), decimal_mark=_DECIMAL_MARKS[separator])
+        yield
     except csv.Error as error:
         raise ClinicalError(f"cannot be split into cells ({error}). Look for a stray quotation mark.") from None
 

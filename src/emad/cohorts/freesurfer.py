@@ -1,0 +1,127 @@
+"""FreeSurfer's volumes: from a table, an aseg.stats or a label map, on FreeSurfer's own scale."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from emad.cohorts.studies.download import Download
+from emad.core.errors import ClinicalError, ScanError
+from emad.core.structures import OTHER_CSF, PAIRED, SIDES
+from emad.readers.columns import squash
+from emad.readers.quantities import decimal_mark, parse_quantity
+from emad.readers.scan import read_scan
+from emad.readers.sheets import decoded
+from emad.readers.study_tables import read_columns, read_header
+from emad.readers.values import parse_id
+
+_STRUCTURES = {
+    "hippocampus": "Hippocampus",
+    "amygdala": "Amygdala",
+    "temporal_horn": "Inf-Lat-Vent",
+    "lateral_ventricle": "Lateral-Ventricle",
+}
+_SIDED = {f"{structure}_{side}": f"{side.title()}-{name}" for structure, name in _STRUCTURES.items() for side in SIDES}
+_ICV = ("eTIV", "EstimatedTotalIntraCranialVol", "ICV", "IntraCranialVol")
+_FLUID = ("3rd-Ventricle", "4th-Ventricle", *(name for name in _SIDED.values() if "Vent" in name))
+_IDS = ("Measure:volume", "ID", "subject", "subject_id", "participant_id", "session", "MRI ID")
+_NAMES = {squash(name) for name in (*_SIDED.values(), *_ICV, *_FLUID, *_IDS, "BrainSegVol", "BrainSegVolNotVent")}
+_FLUID_LABELS = (4, 5, 14, 15, OTHER_CSF, 31, 43, 44, 63, 72)
+_OUTSIDE_LABELS = range(500, 1000)  # scalp, skull and the like; cortical parcels start at 1000
+_WHOLE_CSF_ML = 50  # FreeSurfer's label 24 is about 1 mL; SynthSeg's holds all the fluid around the brain
+_LABEL_MAP = re.compile(r"(?:(.+?)[_.-])??(aparc\+aseg|(desc-)?aseg(_dseg)?|synthseg)\.(mgz|nii|nii\.gz)")
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    name: str  # of its subject
+    place: str
+    read: Callable[[], dict[str, float]]  # mL by evidence id, for those that it has; may raise a `ValueError`
+
+
+def find_segmentations(path: Path) -> list[Segmentation]:
+    """In a table, or under a folder. A subject's aseg.stats is preferred to its label map."""
+    download = Download.of([path])
+    if download.roots == download.tables:
+        return list(_table_rows(path))
+    found, kinds = [], dict[str, str]()
+    for file in sorted(download.images, key=lambda file: (file.suffix != ".stats", "aparc" in file.name)):
+        if match := re.fullmatch(r"(?:(.+?)[_.-])?aseg\.stats", file.name) or _LABEL_MAP.fullmatch(file.name):
+            name = match[1] or _subject(file)
+            if kinds.setdefault(name, file.name) == file.name:
+                read = partial(_stats if file.suffix == ".stats" else _label_map, file)
+                found.append(Segmentation(name, download.name(file), read))
+    if not found:
+        raise ClinicalError(f"{path} holds no aseg.stats or aseg label map. Give a table of volumes by its own path.")
+    return found
+
+
+def _subject(file: Path) -> str:
+    folder = file.parents[1] if file.parent.name in ("stats", "mri") else file.parent
+    return f"{folder.parent.name}_{folder.name}" if folder.name.startswith("ses-") else folder.name
+
+
+def _table_rows(path: Path) -> Iterator[Segmentation]:
+    header = read_header(path, lambda name: squash(name) in _NAMES)
+    if absent := [name for name in _SIDED.values() if squash(name) not in map(squash, header)]:
+        raise ClinicalError(f"{path.name} is not a table from asegstats2table: it has no column {absent[0]}.")
+    keys = [squash(name) for name in _IDS if squash(name) in map(squash, header)]
+    if not keys:
+        raise ClinicalError(f"{path.name} has no column of subjects. Name it one of: {', '.join(_IDS)}.")
+    table = read_columns(path, lambda name: squash(name) in _NAMES)
+    if table.ragged:
+        raise ClinicalError(f"{path.name}, row {table.ragged[0]} has more or fewer cells than the header. Mend it.")
+    mark = decimal_mark((cell for row in table.rows.values() for cell in row.values()), table.decimal_mark)
+    for number, row in table.rows.items():
+        quantities = {key: each for key, cell in row.items() if (each := parse_quantity(cell)) and not each.unit}
+        sizes = {
+            key: float(each.thousands if each.thousands and each.mark != mark else each.number)
+            for key, each in quantities.items()
+        }
+        yield Segmentation(parse_id(row[keys[0]]) or "", f"{path.name}, row {number}", partial(_named, sizes))
+
+
+def _stats(path: Path) -> dict[str, float]:
+    sizes, columns = {}, list[str]()
+    try:
+        for line in decoded(path.read_bytes()).splitlines():
+            if line.startswith("# Measure"):
+                _, name, *_, value, _ = line.split(",")
+                sizes[squash(name)] = float(value)
+            elif line.startswith("# ColHeaders"):
+                columns = line.split()[2:]
+            elif line.strip() and not line.startswith("#"):
+                row = dict(zip(columns, line.split(), strict=True))
+                sizes[squash(row["StructName"])] = float(row["Volume_mm3"])  # corrected for partial volume
+    except (ValueError, KeyError, OSError, ClinicalError):
+        raise ValueError("It cannot be read as an aseg.stats; it may be cut short.") from None
+    return _named(sizes)
+
+
+def _named(sizes_mm3: Mapping[str, float]) -> dict[str, float]:
+    def first(names: Sequence[str]) -> float | None:
+        return next((sizes_mm3[squash(name)] / 1000 for name in names if squash(name) in sizes_mm3), None)
+
+    volumes = {region: first([name]) for region, name in _SIDED.items()}
+    brain = first(["BrainSegVolNotVent"])
+    if brain is None and (whole := first(["BrainSegVol"])):
+        brain = whole - sum(first([name]) or 0 for name in _FLUID)
+    return {region: ml for region, ml in (volumes | {"icv": first(_ICV), "brain": brain}).items() if ml is not None}
+
+
+def _label_map(path: Path) -> dict[str, float]:
+    try:
+        scan = read_scan(path)
+    except ScanError as error:
+        raise ValueError(str(error).replace(str(path), "It")) from None
+    labels, counts = np.unique(scan.volume.voxels, return_counts=True)
+    if (labels % 1).any() or labels.min() < 0:
+        raise ValueError("It is not a label map: its voxels are not whole numbers.")
+    sizes = {int(label): int(count) * scan.volume.grid.voxel_ml for label, count in zip(labels, counts, strict=True)}
+    inside = {label: ml for label, ml in sizes.items() if label and label not in _OUTSIDE_LABELS}
+    volumes = {f"{name}_{side}": sizes.get(PAIRED[name][side], 0.0) for name in PAIRED for side in SIDES}
+    volumes["brain"] = sum(ml for label, ml in inside.items() if label not in _FLUID_LABELS)
+    return volumes | ({"icv": sum(inside.values())} if sizes.get(OTHER_CSF, 0) > _WHOLE_CSF_ML else {})

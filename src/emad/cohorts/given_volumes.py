@@ -1,0 +1,94 @@
+"""The user's FreeSurfer results, matched to visits and put on the segmenter's scale."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from emad.anatomy.quality import PLAUSIBLE_ML
+from emad.anatomy.scaling import Scaling
+from emad.cohorts.dropped import Dropped
+from emad.cohorts.freesurfer import Segmentation
+from emad.cohorts.studies.layout import Study
+from emad.cohorts.studies.observations import Value
+from emad.cohorts.studies.scans import by_person
+from emad.cohorts.studies.visits import Draft, visit_of
+
+
+def given_volumes(
+    segmentations: Sequence[Segmentation],
+    studies: Sequence[tuple[Study, Sequence[Draft]]],
+    scaling: Scaling,
+    window_days: int,
+    dropped: list[Dropped],
+) -> dict[Draft, Value]:
+    """Of several for one visit, the nearest in time is used; where they are equally near, none is."""
+    people = [(study, by_person(drafts)) for study, drafts in studies]
+    aliases: dict[str, list[Draft]] = defaultdict(list)
+    for draft in (draft for _, drafts in studies for draft in drafts):
+        for alias in _aliases(draft):
+            aliases[alias].append(draft)
+    offers: dict[Draft, list[tuple[int, Segmentation]]] = defaultdict(list)
+    for each in segmentations:
+        try:
+            draft, gap = _visit(each.name, aliases, people, window_days)
+            offers[draft].append((gap, each))
+        except LookupError as why:
+            dropped.append(Dropped("volumes", each.name, each.place, str(why)))
+    volumes = {}
+    for draft, offered in offers.items():
+        (gap, nearest), *others = sorted(offered, key=lambda offer: offer[0])
+        dropped += [
+            Dropped("volumes", draft.person, o.place, f"{nearest.place} is of the same visit.") for _, o in others
+        ]
+        try:
+            if others and others[0][0] == gap:
+                raise ValueError(f"{others[0][1].place} is of the same visit. Keep one.")
+            volumes[draft] = _scaled(nearest, draft, scaling)
+        except ValueError as why:
+            dropped.append(Dropped("volumes", draft.person, nearest.place, str(why)))
+    return volumes
+
+
+def _aliases(draft: Draft) -> set[str]:
+    """The visit's id, and LONI's id of its image."""
+    return {draft.id, *(re.findall(r"/(I\d+)$", draft.scan.place) if draft.scan else ())}
+
+
+def _visit(
+    name: str,
+    aliases: Mapping[str, list[Draft]],
+    people: Sequence[tuple[Study, Mapping[str, list[Draft]]]],
+    window_days: int,
+) -> tuple[Draft, int]:
+    """With the days between them."""
+    image = re.search(r"(?<![^_])I\d+(?![^_.])", name)
+    found = [(draft, 0) for draft in aliases.get(name) or aliases.get(image[0] if image else "", [])]
+    why = "Its name is that of no person or visit in the cohort."
+    for study, visits in () if found else people:
+        try:
+            if (session := study.session(name)) and session.person in visits:
+                draft = visit_of(session, visits[session.person], study, window_days)
+                found.append((draft, abs(draft.days_to(session.day) or 0)))
+        except (LookupError, ValueError) as error:
+            why = str(error) if isinstance(error, LookupError) else f"The date in its name {error}."
+    if len(found) > 1:
+        why = f"Its name fits both {found[0][0].id} and {found[1][0].id}. Name it after one."
+    if len(found) != 1:
+        raise LookupError(why)
+    return found[0]
+
+
+def _scaled(segmentation: Segmentation, draft: Draft, scaling: Scaling) -> Value:
+    """OASIS's own head and brain sizes are preferred, since the scale was fitted on those."""
+    volumes, origin = segmentation.read(), segmentation.place
+    if (icv := draft.values.get("icv_ml")) and (fraction := draft.values.get("brain_fraction")):
+        volumes |= {"icv": icv.value, "brain": icv.value * fraction.value}
+        origin += f"; {icv.origin} and nWBV"
+    if absent := [region for region in scaling.factors if not volumes.get(region, 0) > 0]:
+        advice = " An aseg label map does not show the head's size; give its aseg.stats." * (absent == ["icv"])
+        raise ValueError(f"It has no volume for {', '.join(absent)}.{advice}")
+    scaled = scaling.applied(volumes)
+    for region, (least, most) in (PLAUSIBLE_ML | {"brain": (volumes["icv"] / 3, volumes["icv"])}).items():
+        if not least <= scaled[region] <= most:
+            raise ValueError(f"Its {region} comes to {scaled[region]:.4g} mL, outside {least:.4g} to {most:.4g} mL.")
+    return Value(scaled, origin)

@@ -1,0 +1,163 @@
+"""The library's `import_cohort`: study downloads to a cohort file."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import MappingProxyType
+
+from emad.anatomy.scaling import Scaling
+from emad.cohorts.dropped import Dropped, dropped_path, write_dropped
+from emad.cohorts.folds import read_folds
+from emad.cohorts.freesurfer import find_segmentations
+from emad.cohorts.given_volumes import given_volumes
+from emad.cohorts.prepare import Prepared, Source, prepare_scans
+from emad.cohorts.records import Record, check_unused, write_records
+from emad.cohorts.split import check_split, oasis_releases, with_folds
+from emad.cohorts.studies.bids import MAPPABLE
+from emad.cohorts.studies.layout import Study
+from emad.cohorts.studies.observations import Value
+from emad.cohorts.studies.reading import STUDIES, read_data_set, read_study
+from emad.cohorts.studies.visits import Draft
+from emad.core.errors import ClinicalError
+from emad.model.folder import ModelFolder
+from emad.readers.columns import VARIABLES
+
+logger = logging.getLogger(__name__)
+Place = str | Path
+PREPARED = "prepared-scans"
+
+
+@dataclass(frozen=True)
+class Imported:
+    records: list[Record]
+    dropped: list[Dropped]
+    dropped_path: Path
+
+
+def import_cohort(
+    studies: Mapping[str, Place | Sequence[Place]],
+    *,
+    out: Place,
+    freesurfer: Place | Sequence[Place] = (),
+    folds: Place | None = None,
+    columns: Mapping[str, str] = MappingProxyType({}),
+    window_days: int = 90,
+    measure: bool = True,
+    workers: int = 1,
+    model: Place | None = None,
+) -> Imported:
+    """Write a cohort file, and beside it the table of what was left out.
+
+    `studies` gives the files and folders of adni, aibl, nacc, oasis1, oasis2, oasis3 or bids. `columns` names a BIDS
+    column for a variable. More than one worker needs the `if __name__ == "__main__"` guard in a script.
+    """
+    out, dropped = Path(out), list[Dropped]()
+    check_unused(out)
+    table, folder = dropped_path(out), ModelFolder.open(None if model is None else Path(model))
+    segmentations = [each for path in _paths(freesurfer) for each in find_segmentations(path)]
+    read = _read({name: _paths(paths) for name, paths in studies.items()}, columns, window_days, dropped)
+    given = (
+        given_volumes(segmentations, read, folder.read("scaling", Scaling), window_days, dropped)
+        if segmentations
+        else {}
+    )
+    drafts = _not_empty([draft for _, drafts in read for draft in drafts], given, dropped)
+    records = [_record(draft, given.get(draft)) for draft in drafts]
+    records = with_folds(records, {} if folds is None else read_folds(Path(folds), read))
+    check_split(records)
+    if len(releases := oasis_releases(records)) > 1:
+        logger.warning(
+            "Warning: %s share people, so theirs get no fold and are never held out.", " and ".join(releases)
+        )
+    if measure and (sources := [Source(each.scan, each.series) for each in records if each.scan]):
+        results = prepare_scans(sources, folder, out.absolute().parent / PREPARED, workers)
+        records = [_measured(record, results, dropped) for record in records]
+    own = {table.name, *(path.name for path in _paths(freesurfer) + _paths(folds or ()))}
+    dropped = [each for each in dict.fromkeys(dropped) if each.what != "table" or Path(each.place).name not in own]
+    write_dropped(dropped, table)
+    write_records(records, out)
+    return Imported(records, dropped, table)
+
+
+def _paths(places: Place | Sequence[Place]) -> list[Path]:
+    return [Path(places)] if isinstance(places, str | Path) else [Path(place) for place in places]
+
+
+def _read(
+    paths: Mapping[str, list[Path]], columns: Mapping[str, str], window_days: int, dropped: list[Dropped]
+) -> list[tuple[Study, list[Draft]]]:
+    if not any(paths.values()) or paths.keys() - {*STUDIES, "bids"}:
+        raise ClinicalError(f"Give the download of at least one study, from: {', '.join(STUDIES)}, bids.")
+    if unknown := [variable for variable in columns if variable not in MAPPABLE]:
+        raise ClinicalError(f"--column: there is no variable {unknown[0]}. Choose from: {', '.join(MAPPABLE)}.")
+    read = [
+        (each, read_study(each, paths[name], window_days, dropped)) for name, each in STUDIES.items() if paths.get(name)
+    ]
+    sets = [read_data_set(root, columns, window_days, dropped) for root in paths.get("bids", [])]
+    for variable, column in columns.items():
+        if not any(variable in draft.values for _, drafts in sets for draft in drafts):
+            raise ClinicalError(f"--column {variable}={column}: no visit in BIDS gets a value from such a column.")
+    if doubled := [name for name, count in Counter(study.name for study, _ in read + sets).items() if count > 1]:
+        raise ClinicalError(
+            f"Two studies are named {doubled[0]}. A BIDS data set is named after its folder: rename it."
+        )
+    for study, drafts in read + sets:
+        if not drafts:
+            first = next((each for each in reversed(dropped) if each.what == "row"), None)
+            why = f" For example, {first.place}: {first.reason}" if first else ""
+            raise ClinicalError(f"No visit of {study.name} could be read.{why}")
+    return read + sets
+
+
+def _not_empty(drafts: list[Draft], given: Mapping[Draft, Value], dropped: list[Dropped]) -> list[Draft]:
+    """A visit needs something of its own: more than what holds for the person at all times."""
+    telling = {*VARIABLES, "label"} - {"date"}
+    kept = []
+    for draft in drafts:
+        if draft.scan or draft in given or any(telling & row.values.keys() for _, row in draft.rows):
+            kept.append(draft)
+        else:
+            dropped.append(Dropped("visit", draft.person, draft.place, f"{draft.id} has no value, label or scan."))
+    if not kept:
+        raise ClinicalError("No visit has a value, a label or a scan.")
+    return kept
+
+
+def _record(draft: Draft, volumes: Value | None) -> Record:
+    label, scan = draft.values.get("label"), draft.scan
+    origins = {"label": label and label.origin, "volumes_ml": volumes and volumes.origin, "scan": scan and scan.place}
+    return Record(
+        visit=draft.visit(),
+        person=draft.person,
+        study=draft.study,
+        label=label.value if label else None,
+        volumes_ml=volumes.value if volumes else None,
+        scan=scan.path if scan else None,
+        series=scan.series if scan else None,
+        scan_gap_days=draft.days_to(scan.session.day) if scan else None,
+        origins={name: origin for name, origin in origins.items() if isinstance(origin, str)},
+    )
+
+
+def _measured(record: Record, results: Mapping[Source, Prepared | str], dropped: list[Dropped]) -> Record:
+    """emad's own volumes replace FreeSurfer's, since they are what it will see in use."""
+    if record.scan is None or record.origins is None:
+        return record
+    result, place = results[Source(record.scan, record.series)], record.origins["scan"]
+    if isinstance(result, str):
+        dropped.append(Dropped("scan", record.person, place, result))
+        return record
+    if not all(ml > 0 for ml in result.measured.volumes_ml.values()):
+        dropped.append(Dropped("volumes", record.person, place, "A structure was measured at 0 mL."))
+        return record.model_copy(update={"images": result.images})
+    return record.model_copy(
+        update={
+            "volumes_ml": result.measured.volumes_ml,
+            "sides_known": result.measured.sides_known,
+            "images": result.images,
+            "scan_warnings": result.measured.warnings or None,
+            "origins": record.origins | {"volumes_ml": f"measured in {place}"},
+        }
+    )

@@ -1,0 +1,124 @@
+"""Scans measured and cut into views: in parallel, and each only once."""
+
+import hashlib
+import logging
+import multiprocessing
+import tempfile
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass
+from functools import cache, partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from pydantic import BaseModel, ValidationError
+
+from emad.anatomy.measure import measure
+from emad.anatomy.segmenters import Segmenters
+from emad.anatomy.slab import SlabPlace
+from emad.anatomy.views import cut
+from emad.core.errors import EmadError, ModelError, ScanError
+from emad.model.folder import ModelFolder
+from emad.readers.scan import read_scan
+
+logger = logging.getLogger(__name__)
+
+
+class Source(NamedTuple):
+    path: Path
+    series: int | None
+
+
+class Measured(BaseModel):
+    volumes_ml: dict[str, float]
+    sides_known: bool
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Prepared:
+    measured: Measured
+    images: Path
+
+
+def prepare_scans(
+    sources: Iterable[Source], model: ModelFolder, folder: Path, workers: int
+) -> dict[Source, Prepared | str]:
+    """Each one's result, or why it has none. What `folder` holds for the same files and model is used again."""
+    identity = (version("emad"), _segmenters(model).checksum, model.checksum("head.json", "slab.json"))
+    stems = {source: folder / _key(source, identity) for source in sources}
+    results: dict[Source, Prepared | str] = {source: done for source in stems if (done := _stored(stems[source]))}
+    waiting = {source: stem for source, stem in stems.items() if source not in results}
+    logger.info("Preparing %d scans; %d more are ready from an earlier run.", len(waiting), len(results))
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, (source, result) in enumerate(zip(waiting, _run(waiting, model, workers), strict=True), 1):
+        results[source] = result
+        logger.info("%d/%d %s", number, len(waiting), f"refused: {result}" if isinstance(result, str) else "ok")
+    return results
+
+
+def _run(waiting: dict[Source, Path], model: ModelFolder, workers: int) -> Iterator[Prepared | str]:
+    job, workers = partial(_prepare, model), min(workers, len(waiting))
+    if workers < 2:
+        yield from map(job, waiting, waiting.values())
+        return
+    threads = max(torch.get_num_threads() // workers, 1)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), torch.set_num_threads, (threads,))
+    try:
+        yield from pool.map(job, waiting, waiting.values())
+    except BrokenProcessPool:
+        raise EmadError(
+            "A process that prepares scans was ended, perhaps for lack of memory. Run again with fewer workers: "
+            "the scans that are done are kept."
+        ) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _prepare(model: ModelFolder, source: Source, stem: Path) -> Prepared | str:
+    try:
+        measured, place = measure(read_scan(*source), _segmenters(model)), model.read("slab", SlabPlace)
+        slab, brain = cut(measured, "slab", place), cut(measured, "brain", place)
+    except ModelError:
+        raise  # it would be the same for every scan
+    except Exception as error:  # a fault of emad's own, or of the machine, must not cost the other scans
+        why = str(error) if isinstance(error, ScanError) else f"{type(error).__name__}: {error}"
+        return why.replace(str(source.path), "The scan")
+    warnings = tuple(finding.message for finding in measured.findings if finding.severity == "warning")
+    summary = Measured(volumes_ml=measured.volumes, sides_known=measured.scan.sides_known, warnings=warnings)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=stem.parent) as aside:
+        np.savez_compressed(Path(aside, "views.npz"), slab=slab, brain=brain)
+        Path(aside, "measured.json").write_text(summary.model_dump_json(), encoding="utf-8")
+        Path(aside, "views.npz").replace(stem.with_suffix(".npz"))
+        Path(aside, "measured.json").replace(stem.with_suffix(".json"))
+    return Prepared(summary, stem.with_suffix(".npz"))
+
+
+def _stored(stem: Path) -> Prepared | None:
+    try:
+        measured = Measured.model_validate_json(stem.with_suffix(".json").read_bytes())
+    except (OSError, ValidationError):
+        return None
+    return Prepared(measured, stem.with_suffix(".npz")) if stem.with_suffix(".npz").is_file() else None
+
+
+def _key(source: Source, identity: object) -> str:
+    """By the files' paths, sizes and times, so that resuming reads no image."""
+    path = source.path.resolve()
+    files = sorted(path.rglob("*")) if path.is_dir() else [path, source.path.with_suffix(".img")]
+    stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file()]
+    return hashlib.sha256(repr((identity, str(path), source.series, stamps)).encode()).hexdigest()[:24]
+
+
+def _segmenters(model: ModelFolder) -> Segmenters:
+    return _loaded(model, model.checksum("head.safetensors", "structures.safetensors"))
+
+
+@cache
+def _loaded(model: ModelFolder, checksum: str) -> Segmenters:
+    """Once in each process, and again if the folder has been trained since."""
+    return Segmenters.load(model)

@@ -1,0 +1,190 @@
+"""A BIDS data set, Clinica's included. BIDS fixes no clinical names, so each table's layout comes from its header."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from emad.cohorts.dropped import Dropped
+from emad.cohorts.studies import adni, aibl
+from emad.cohorts.studies.download import Download
+from emad.cohorts.studies.layout import Acquisition, Field, Layout, RowRefused, Session, Study, coded, stage_by_cdr
+from emad.cohorts.studies.loni import genotype
+from emad.cohorts.studies.observations import KEYS, Observation, Value, read_observations
+from emad.cohorts.studies.tables import scan_list
+from emad.core.errors import ClinicalError
+from emad.readers.columns import VARIABLES, name_column, squash
+from emad.readers.sheets import decoded
+from emad.readers.study_tables import read_columns, read_header
+from emad.readers.tables import name_columns
+
+SKIPPED = ("derivatives", "sourcedata", "code")
+MAPPABLE = (*(variable for variable in VARIABLES if variable != "id"), "label")
+_LASTING = ("sex", "education_years", "apoe")
+_ENTITIES = re.compile(r"sub-([a-zA-Z0-9+]+)(?:[_/]ses-([a-zA-Z0-9+]+))?")
+_OASIS = re.compile(r"OAS(?:IS)?([123])(\d{4})")
+_STAGES = coded(
+    {
+        "CN|NC|HC|NL|SMC|(healthy )?controls?|healthy|(cognitively )?(normal|unimpaired)": "CN",
+        "[EL]?MCI|mild cognitive impairment": "MCI",
+        "AD|dementia|demented": "Dementia",
+    }
+)
+_OTHER_NAMES = {
+    "diagnosis": "label",
+    "dx": "label",
+    "acqtime": "date",
+    "examinationdate": "date",
+    "adniabeta": "csf_abeta42",
+    "adnitau": "csf_ttau",
+    "adniptau": "csf_ptau181",
+}
+
+
+def bids_study(root: Path) -> Study:
+    """Named after its folder."""
+    name = re.sub(r"[^\w.-]+", "-", root.name)
+    return Study(name, (), partial(_person, name), partial(_session, name), partial(_scans, name))
+
+
+def read_bids(
+    study: Study, download: Download, columns: Mapping[str, str], dropped: list[Dropped]
+) -> dict[Path, list[Observation]]:
+    """`columns` is the user's own, by variable. Every T1 has a visit, even if no table has its session."""
+    root = download.roots[0]
+    if not (root / "participants.tsv").is_file():
+        raise ClinicalError(f"{root} has no participants.tsv. Give the top folder of a BIDS data set.")
+    paths = [*sorted(root.glob("sub-*/sub-*_sessions.tsv")), *sorted(root.glob("phenotype/[!.]*.tsv"))]
+    tables = {path: _read(path, study, download, columns, dropped) for path in [*paths, root / "participants.tsv"]}
+    visits: dict[str, dict[str, str]] = defaultdict(dict)
+    for row in (row for rows in tables.values() for row in rows if row.get("visit")):
+        visits[row.get("person")].setdefault(row.get("visit"), row.place)
+    for scan in study.scans(download):
+        visits[scan.session.person].setdefault(scan.session.visit or "", scan.place)
+    tables = {path: [new for row in rows for new in _placed(row, visits, dropped)] for path, rows in tables.items()}
+    tables[root] = [
+        Observation(Layout("sessions", ()), place, {"person": Value(person, place), "visit": Value(code, place)})
+        for person, codes in visits.items()
+        for code, place in codes.items()
+    ]
+    for path in set(download.tables) & {root / "scans.csv"}:
+        tables[path] = list(read_observations(path, path.name, scan_list(study), dropped))
+    return tables
+
+
+def _person(study: str, participant: str) -> str:
+    """Someone from a known study keeps that study's id, so that a second import of them cannot cross a split."""
+    if not (match := re.fullmatch(r"(?:sub-)?([a-zA-Z0-9+]+)", participant)):
+        raise RowRefused("is not a BIDS id, such as sub-01")
+    if oasis := _OASIS.fullmatch(match[1]):
+        return f"OAS{oasis[1]}{'_' * (oasis[1] != '3')}{oasis[2]}"
+    if known := re.fullmatch(r"ADNI(\d{3}S\d{4,5})|AIBL(\d{1,5})", match[1]):
+        return adni.person(known[1]) if known[1] else aibl.person(known[2])
+    return f"{study}_sub-{match[1]}"
+
+
+def _session(study: str, name: str) -> Session | None:
+    match = _ENTITIES.search(name)
+    return Session(_person(study, match[1]), match[2] and _code(match[2])) if match else None
+
+
+def _code(session: str) -> str:
+    return f"ses-{session.removeprefix('ses-')}"
+
+
+def _scans(study: str, download: Download) -> Iterator[Acquisition]:
+    for path in download.images:
+        is_t1 = path.parent.name == "anat" and re.search(r"_T1w\.nii(\.gz)?$", path.name)
+        if is_t1 and not re.search("_part-(phase|real|imag)", path.name) and (session := _session(study, path.name)):
+            yield Acquisition(session, path, download.name(path), "_ce-" in path.name)
+
+
+def _read(
+    path: Path, study: Study, download: Download, columns: Mapping[str, str], dropped: list[Dropped]
+) -> list[Observation]:
+    name, owner = download.name(path), path.parent.name if path.match("sub-*/sub-*_sessions.tsv") else None
+    key = "session_id" if owner else "participant_id"
+    if not (header := read_header(path, lambda column: squash(column) == squash(key))):
+        raise ClinicalError(f"{name} has no {key} column.")
+    person = Field("person", key, (lambda _: study.person(owner)) if owner else study.person)
+    keys = (person, Field("visit", "session_id", _code))
+    kind = "sub-*_sessions.tsv" if owner else name  # all files of sessions rank alike, and are remarked on once
+    layout = Layout(kind, (*keys, *_fields(path, header, columns, _levels(path, download.roots[0]), kind, dropped)))
+    if unread := [each for each in header if each and not layout.is_name(each) and each != "participant_id"]:
+        dropped.append(Dropped("column", "", kind, f"Not read: {'; '.join(unread)}. --column can name one."))
+    return [_labelled(row) for row in read_observations(path, name, layout, dropped)]
+
+
+def _fields(
+    path: Path,
+    header: list[str],
+    columns: Mapping[str, str],
+    levels: Mapping[str, Mapping[str, str]],
+    name: str,
+    dropped: list[Dropped],
+) -> list[Field]:
+    chosen = {
+        variable: each for variable, column in columns.items() for each in header if squash(each) == squash(column)
+    }
+    table = read_columns(path, lambda each: each == header[0] or name_column(each, {}).variable is not None)
+    rows = {number: [row.get(squash(each), "") for each in header] for number, row in table.rows.items()}
+    found: dict[str, str] = {}
+    for column in name_columns(header, rows, path.stem, {}):
+        variable = column.variable or _OTHER_NAMES.get(squash(column.name))
+        if column.name in chosen.values() or variable in columns:
+            continue
+        if column.doubt:
+            dropped.append(Dropped("column", "", f"{name}, column {column.name}", f"Not read: {column.doubt}."))
+        elif variable in MAPPABLE and found.setdefault(variable, column.name) != column.name and variable != "date":
+            raise ClinicalError(
+                f"{name}: the columns {found[variable]} and {column.name} both give {variable}. "
+                f"Choose one with --column {variable}=NAME."
+            )
+    fields = [_field(variable, column, levels.get(column, {})) for variable, column in (found | chosen).items()]
+    alleles = [Field("apoe", "apoe_gen1+apoe_gen2", genotype)] if "apoe_gen1" in header else []
+    return [*fields, *alleles]
+
+
+def _field(variable: str, column: str, levels: Mapping[str, str]) -> Field:
+    """A sidecar's levels say what a column's codes mean."""
+    if variable == "label":
+        return Field(variable, column, lambda text: _STAGES(levels.get(text, text) if text.isdecimal() else text))
+    if variable == "sex":
+        return Field(variable, column, lambda text: levels.get(text, text) if text.isdecimal() else text)
+    return Field(variable, column)
+
+
+def _levels(table: Path, root: Path) -> dict[str, dict[str, str]]:
+    sidecars = [table.with_suffix(".json"), *([root / "sessions.json"] if table.stem.endswith("_sessions") else [])]
+    if not (sidecar := next(filter(Path.is_file, sidecars), None)):
+        return {}
+    try:
+        described = json.loads(decoded(sidecar.read_bytes())).items()
+        levels = {column: each["Levels"] for column, each in described if isinstance(each, dict) and "Levels" in each}
+        return {column: {code: str(word) for code, word in each.items()} for column, each in levels.items()}
+    except (ValueError, AttributeError, ClinicalError):
+        raise ClinicalError(f"{sidecar} is not a JSON description of columns. Mend or remove it.") from None
+
+
+def _labelled(row: Observation) -> Observation:
+    """Clinica writes an OASIS CDR of 0.5 as AD, so OASIS's people are labelled by their CDR here too."""
+    if re.match(r"OAS(\d_|3)\d{4}$", row.get("person")) and (cdr := row.values.get("cdr")):
+        row.values["label"] = Value(stage_by_cdr(f"{cdr.value:g}"), cdr.origin)
+    return row
+
+
+def _placed(row: Observation, visits: Mapping[str, Mapping[str, str]], dropped: list[Dropped]) -> list[Observation]:
+    """A row without a session is of the person's only one. If they have several, only what never changes is kept."""
+    if row.get("visit"):
+        return [row]
+    codes = list(visits.get(row.get("person")) or [""])
+    if len(codes) == 1:
+        return [replace(row, values=row.values | {"visit": Value(codes[0], row.place)})]
+    for variable in sorted(row.values.keys() - {*_LASTING, *KEYS}):
+        reason = "The row names no session, and the person has several."
+        dropped.append(Dropped("value", row.get("person"), row.values[variable].origin, reason))
+    lasting = {variable: value for variable, value in row.values.items() if variable in ("person", *_LASTING)}
+    return [Observation(replace(row.layout, row_is="person"), row.place, lasting)]

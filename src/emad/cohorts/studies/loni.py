@@ -1,0 +1,64 @@
+"""What the studies in LONI's Image and Data Archive have in common: its folders of scans, and ADNI's forms."""
+
+import datetime
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from emad.cohorts.studies.download import Download
+from emad.cohorts.studies.layout import Acquisition, Session, calendar_day
+
+_DAY = r"(\d{4})-?(\d\d)-?(\d\d)"
+_T1 = re.compile(r"mp[-_ ]?rage|spgr|(?<![a-z])(mpr|m?t1|tfl|tfe)", re.IGNORECASE)
+_NOT_ANATOMY = re.compile(r"mask|normali[sz]ed|freesurfer|parcel|locali[sz]er|scout|calibration", re.IGNORECASE)
+_SECOND_BEST = re.compile(r"repeat|mpr-r|_2$", re.IGNORECASE)
+OTHER = 9  # the rank of a series that is not described as a T1
+
+
+def loni_scans(download: Download, person: Callable[[str], str]) -> Iterator[Acquisition]:
+    """Of `<id>/<description>/<date and time>/<image id>/`, which holds DICOM files or one NIfTI image."""
+    images: dict[Path, list[Path]] = defaultdict(list)
+    for image in download.images:
+        images[image.parent].append(image)
+    for folder in download.folders:
+        if len(folder.parts) < 5 or not re.fullmatch(r"[IS]\d+", folder.name):
+            continue
+        subject, description, time = folder.parts[-4:-1]
+        try:
+            session = Session(person(subject), day=calendar_day(*time[:10].split("-", 2)).toordinal())
+        except (ValueError, TypeError):
+            continue
+        is_t1 = _T1.search(description) and not _NOT_ANATOMY.search(description)
+        path = images[folder][0] if len(images[folder]) == 1 else folder
+        yield Acquisition(
+            session, path, download.name(folder), bool(_SECOND_BEST.search(description)) if is_t1 else OTHER
+        )
+
+
+def session_of(person: str, rest: str) -> Session:
+    """From what follows the id in a name: a visit code, a date, or nothing."""
+    if match := re.fullmatch(r"[_-](?:ses-)?(bl|sc|m(\d+))(?:[_.].*)?", rest, re.IGNORECASE):
+        return Session(person, match[1].lower() if match[2] is None else month_code(match[2]))
+    if match := re.match(rf"[_-]{_DAY}", rest):
+        return Session(person, day=calendar_day(*match.groups()).toordinal())
+    return Session(person, rest.strip("_-") or None)
+
+
+def month_code(months: str) -> str:
+    return f"m{int(months):02}" if int(months) else "bl"
+
+
+def birth(text: str) -> datetime.date:
+    """The middle of a month (03/1935, or 1935-03-01) or a year (/1935), since the day is withheld."""
+    if match := re.fullmatch(r"[-/ ]*(\d{4})", text):
+        return calendar_day(match[1], "7", "2")
+    if match := re.fullmatch(r"(\d\d?)/(?:--/)?(\d{4})", text):
+        return calendar_day(match[2], match[1], "15")
+    if match := re.fullmatch(r"(\d{4})-(\d\d)(-\d\d( 00:00:00)?)?", text):
+        return calendar_day(match[1], match[2], "15")
+    raise ValueError("is not a month or year of birth, such as 03/1935")
+
+
+def genotype(first: str, second: str) -> str:
+    return f"e{first}/e{second}"

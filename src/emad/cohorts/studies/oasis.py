@@ -1,0 +1,124 @@
+"""OASIS-1, -2 and -3. Their label is the CDR."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from emad.cohorts.studies.download import Download
+from emad.cohorts.studies.layout import (
+    Acquisition,
+    Field,
+    Layout,
+    RowRefused,
+    Session,
+    Study,
+    each_of,
+    identified,
+    number,
+    sex_by_code,
+    stage_by_cdr,
+)
+
+_first = identified(r"OAS1_(\d{4})(?:_MR\d+)?", "OAS1_{}".format, "OAS1_0001_MR1")
+_second = identified(r"OAS2_(\d{4})(?:_MR\d+)?", "OAS2_{}".format, "OAS2_0001_MR1")
+_third = identified(r"OAS3(\d{4})(?:_\w+)?", "OAS3{}".format, "OAS30001")
+# Copies in the atlas's space are rescaled, and their volumes are not the person's own. Label maps lie beside scans.
+_NOT_NATIVE = re.compile(r"(t88|seg|mask|label)[^/]*$|_MR\d+/(mri|label|surf)/", re.IGNORECASE)
+
+
+def _numbered_session(release: int, name: str) -> Session | None:
+    match = re.search(rf"OAS{release}_(\d{{4}})(?:_(MR\d+))?", name, re.IGNORECASE)
+    return Session(f"OAS{release}_{match[1]}", match[2] and match[2].upper()) if match else None
+
+
+def _session_number(name: str) -> str:
+    if not (match := re.search(r"_(MR\d+)$", name.upper())):
+        raise RowRefused("names no session, such as MR1")
+    return match[1]
+
+
+def _numbered_scans(release: int, download: Download) -> Iterator[Acquisition]:
+    """The average of a session's repeats, in the person's own space, is preferred to its first repeat."""
+    for path in download.images:
+        place = download.name(path)
+        session = _numbered_session(release, path.name) or _numbered_session(release, "/".join(path.parts[-3:]))
+        if session and not _NOT_NATIVE.search(place) and path.suffix not in (".zip", ".stats"):
+            yield Acquisition(session, path, place, "sbj_111" not in path.name)
+
+
+def _dated_session(name: str) -> Session | None:
+    match = re.search(r"OAS3(\d{4})(?:_[a-z][a-z0-9]*[_-]d(\d+))?", name, re.IGNORECASE)
+    return Session(f"OAS3{match[1]}", day=int(match[2]) if match[2] else None) if match else None
+
+
+def _dated_scans(download: Download) -> Iterator[Acquisition]:
+    for path in download.images:
+        if re.search(r"T1w\.nii(\.gz)?$", path.name) and (session := _dated_session(path.name)):
+            yield Acquisition(session, path, download.name(path))
+
+
+def _day(text: str) -> int:
+    return int(number(re.sub(r"(?i).*_d", "", text)))
+
+
+def _day_code(text: str) -> str:
+    return f"d{_day(text):04}"
+
+
+_SCORES = (
+    Field("sex", "M/F"),
+    Field("age", "Age"),
+    Field("mmse", "MMSE"),
+    Field("cdr", "CDR"),
+    Field("label", "CDR", stage_by_cdr),
+    Field("icv_ml", "eTIV", number),
+    Field("brain_fraction", "nWBV", number),
+)
+# Educ is a level from 1 to 5 in OASIS-1, and years in OASIS-2.
+_FIRST = (Field("person", "ID", _first), Field("visit", "ID", _session_number), *_SCORES)
+_SECOND = (Field("person", "MRI ID", _second), Field("visit", "MRI ID", _session_number), *_SCORES)
+_RATINGS = (
+    *each_of("person", "OASISID, Subject", _third),
+    *each_of("visit", "days_to_visit, ADRC_ADRCCLINICALDATA ID", _day_code),
+    *each_of("day", "days_to_visit, ADRC_ADRCCLINICALDATA ID", _day),
+    Field("age", "age at visit"),
+    Field("entry_age", "ageAtEntry", number),
+    Field("mmse", "MMSE"),
+    *each_of("cdr", "CDRTOT, cdr"),  # CDRTOT is the global rating
+    *each_of("label", "CDRTOT, cdr", stage_by_cdr),
+    *each_of("cdr_sb", "CDRSUM, sumbox"),
+    Field("apoe", "apoe"),
+)
+_DEMOGRAPHICS = (
+    Field("person", "OASISID", _third),
+    Field("entry_age", "AgeatEntry", number),
+    Field("sex", "GENDER", sex_by_code),
+    Field("education_years", "EDUC", missing=(99,)),
+    Field("apoe", "APOE"),
+)
+
+OASIS1 = Study(
+    "oasis1",
+    (Layout("the cross-sectional table", _FIRST, marks="ID+M/F+CDR"),),
+    _first,
+    partial(_numbered_session, 1),
+    partial(_numbered_scans, 1),
+)
+OASIS2 = Study(
+    "oasis2",
+    (Layout("the longitudinal table", (*_SECOND, Field("education_years", "EDUC")), marks="MRI ID+M/F+CDR"),),
+    _second,
+    partial(_numbered_session, 2),
+    partial(_numbered_scans, 2),
+)
+OASIS3 = Study(
+    "oasis3",
+    (
+        Layout("the CDR table", _RATINGS, marks="OASISID+days_to_visit+CDRTOT"),
+        Layout("the ADRC clinical table", _RATINGS, marks="ADRC_ADRCCLINICALDATA ID+Subject+cdr"),
+        Layout("the demographics table", _DEMOGRAPHICS, marks="OASISID+AgeatEntry+GENDER", row_is="person"),
+    ),
+    _third,
+    _dated_session,
+    _dated_scans,
+)

@@ -1,0 +1,121 @@
+import json
+
+import pytest
+from cohorts.downloads import AIBL, imported, values
+
+from emad.core.errors import EmadError
+
+
+def test_aibl(tmp_path):
+    records, dropped = imported(tmp_path, "aibl", AIBL | {"AIBL/12/MPRAGE_ADNI/2009-07-13_10_00_00.0/S5/a.nii": ""})
+    person = {"sex": "male", "apoe": "ε2/ε4"}
+    assert {name: values(record) for name, record in records.items()} == {
+        "aibl-12_bl": person | {"date": "2008-01-02", "age": 72.5, "mmse": 21, "cdr": 1, "label": "Dementia"},
+        "aibl-12_m18": person | {"date": "2009-07-03", "age": 74.0, "cdr": 2},
+    }
+    assert (records["aibl-12_m18"].scan.name, records["aibl-12_m18"].scan_gap_days) == ("a.nii", 10)
+    assert all(line in dropped for line in ('"7" is not one of', "visit aibl-13", "person aibl-14"))
+
+
+def test_nacc(tmp_path):
+    faq = "BILLS,TAXES,SHOPPING,GAMES,STOVE,MEALPREP,EVENTS,PAYATTN,REMDATES,TRAVEL"
+    files = {
+        "investigator_nacc65.csv": f"""
+            NACCID,NACCVNUM,VISITYR,VISITMO,VISITDAY,NACCUDSD,NACCAGE,SEX,EDUC,NACCAPOE,NACCMMSE,MOCATOTS,TRAILA,TRAILB,{faq}
+            NACC000001,1,2014,2,3,3,88,2,12,3,88,22,96,996,1,1,0,0,0,0,0,0,2,0
+            NACC000001,2,2015,2,9,2,89,2,12,3,96,88,-4,300,1,8,0,0,0,0,0,0,2,0
+            NACC000002,1,2015,3,1,4,95,1,99,9,-4,22,,,9,3,3,3,3,3,3,3,3,3
+        """,
+        "fcsf.csv": "NACCID,CSFLPYR,CSFLPMO,CSFLPDY,CSFABETA,CSFABMD\nNACC000001,2015,1,20,410,1",
+        "mri.csv": "NACCID,MRIYR,MRIMO,MRIDY,NACCMRFI\nNACC000002,2015,3,4,mri7.zip\nNACC000001,2014,2,3,mri8.zip",
+        "images/mri7.zip": "",
+    }
+    records, dropped = imported(tmp_path, "nacc", files)
+    person = {"sex": "female", "education_years": 12, "apoe": "ε2/ε3"}
+    assert [values(record) for record in records.values()] == [
+        person | {"date": "2014-02-03", "age": 88, "moca": 23, "trails_a": 96, "faq": 4, "label": "MCI"},
+        person | {"date": "2015-02-09", "age": 89, "trails_b": 300, "csf_abeta42": {"value": 410}},
+        {"date": "2015-03-01", "age": 95, "sex": "male", "label": "Dementia"},
+    ]
+    assert records["NACC000002_1"].scan == tmp_path / "download/images/mri7.zip"
+    for line in ('"996" means not done, for a cognitive', "impaired but not MCI", "never did", "row 3: Its file or"):
+        assert line in dropped
+
+
+def test_oasis1_takes_the_native_average_and_no_level_of_education(tmp_path):
+    session = "disc1/OAS1_9001_MR1/"
+    names = ["RAW/{}_mpr-1_anon", "PROCESSED/SUBJ_111/{}_mpr_n4_anon_sbj_111", "PROCESSED/T88_111/{}_111_t88_gfc"]
+    files = {session + name.format("OAS1_9001_MR1") + ".hdr": "" for name in names}
+    files["table.csv"] = "ID,M/F,Age,Educ,MMSE,CDR\nOAS1_9001_MR1,F,74,2,26,0.5\nOAS1_9001_MR2,F,74,N/A,,"
+    records, dropped = imported(tmp_path, "oasis1", files)
+    assert values(records["OAS1_9001_MR1"]) == {"age": 74, "sex": "female", "mmse": 26, "cdr": 0.5, "label": "MCI"}
+    assert records["OAS1_9001_MR1"].scan.name.endswith("sbj_111.hdr")
+    assert (records["OAS1_9001_MR2"].label, records["OAS1_9001_MR2"].scan) == (None, None)
+    assert "t88" not in dropped
+
+
+def test_oasis2_is_labelled_by_the_visit_and_not_the_group(tmp_path):
+    table = "Subject ID,MRI ID,Group,M/F,Age,EDUC,MMSE,CDR\nOAS2_9001,OAS2_9001_MR1,Converted,M,80,14,29,0"
+    records, _ = imported(tmp_path, "oasis2", {"a.csv": table, "OAS2_9001_MR1/RAW/mpr-1.nifti.hdr": ""})
+    record = records["OAS2_9001_MR1"]
+    assert (record.label, record.visit.education_years, record.scan.name) == ("CN", 14, "mpr-1.nifti.hdr")
+
+
+@pytest.mark.parametrize(
+    "ratings",
+    [
+        "OASISID,days_to_visit,age at visit,MMSE,CDRTOT,CDRSUM\nOAS39001,0,65,29,0,0\nOAS39001,731,67,24,1,4.5",
+        "ADRC_ADRCCLINICALDATA ID,Subject,ageAtEntry,mmse,cdr,sumbox\nOAS39001_ClinicalData_d0000,OAS39001,65,29,0,0\n"
+        "OAS39001_ClinicalData_d0731,OAS39001,65,24,1,4.5",
+    ],
+)
+def test_oasis3_matches_by_days_from_entry(tmp_path, ratings):
+    files = {"a.csv": ratings, "b.csv": "OASISID,AgeatEntry,GENDER,EDUC,APOE\nOAS39001,65,2,18,34"}
+    files |= {f"OAS39001_MR_d0700/anat1/sub-OAS39001_ses-d0700_{kind}.nii.gz": "" for kind in ("T1w", "T2w")}
+    first, second = imported(tmp_path, "oasis3", files)[0].values()
+    person = {"sex": "female", "education_years": 18, "apoe": "ε3/ε4"}
+    assert values(second) == person | {"age": 67, "mmse": 24, "cdr": 1, "cdr_sb": 4.5, "label": "Dementia"}
+    assert (first.scan, second.scan.name[-10:], second.scan_gap_days) == (None, "T1w.nii.gz", -31)
+
+
+def test_bids(tmp_path):
+    files = {
+        "participants.tsv": "participant_id\tsex\tage\tgroup\n"
+        "sub-01\t2\t70\tHC\nsub-02\t1\t89+\tMCI\nsub-03\t1\t66\tFTD",
+        "participants.json": json.dumps({"sex": {"Levels": {"1": "male", "2": "female"}}}),
+        "sub-01/sub-01_sessions.tsv": "session_id\tage\tacq_time\nses-a\t70\t2020-01-02T10:00:00\nses-b\t72\tn/a",
+        "phenotype/tests.tsv": "participant_id\tsession_id\tmini\tshoe\nsub-01\tses-b\t25\t40",
+        "sub-01/ses-b/anat/sub-01_ses-b_run-1_T1w.nii.gz": "",
+        "sub-01/ses-b/anat/sub-01_ses-b_run-2_T1w.nii.gz": "",
+        "sub-02/ses-a/anat/sub-02_ses-a_T1w.nii": "",
+        "derivatives/prep/sub-03/anat/sub-03_T1w.nii.gz": "",
+    }
+    records, dropped = imported(tmp_path, "bids", files, columns={"mmse": "mini"})
+    assert {name: (values(record), record.scan and record.scan.name) for name, record in records.items()} == {
+        "download_sub-01_ses-a": ({"date": "2020-01-02", "age": 70, "sex": "female"}, None),
+        "download_sub-01_ses-b": ({"age": 72, "sex": "female", "mmse": 25}, "sub-01_ses-b_run-1_T1w.nii.gz"),
+        "download_sub-02_ses-a": ({"sex": "male"}, "sub-02_ses-a_T1w.nii"),
+        "download_sub-03": ({"age": 66, "sex": "male"}, None),
+    }
+    assert all(
+        line in dropped for line in ("names no session", '"89+" is a limit', "Not read: shoe", "Not read: group")
+    )
+    (tmp_path / "cohort.jsonl").unlink()
+    records, dropped = imported(tmp_path, "bids", {}, columns={"label": "group"})
+    assert [record.label for record in records.values()] == [None, None, "MCI", None]
+    (tmp_path / "cohort.jsonl").unlink()
+    with pytest.raises(EmadError, match="--column mmse=nope"):
+        imported(tmp_path, "bids", {}, columns={"mmse": "nope"})
+
+
+def test_clinica_keeps_the_studies_ids_and_oasis_its_cdr_label(tmp_path):
+    files = {
+        "participants.tsv": "participant_id\tapoe_gen1\tapoe_gen2\nsub-OASIS19001\tn/a\tn/a\nsub-ADNI011S0012\t4\t4"
+    }
+    for name in ("sub-OASIS19001", "sub-ADNI011S0012"):
+        files[f"{name}/{name}_sessions.tsv"] = "session_id\tdiagnosis\tcdr_global\tMMS\nses-M000\tAD\t0.5\t25"
+    records, _ = imported(tmp_path, "bids", files)
+    assert [(each.person, each.label, each.visit.mmse, each.visit.apoe) for each in records.values()] == [
+        ("OAS1_9001", "MCI", 25, None),
+        ("adni-12", "Dementia", 25, "ε4/ε4"),
+    ]
