@@ -1,6 +1,7 @@
 """Files that released versions wrote. They are never edited: a new format version adds its own."""
 
 import json
+import shutil
 from pathlib import Path
 
 import emad
@@ -23,6 +24,7 @@ def holds(opened, stored):
 def test_each_opens_whole():
     opened = {
         "report-1/report.json": read_report(STORED / "report-1"),
+        "report-1-charts/report.json": read_report(STORED / "report-1-charts"),
         "norms-1.json": Norms.read(STORED / "norms-1.json"),
         "cohort-1.jsonl": read_records(STORED / "cohort-1.jsonl")[0],
     }
@@ -36,3 +38,19 @@ def test_a_stored_report_serves_as_a_prior_and_for_a_check(tmp_path):
     (tmp_path / "letter.txt").write_text("Her MMSE was 26. Her MoCA was 29.")
     verdicts = [each.verdict for each in emad.check(tmp_path / "letter.txt", STORED / "report-1")]
     assert verdicts == ["supported", "contradicted"]
+
+
+def test_a_batch_resumes_over_a_stored_report(tmp_path):
+    for stored in ("report-1", "report-1-charts"):
+        shutil.copytree(STORED / stored, tmp_path / stored / "example")
+        (tmp_path / "visits.csv").write_text(f"id,mmse,date\nexample,20,{read_report(STORED / stored).date or ''}\n")
+        (outcome,) = emad.batch(tmp_path / "visits.csv", out=tmp_path / stored)
+        assert (outcome.status, outcome.cells["mmse"]) == ("ok", 20)
+
+
+def test_an_imported_cohort_opens_whole_with_its_paths_resolved():
+    path = STORED / "cohort-1-imported.jsonl"
+    for record, line in zip(read_records(path), path.read_bytes().splitlines(), strict=True):
+        stored = json.loads(line)
+        files = {name: (STORED.resolve() / stored[name]).as_posix() for name in ("scan", "images") if name in stored}
+        assert holds(record.model_dump(mode="json"), stored | files)

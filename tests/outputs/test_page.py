@@ -1,81 +1,220 @@
 import base64
+import gzip
 import io
-import shutil
+import re
+from dataclasses import replace
 
+import nibabel as nib
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
+from emad.core.evidence import Finding
 from emad.core.visit import Visit
-from emad.core.volume import Volume
+from emad.core.volume import Grid, Volume
+from emad.outputs.brain import Brain
 from emad.outputs.folder import read_report
 from emad.outputs.page import page as render
-from emad.outputs.slices import Slicer
+from emad.outputs.slices import through
+
+HOSTILE = "</script><img src=x onerror=alert(1)>'\"{{ 7 * 7 }}"
 
 
-def pixels(source):
-    return np.array(Image.open(io.BytesIO(base64.b64decode(source.split(",")[1])))).astype(int)
+def pixels(picture):
+    content = base64.b64decode(picture.split(",")[1]) if isinstance(picture, str) else picture
+    return np.array(Image.open(io.BytesIO(content)).convert("RGB")).astype(int)
 
 
-def outline_across(source):
-    """Where the outline lies, from 0 at the picture's left edge to 1 at its right."""
-    picture = pixels(source)
-    return np.argwhere(picture[..., 0] - picture[..., 2] > 120)[:, 1].mean() / picture.shape[1]
-
-
-@pytest.fixture(scope="module")
-def opened(lopsided_report):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
-        events = []
-        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or events.append(request.url))
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda detail: events.append(detail))
-        page.goto((lopsided_report / "report.html").as_uri())
-        yield page
-        assert events == []
+def outline(picture):
+    """Where the hippocampus's yellow lies, from 0 at the picture's top left to 1 at its bottom right."""
+    red, green, blue = np.moveaxis(pixels(picture), 2, 0)
+    return np.argwhere((red - blue > 120) & (green - blue > 80)) / red.shape
 
 
 def shown(page, selector, attribute):
-    return {element.get_attribute(attribute) for element in page.locator(f"{selector}:visible").all()}
+    return set(page.locator(f"{selector}:visible").evaluate_all(f"all => all.map(e => e.getAttribute('{attribute}'))"))
 
 
-def test_each_sentence_shows_its_evidence_and_regions(opened, lopsided_report):
+def embedded(html, name):
+    content = re.search(f'id="viewer-{name}">(.*?)<', html)[1]
+    return nib.Nifti1Image.from_bytes(gzip.decompress(base64.b64decode(content)))
+
+
+@pytest.fixture(scope="module")
+def stills(browse, lopsided_report):
+    page = browse(lopsided_report / "report.html", webgl=False)
+    page.wait_for_selector('.viewer[data-state="stills"]')
+    return page
+
+
+@pytest.fixture(scope="module")
+def live(browse, lopsided_report):
+    page = browse(lopsided_report / "report.html")
+    assert page.wait_for_selector(".viewer[data-state]").get_attribute("data-state") == "live"
+    return page
+
+
+@pytest.fixture(scope="module")
+def label_at_crosshair(live, lopsided_report):
+    """By the viewer's millimetres, in the labels.nii.gz that the user gets."""
+    labels = nib.load(lopsided_report / "labels.nii.gz")
+    voxels = np.asarray(labels.dataobj)
+
+    def found():
+        place = live.evaluate("[...viewer.frac2mm(viewer.scene.crosshairPos, 0, true)]")
+        return voxels[tuple(nib.affines.apply_affine(np.linalg.inv(labels.affine), place[:3]).round().astype(int))]
+
+    return found
+
+
+def test_each_sentence_shows_its_evidence_and_regions(stills, lopsided_report):
     report = read_report(lopsided_report)
     volumes = {item.id for item in report.evidence if item.labels}
-    for sentence, button in zip(report.sentences, opened.locator(".sentence").all(), strict=True):
-        button.press("Enter")
-        assert button.inner_text().startswith(sentence.text)
-        assert shown(opened, ".card", "data-id") == set(sentence.evidence)
-        assert shown(opened, "figure", "data-region") >= volumes.intersection(sentence.evidence)
-    assert shown(opened, "figure", "data-region") == set()  # the last sentence is on confidence
+    assert stills.locator(".sentence").count() == len(report.sentences)
+    for sentence in report.sentences:
+        stills.locator(".sentence", has_text=sentence.text).press("Enter")
+        assert stills.locator(".sentence.lit").inner_text().startswith(sentence.text)
+        assert shown(stills, ".card", "data-id") == shown(stills, ".reading .lit[data-id]", "data-id")
+        assert shown(stills, ".card", "data-id") == set(sentence.evidence)
+        assert shown(stills, "figure", "data-region") >= volumes.intersection(sentence.evidence)
+    assert shown(stills, "figure", "data-region") == set()  # the last sentence is on confidence
 
 
-def test_the_left_hippocampus_is_outlined_on_the_side_marked_l(opened):
-    opened.locator('.item[data-evidence="hippocampus_left"]').click()
-    assert shown(opened, "figure", "data-region") == {"hippocampus_left"}
-    assert "hippocamp" in opened.locator(".sentence.lit").first.inner_text()
-    for view in opened.locator("figure:visible .slice").all()[:2]:
-        assert outline_across(view.locator("img").get_attribute("src")) > 0.55
+def test_an_item_shows_its_rule_and_source_and_lights_the_sentences_that_cite_it(stills, lopsided_report):
+    stills.locator('.values .item[data-evidence="mmse"]').click()
+    assert all(part in stills.locator(".card:visible").inner_text() for part in ("25 points", "< 24", "--set mmse"))
+    citing = {sentence.text for sentence in read_report(lopsided_report).sentences if "mmse" in sentence.evidence}
+    for selector in (".sentence.lit", "#cited-by button"):
+        assert {text.removesuffix(" written by rule") for text in stills.locator(selector).all_inner_texts()} == citing
+
+
+def test_the_arrow_keys_step_through_the_sentences(stills):
+    stills.locator(".sentence").first.press("ArrowDown")
+    assert stills.locator(".sentence.lit").inner_text() == stills.locator(".sentence").nth(1).inner_text()
+
+
+def test_the_first_screen_holds_the_answers_and_the_viewer(stills):
+    stills.evaluate("scrollTo(0, 0)")
+    summary = stills.locator(".summary").inner_text()
+    expected = ("Mild cognitive impairment", "%", "A?", "N+", "Left hippocampus", "Checks passed", "rated amyloid test")
+    assert [part for part in expected if part not in summary] == []
+    for box in (stills.locator(selector).bounding_box() for selector in (".summary", ".viewer")):
+        assert box["y"] + box["height"] < 768
+
+
+def test_a_tablet_needs_no_sideways_scrolling_and_keeps_the_viewer_in_sight(stills):
+    for width, height in ((768, 1024), (1024, 768), (1366, 768)):
+        stills.set_viewport_size({"width": width, "height": height})
+        stills.locator(".sentence").last.click()
+        box = stills.locator(".viewer").bounding_box()
+        assert stills.evaluate("document.documentElement.scrollWidth") <= width
+        assert box["y"] >= 0 and box["y"] + box["height"] <= height
+
+
+def test_without_webgl_the_left_hippocampus_is_outlined_close_up_and_l_is_on_the_right(stills, lopsided_report):
+    stills.locator('.chip[data-evidence="hippocampus_left"]').click()
+    assert shown(stills, "figure", "data-region") == {"hippocampus_left"}
+    assert "hippocamp" in stills.locator(".reasoning .lit").first.inner_text()
+    views = stills.locator("figure:visible .slice").all()
+    for view in views[:2]:
         assert view.get_by_text("L").bounding_box()["x"] > view.get_by_text("R").bounding_box()["x"]
+    assert np.ptp(outline(views[2].locator("img").get_attribute("src"))[:, 1]) > 0.25
+    html = (lopsided_report / "report.html").read_text(encoding="utf-8")
+    image, labels = (
+        Volume(np.asarray(each.dataobj), each.affine) for each in (embedded(html, n) for n in ("image", "labels"))
+    )
+    brain = Brain(image, labels, resampled=False)
+    place = brain.place((17,))
+    assert np.array_equal(
+        pixels(views[0].locator("img").get_attribute("src")), pixels(through(brain, (17,), place)["Coronal"])
+    )
+    whole = through(brain, (17,), replace(brain.place((1, 40)), point=place.point))
+    assert min(outline(whole[plane])[:, 1].mean() for plane in ("Coronal", "Axial")) > 0.55
 
 
-def test_a_users_text_stays_text(opened):
-    assert "<script>alert(1)</script>" in opened.locator("header").inner_text()
+def test_the_viewer_goes_to_each_region(live, label_at_crosshair):
+    for name, label in (("amygdala_right", 54), ("lateral_ventricle_left", 4)):
+        live.locator(f'.chip[data-evidence="{name}"]').dispatch_event("click")
+        assert label_at_crosshair() == label
+    live.locator('.reasoning .sentence[data-evidence~="hippocampus_left"]').first.press("Enter")
+    assert label_at_crosshair() == 17
+    assert shown(live, "figure", "data-region") == set()
 
 
-def test_slices_hold_nothing_outside_the_skull_whatever_the_axis_order(measured):
+def test_the_viewer_shows_the_left_mask_on_the_side_marked_l_and_a_click_on_it_chooses_it(live, label_at_crosshair):
+    live.locator('.chip[data-evidence="hippocampus_left"]').click()
+    live.locator("#zoom").uncheck()
+    coronal = live.locator(".live .slice").first
+    box = coronal.bounding_box()
+    down, across = outline(live.screenshot(clip=box)).mean(0)
+    assert across > 0.6
+    assert coronal.get_by_text("L").bounding_box()["x"] > coronal.get_by_text("R").bounding_box()["x"]
+
+    live.mouse.click(box["x"] + (1 - across) * box["width"], box["y"] + down * box["height"])
+    assert label_at_crosshair() == 53
+    assert shown(live, ".card", "data-id") == {"hippocampus_right"}
+    live.locator("#zoom").check()
+    assert outline(live.screenshot(clip=box)).mean(0) == pytest.approx(0.5, abs=0.15)
+    live.locator("#show-mask").uncheck()
+    assert len(outline(live.screenshot(clip=box))) == 0
+
+
+def test_a_users_text_stays_text(stills, browse, reporter, tmp_path):
+    assert "<script>alert(1)</script>" in stills.locator("header").inner_text()
+    visit = Visit(id=HOSTILE, mmse=20, plasma_assay=HOSTILE, origins={"plasma_assay": HOSTILE})
+    report = reporter.report(visit, None, None, [Finding(severity="warning", message=HOSTILE)])
+    (tmp_path / "report.html").write_text(render(report, None), encoding="utf-8")
+    page = browse(tmp_path / "report.html")
+    page.locator('.values .item[data-evidence="plasma_assay"]').click()
+    for selector, count in (("h1", 1), (".warnings", 1), (".card:visible", 2)):
+        assert page.locator(selector).inner_text().count(HOSTILE) == count
+    assert page.locator("img").count() == 0
+
+
+def test_the_embedded_mask_is_the_one_measured(lopsided_report):
+    html = (lopsided_report / "report.html").read_text(encoding="utf-8")
+    inside, written = embedded(html, "labels"), nib.load(lopsided_report / "labels.nii.gz")
+    placed = Volume(np.asarray(inside.dataobj), inside.affine).resampled(
+        Grid(written.shape, written.affine), nearest=True
+    )
+    assert np.array_equal(placed.voxels, written.dataobj)
+
+
+def test_nothing_outside_the_skull_is_shown_whatever_the_axis_order(measured):
     like = np.array([[0, 0, -1, 0], [1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1.0]])
     face = Volume(np.where(measured.labels.voxels > 0, measured.scan.volume.voxels, 1e4), measured.labels.affine)
-    coronal = Slicer(face.reoriented(like), measured.labels.reoriented(like)).through((53,))[0]
-    assert outline_across(coronal.source) < 0.45
-    assert pixels(coronal.source)[:60, :60].max() < 5
+    brain = Brain.of(face.reoriented(like), measured.labels.reoriented(like))
+    assert not brain.image.voxels[brain.labels.voxels == 0].any()
+    pictures = through(brain, (53,), replace(brain.place((1, 40)), point=brain.place((53,)).point))
+    assert outline(pictures["Coronal"])[:, 1].mean() < 0.45 and outline(pictures["Axial"])[:, 1].mean() < 0.45
+    assert pixels(pictures["Coronal"])[:60, :60].max() < 5
+
+
+def test_a_large_noisy_head_at_high_resolution_stays_under_8_mb(measured, lopsided_report):
+    grown = np.diag([1.14, 1.14, 1.14, 1]) @ measured.labels.affine  # to the largest head that is measured
+    labels = Volume(measured.labels.voxels, grown)
+    labels = labels.resampled(Grid((230, 272, 220), grown @ np.diag([0.85, 0.85, 0.85, 1])), nearest=True)
+    noise = np.random.default_rng(0).random(labels.voxels.shape, np.float32)
+    html = render(read_report(lopsided_report), Brain.of(Volume(noise, labels.affine), labels))
+    assert len(html.encode()) < 8e6 and "resampled to 1 mm" in html
+    image, mask = (np.asarray(embedded(html, name).dataobj) for name in ("image", "labels"))
+    assert np.count_nonzero(mask) > 2.1e6 and not image[mask == 0].any()
 
 
 def test_an_undetermined_case_shows_no_estimate(reporter):
     report = reporter.report(Visit(age=75, mmse=18, cdr=0), None, None, ())
-    assert report.diagnosis.probabilities
-    assert "estimate" not in render(report, None, None)
+    assert report.diagnosis.probabilities and report.diagnosis.drivers
+    html = render(report, None)
+    assert "estimate" not in html and 'class="share' not in html
+    assert "The clinical rating is normal" in html.split("In conflict")[1].split("Missing")[0]
+
+
+def test_a_page_without_a_scan_has_the_drivers_and_the_plausible_stages_and_no_viewer(reporter):
+    report = reporter.report(Visit(age=75, mmse=24), None, None, ())
+    pages = [
+        render(report.model_copy(update={"diagnosis": report.diagnosis.model_copy(update={"plausible": each})}), None)
+        for each in (("CN", "MCI"), None)
+    ]
+    assert "Plausible at 90%: CN, MCI" in pages[0] and "uncalibrated" not in pages[0] and "uncalibrated" in pages[1]
+    assert "Without cognitive tests" in pages[0]
+    assert "niivue" not in pages[0].lower() and len(pages[0]) < 100_000

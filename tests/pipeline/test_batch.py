@@ -1,15 +1,18 @@
 import csv
 import os
+from pathlib import Path
 
 import nibabel as nib
 import pytest
 
 import emad
+from emad.cohorts.records import read_records
 from emad.core.errors import ClinicalError, ReportError
 from emad.core.scan import Scan
 from emad.core.visit import Visit
 from emad.outputs.folder import PARTIAL, read_report
-from emad.outputs.summary import COLUMNS, folder_name
+from emad.outputs.outcome import folder_name
+from emad.outputs.summary import COLUMNS
 from emad.pipeline.findings import header_findings
 from emad.pipeline.reporter import Reporter
 
@@ -141,3 +144,22 @@ def test_a_dry_run_shows_a_shared_scan_and_a_bad_series_and_no_path_in_a_refusal
     a, b, c, d, e = (outcome.message for outcome in run(tmp_path, table, dry_run=True))
     assert "same scan" in a and "same scan" in b and "DICOM" in c and "series must be" in d
     assert e == "The scan in visits.csv, row 6 does not exist."
+
+
+def test_a_format_is_added_to_a_finished_batch_and_then_kept(tmp_path):
+    run(tmp_path, "id,mmse\na,30\n")
+    assert [outcome.status for outcome in run(tmp_path, formats="pdf,dicom")] == ["ok"]
+    run(tmp_path)
+    assert sorted(path.name for path in (tmp_path / "out" / "a").iterdir()) == [
+        "report.html",
+        "report.json",
+        "report.pdf",
+    ]
+
+
+def test_a_cohort_file_serves_as_the_table(tmp_path):
+    cohort = Path(__file__).parents[1] / "data" / "stored" / "cohort-1.jsonl"
+    visit = read_records(cohort)[0].visit
+    (outcome,) = emad.batch(cohort, out=tmp_path)
+    assert (outcome.status, outcome.cells["age"]) == ("ok", visit.age)
+    assert read_report(tmp_path / folder_name(outcome.id)).id == outcome.id

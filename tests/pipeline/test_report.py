@@ -11,7 +11,8 @@ from emad.anatomy.template import template_path
 from emad.core.errors import ClinicalError, ModelError, ReportError
 from emad.core.scan import Scan
 from emad.core.visit import Visit
-from emad.outputs.folder import read_report, write_report
+from emad.outputs.documents import documents
+from emad.outputs.folder import read_report
 
 ID = "<script>alert(1)</script>"
 
@@ -65,13 +66,13 @@ def test_a_shrunken_hippocampus_is_flagged_on_its_side_alone(lopsided_report):
     assert "Alzheimer" not in text(report) and "prior" not in text(report)
 
 
-def test_unknown_sides_are_named_nowhere(reporter, template, tmp_path):
+def test_unknown_sides_are_named_nowhere(reporter, template):
     found = reporter.measure(Scan(template, sides_known=False))
     report = reporter.report(Visit(age=70), found, None, ())
-    write_report(tmp_path, report, found.scan, found.labels)
+    html, _ = documents(report, (found.scan.volume, found.labels), with_pdf=False)
     assert not any(side in text(report) + " ".join(items(report)) for side in ("left", "right"))
     assert items(report)["hippocampus"].value_text in text(report)
-    assert ">L<" not in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert ">L<" not in html and not any(name.endswith(("left", "right")) for name in report.scan.volumes)
 
 
 def test_a_rescan_shows_no_change_and_a_fallen_score_does(lopsided_report, tmp_path):

@@ -32,6 +32,7 @@ class Measurement:
     to_scan: np.ndarray  # from template millimetres
     volumes: dict[str, float]  # mL by evidence id, counted in `labels`
     findings: tuple[Finding, ...]
+    edited: bool = False  # `labels` were corrected by the user
 
     @property
     def brain(self) -> Volume:
@@ -54,8 +55,7 @@ def measure(scan: Scan, segmenters: Segmenters) -> Measurement:
         image = Volume(image.voxels, turn @ image.affine).reoriented()
     quality.check_contrast(image, alignment.to_scan)
     labels = segment(image, alignment.to_scan, segmenters)
-    counts = np.bincount(labels.voxels[labels.voxels > 0], minlength=256)
-    volumes = {name: int(counts[list(numbers)].sum()) * labels.grid.voxel_ml for name, numbers in REGIONS.items()}
+    volumes = counted(labels)
     quality.check_field_of_view(image, labels)
     quality.check_volumes(volumes)
     doubts = [_NO_SIDES] * (not scan.sides_known) + [_POOR_FIT] * (alignment.correlation < SURE)
@@ -63,6 +63,12 @@ def measure(scan: Scan, segmenters: Segmenters) -> Measurement:
     findings += [Finding(severity="warning", message=doubt) for doubt in doubts]
     on_own_grid = Volume(labels.reoriented(scan.volume.affine).voxels, scan.volume.affine)
     return Measurement(scan, on_own_grid, alignment.to_scan, volumes, tuple(findings))
+
+
+def counted(labels: Volume) -> dict[str, float]:
+    """Each region's voxels, in mL."""
+    counts = np.bincount(labels.voxels[labels.voxels > 0], minlength=256)
+    return {name: int(counts[list(numbers)].sum()) * labels.grid.voxel_ml for name, numbers in REGIONS.items()}
 
 
 def _above_background(image: Volume) -> Volume:

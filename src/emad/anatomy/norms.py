@@ -67,6 +67,12 @@ class Norms(BaseModel):
         terms, curve = _terms(age, sex, icv_ml), self.curves[name]
         return float(np.dot(curve.mean, terms)), math.exp(np.dot(curve.log_spread, terms[:2]))
 
+    def value_at(self, name: str, z_score: float, age: float, sex: str | None, icv_ml: float) -> float:
+        """The volume in mL, or the occupancy in percent, that has this z-score."""
+        mean, spread = self.expected(name, age, sex, icv_ml)
+        value = math.exp(mean + z_score * spread)
+        return 100 * value / (1 + value) if name.startswith("hippocampal_occupancy") else value
+
     def z_scores(self, volumes: Volumes, age: float, sex: str | None) -> dict[str, float]:
         expected = {name: self.expected(name, age, sex, volumes["icv"]) for name in self.curves}
         return {name: (value - expected[name][0]) / expected[name][1] for name, value in normed_scale(volumes).items()}

@@ -22,8 +22,11 @@ class Segmenters:
 
     @classmethod
     def load(cls, folder: ModelFolder) -> "Segmenters":
-        checksum = folder.checksum("head.safetensors", "structures.safetensors", "structures.json")
-        return cls(_load(folder, "head"), _load(folder, "structures"), checksum)
+        return cls(_load(folder, "head"), _load(folder, "structures"), cls.checksum_of(folder))
+
+    @staticmethod
+    def checksum_of(folder: ModelFolder) -> str:
+        return folder.checksum("head.safetensors", "structures.safetensors", "structures.json")
 
     def in_head(self, image: Volume) -> dict[str, Volume]:
         """The share of each voxel of a head grid that is `brain`, and that is `icv`."""

@@ -5,20 +5,24 @@ from typing import Annotated
 import typer
 
 import emad
-from emad.cli.options import Criteria, Cutoffs, Model, Norms
+from emad.cli.options import Criteria, Cutoffs, Formats, Model, Norms
 
 
 def batch(
-    table: Annotated[Path, typer.Argument(help="A row for each person, with an id and optionally a scan's path.")],
+    table: Annotated[
+        Path, typer.Argument(help="A row for each person, with an id and optionally a scan's path; or a cohort file.")
+    ],
     out: Annotated[Path, typer.Option(help="The folder for the reports, index.html and summary.csv.")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show each person's row and scan; write nothing.")] = False,
+    formats: Formats = None,
     criteria: Criteria = "nia-aa-2018",
     cutoffs: Cutoffs = None,
     norms: Norms = None,
     model: Model = None,
 ) -> None:
     """Write a report for every row of a table. A run that was stopped resumes."""
-    outcomes = emad.batch(table, out=out, dry_run=dry_run, criteria=criteria, cutoffs=cutoffs, norms=norms, model=model)
+    files = {"cutoffs": cutoffs, "norms": norms, "model": model}
+    outcomes = emad.batch(table, out=out, dry_run=dry_run, formats=formats or (), criteria=criteria, **files)
     counts = Counter(outcome.status for outcome in outcomes)
     for outcome in outcomes if dry_run else ():
         typer.echo(f"{outcome.id}: {outcome.status}: {outcome.message}")

@@ -4,9 +4,13 @@ from typing import Annotated
 import typer
 
 import emad
+from emad.cli.options import Formats
 from emad.cli.report import announce
 
 
-def demo(out: Annotated[Path, typer.Option(help="The report folder to write.")] = Path("demo-report")) -> None:
+def demo(
+    out: Annotated[Path, typer.Option(help="The report folder to write.")] = Path("demo-report"),
+    formats: Formats = None,
+) -> None:
     """Write an example report, on the ICBM152 template and invented values."""
-    announce(emad.demo(out), out)
+    announce(emad.demo(out, formats=formats or ()), out)

@@ -11,3 +11,7 @@ Criteria = Annotated[
 Cutoffs = Annotated[Path | None, typer.Option(help="Your laboratory's cut-offs, as TOML.")]
 Norms = Annotated[Path | None, typer.Option(help="Your own norms, from `emad norms`.")]
 Model = Annotated[Path | None, typer.Option(help="A model folder, in place of the shipped one.")]
+Formats = Annotated[
+    list[str] | None,
+    typer.Option("--format", metavar="pdf|dicom", help="Also write a PDF, or a DICOM SEG and SR. May be repeated."),
+]

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import emad
-from emad.cli.options import Criteria, Cutoffs, Model, Norms
+from emad.cli.options import Criteria, Cutoffs, Formats, Model, Norms
 
 if TYPE_CHECKING:
     from emad.core.report import Report
@@ -22,14 +22,19 @@ def report(
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="One value, such as mmse=27.")
     ] = None,
     prior: Annotated[Path | None, typer.Option(help="The same person's earlier report folder.")] = None,
+    labels: Annotated[Path | None, typer.Option(help="The scan's labels.nii.gz, as you corrected it.")] = None,
+    formats: Formats = None,
     criteria: Criteria = "nia-aa-2018",
     cutoffs: Cutoffs = None,
     norms: Norms = None,
     model: Model = None,
 ) -> None:
     """Write a report from a scan, clinical values, or both."""
-    files = {"clinical": clinical, "prior": prior, "cutoffs": cutoffs, "norms": norms, "model": model}
-    announce(emad.report(scan, out=out, series=series, id=person, values=values or (), criteria=criteria, **files), out)
+    files = {"clinical": clinical, "prior": prior, "labels": labels, "cutoffs": cutoffs, "norms": norms, "model": model}
+    written = emad.report(
+        scan, out=out, series=series, id=person, values=values or (), formats=formats or (), criteria=criteria, **files
+    )
+    announce(written, out)
 
 
 def announce(written: "Report", out: Path) -> None:

@@ -60,3 +60,4 @@ class Finding(BaseModel):
 
     severity: Literal["info", "warning"]
     message: str
+    about: Literal["conflict", "scan", "mask"] | None = None

@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel, ConfigDict
 
+from emad.core.charts import Charts
 from emad.core.evidence import Evidence, Finding
 
 Stage = Literal["CN", "MCI", "Dementia"]
@@ -57,6 +58,19 @@ class Sentence(_Record):
     section: Section
 
 
+class Share(_Record):
+    volume_ml: float
+    percent_of_icv: float
+
+
+class ScanSummary(_Record):
+    quality: Literal["passed", "doubtful"]  # doubtful where a finding about the scan is a warning
+    sides_known: bool
+    spacing_mm: tuple[float, ...]
+    edited: bool  # the volumes are those of a mask that the user corrected
+    volumes: dict[str, Share]  # by evidence id; a paired structure's bare name is the total of both sides
+
+
 class Provenance(_Record):
     emad: str
     model: str  # checksum of the network that wrote the text
@@ -64,6 +78,7 @@ class Provenance(_Record):
     norms: str | None = None
     scan: str | None = None  # checksum of its voxels
     inputs: str | None = None  # checksum of the scan, the values and the settings
+    files: dict[str, str] = {}  # checksum of each file beside the page, by name
 
 
 class Report(_Record):
@@ -76,4 +91,7 @@ class Report(_Record):
     evidence: tuple[Evidence, ...]
     sentences: tuple[Sentence, ...]
     findings: tuple[Finding, ...]
+    missing: tuple[str, ...] = ()  # the kinds of evidence that the report lacks
+    scan: ScanSummary | None = None
+    charts: Charts = Charts()
     provenance: Provenance

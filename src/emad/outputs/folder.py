@@ -1,20 +1,30 @@
-"""A report folder: report.json, report.html and, with a scan, labels.nii.gz."""
+"""A report folder: report.json, report.html, and the files whose checksums report.json holds."""
 
 import datetime
+import gzip
 import tempfile
+import zlib
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-import nibabel as nib
 from pydantic import ValidationError
 
+from emad.core.checksum import checksum
 from emad.core.errors import ReportError, first_problem
 from emad.core.report import Report
-from emad.core.scan import Scan
-from emad.core.volume import Volume
-from emad.outputs.page import page
 
-FILES = ("labels.nii.gz", "report.html", "report.json")
+LABELS, THUMBNAIL, PDF, SEG, SR = "labels.nii.gz", "thumbnail.jpg", "report.pdf", "segmentation.dcm", "measurements.dcm"
+FORMATS = {"pdf": (PDF,), "dicom": (SEG, SR)}
 PARTIAL = ".emad-partial-"  # what a killed run may leave behind
+_EXTRAS = (THUMBNAIL, PDF, SEG, SR)
+
+
+def parse_formats(names: str | Iterable[str]) -> frozenset[str]:
+    """Each name may be a list with commas. The page and the JSON are always written, so naming them adds nothing."""
+    listed = (names if isinstance(names, str) else ",".join(names)).lower().replace(",", " ").split()
+    if unknown := [name for name in listed if name not in (*FORMATS, "html", "json")]:
+        raise ReportError(f"There is no format named {unknown[0]}. Choose from {', '.join(FORMATS)}.")
+    return frozenset(listed).intersection(FORMATS)
 
 
 def read_report(folder: Path) -> Report:
@@ -27,56 +37,97 @@ def read_report(folder: Path) -> Report:
         raise ReportError(f"{path} is not a report that this emad reads: {first_problem(error)}.") from None
 
 
-def check_destination(folder: Path, person: str | None, date: datetime.date | None) -> None:
-    """A report replaces only an earlier report of the same id and date. Files of other names are left as they are."""
+def check_destination(folder: Path, person: str | None, date: datetime.date | None) -> Report | None:
+    """The report that a new one would replace, which must have its id and date. Files of other names are left alone."""
     if folder.exists() and not folder.is_dir():
         raise ReportError(f"{folder} is a file. Give a folder.")
-    if taken := [name for name in FILES if (folder / name).exists()]:
-        try:
-            old = read_report(folder)
-        except ReportError:
-            raise ReportError(
-                f"{folder} holds a {taken[0]} that is not part of an emad report. Choose another folder."
-            ) from None
-        if old.id != person:
-            raise ReportError(f"{folder} holds the report of {old.id or 'a person with no id'}. Choose another folder.")
-        if old.date not in (None, date):
-            raise ReportError(f"{folder} holds the report of another visit, on {old.date}. Choose another folder.")
-
-
-def write_report(folder: Path, report: Report, scan: Scan | None, labels: Volume | None) -> None:
-    """Files are finished aside and then moved in, so that a failure leaves no part of a report."""
-    check_destination(folder, report.id, report.date)
-    html = page(report, scan, labels)
+    taken = [name for name in (LABELS, "report.html", "report.json", *_EXTRAS) if (folder / name).exists()]
+    if not taken:
+        return None
     try:
+        old = read_report(folder)
+    except ReportError:
+        raise ReportError(
+            f"{folder} holds a {taken[0]} that is not part of an emad report. Choose another folder."
+        ) from None
+    if old.id != person:
+        raise ReportError(f"{folder} holds the report of {old.id or 'a person with no id'}. Choose another folder.")
+    if old.date not in (None, date):
+        raise ReportError(f"{folder} holds the report of another visit, on {old.date}. Choose another folder.")
+    return old
+
+
+def is_whole(folder: Path, report: Report, wanted: Iterable[str]) -> bool:
+    """Whether the folder has all of the report's files, and the wanted ones are among them."""
+    names = report.provenance.files
+    return set(wanted) <= set(names) and all((folder / name).exists() for name in ("report.html", *names))
+
+
+def mask_is_edited(folder: Path, report: Report) -> bool:
+    """Whether labels.nii.gz is known to be the user's work, done before the report was written or since."""
+    if LABELS not in report.provenance.files or not (folder / LABELS).exists():
+        return False
+    return _was_edited(report) or not _is_as_written(folder / LABELS, report)
+
+
+def write_report(folder: Path, report: Report, html: str, files: Mapping[str, bytes], old: Report | None) -> None:
+    """`old` is what `check_destination` found. Files are finished aside, so a failure leaves no part of a report."""
+    contents = {"report.json": (report.model_dump_json(indent=2) + "\n").encode(), "report.html": html.encode()}
+    try:
+        _check_nothing_is_lost(folder, report, files, old)
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=folder if folder.exists() else folder.parent) as name:
-            aside = Path(name) / "report"
+        with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=folder if folder.exists() else folder.parent) as place:
+            aside = Path(place) / "report"
             aside.mkdir()
-            (aside / "report.json").write_text(report.model_dump_json(indent=2) + "\n", encoding="utf-8")
-            (aside / "report.html").write_text(html, encoding="utf-8")
-            if scan and labels:
-                _label_image(labels, scan.sides_known).to_filename(aside / "labels.nii.gz")
+            for name, content in {**contents, **files}.items():
+                (aside / name).write_bytes(content)
             _move(aside, folder)
     except OSError as error:
         raise ReportError(f"{folder} cannot be written ({error.strerror}).") from None
 
 
+def _check_nothing_is_lost(folder: Path, report: Report, files: Mapping[str, bytes], old: Report | None) -> None:
+    for path in (folder / name for name in _EXTRAS):
+        if path.exists() and not _is_as_written(path, old):
+            raise ReportError(
+                f"{path} is not as emad wrote it, and would be out of date beside the new report. "
+                "Move it, or choose another folder."
+            )
+    path = folder / LABELS
+    if not path.exists() or (_is_as_written(path, old) and (_was_edited(report) or not _was_edited(old))):
+        return
+    if LABELS not in files or not _same_image(path.read_bytes(), files[LABELS]):
+        known = old and LABELS in old.provenance.files
+        raise ReportError(
+            f"{path} {'was' if known else 'may have been'} edited, and would be lost. "
+            "Give it with --labels to measure it, or move it away."
+        )
+
+
+def _was_edited(report: Report | None) -> bool:
+    return bool(report and report.scan and report.scan.edited)
+
+
+def _is_as_written(path: Path, report: Report | None) -> bool:
+    return report is not None and report.provenance.files.get(path.name) == checksum(path.read_bytes())
+
+
+def _same_image(first: bytes, second: bytes) -> bool:
+    try:
+        return first == second or gzip.decompress(first) == gzip.decompress(second)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        return False
+
+
 def _move(finished: Path, folder: Path) -> None:
-    """A new folder appears whole. In an old one report.json is replaced last, so it never vouches for stale files."""
+    """A new folder appears whole. In an old one, wherever a run is cut short, no PDF or DICOM file is out of date."""
     if not folder.exists():
         finished.rename(folder)
         return
-    for name in FILES:
+    for name in _EXTRAS:
+        (folder / name).unlink(missing_ok=True)
+    for name in (LABELS, "report.html", "report.json", *_EXTRAS):
         if (finished / name).exists():
             (finished / name).replace(folder / name)
         else:
             (folder / name).unlink(missing_ok=True)
-
-
-def _label_image(labels: Volume, oriented: bool) -> nib.Nifti1Image:
-    """The labels of a scan with no stated orientation state none either, so that viewers lay both out alike."""
-    image = nib.Nifti1Image(labels.voxels, labels.affine if oriented else None)
-    image.header.set_zooms(labels.grid.spacing_mm)
-    image.header.set_xyzt_units("mm")
-    return image

@@ -1,39 +1,57 @@
 """report.html: one file that works offline and makes no request."""
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from dataclasses import asdict
+from functools import cache
+from importlib.metadata import distribution
+from pathlib import Path
 
-from emad.clinical.causes import FRAMEWORK_NAMES
+from markupsafe import Markup
+
 from emad.core.evidence import Evidence
 from emad.core.report import Report
-from emad.core.scan import Scan
-from emad.core.volume import Volume
-from emad.outputs.slices import Slicer
-
-TEMPLATES = Environment(
-    loader=PackageLoader("emad.outputs", "assets"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+from emad.outputs import charts
+from emad.outputs.brain import COLOURS, Brain
+from emad.outputs.digest import NOT_ASSESSED, Digest
+from emad.outputs.nifti import viewer_file
+from emad.outputs.slices import MARGIN, NARROWEST_MM, PLANES, through
+from emad.outputs.templates import TEMPLATES
 
 
-def page(report: Report, scan: Scan | None, labels: Volume | None) -> str:
-    items = {item.id: item for item in report.evidence}
-    slices = {}
-    if scan and labels:
-        slicer = Slicer(scan.volume, labels)
-        slices = {item.id: slicer.through(item.labels) for item in report.evidence if item.labels}
+def page(report: Report, brain: Brain | None) -> str:
+    digest = Digest(report)
     return TEMPLATES.get_template("report.html").render(
         report=report,
-        criteria=FRAMEWORK_NAMES[report.diagnosis.criteria],
-        slices=slices,
-        regions={item.id: _regions(item, items) for item in report.evidence},
-        items=items,
-        sides_known=scan is not None and scan.sides_known,
+        digest=digest,
+        gauges=charts.gauges(report),
+        plots=charts.curves(report) | charts.trends(report),
+        regions={item.id: _regions(item, digest.items) for item in report.evidence},
+        viewer=brain and _viewer(report, brain),
+        not_assessed=NOT_ASSESSED,
     )
+
+
+def _viewer(report: Report, brain: Brain) -> dict[str, object]:
+    labels = {item.id: item.labels for item in report.evidence if item.labels}
+    places = {name: brain.place(numbers) for name, numbers in labels.items()}
+    regions = {name: {"labels": labels[name], **asdict(place)} for name, place in places.items()}
+    return {
+        "settings": {"regions": regions, "colours": COLOURS, "narrowest": NARROWEST_MM, "margin": MARGIN},
+        "image": viewer_file(brain.image),
+        "labels": viewer_file(brain.labels),
+        "resampled": brain.resampled,
+        "stills": {name: through(brain, labels[name], place) for name, place in places.items()},
+        "letters": {plane: letters for plane, (_, letters) in PLANES.items()},
+        "niivue": _niivue(),
+    }
 
 
 def _regions(item: Evidence, items: dict[str, Evidence]) -> list[str]:
     """The measured regions that an item leads to: its own, or those that it was computed from."""
     return [item.id] if item.labels else [name for name in item.derived_from if items[name].labels]
+
+
+@cache
+def _niivue() -> Markup:
+    """The copy that nilearn ships, found through the metadata because importing nilearn takes seconds."""
+    path = Path(str(distribution("nilearn").locate_file("nilearn/_assets/js/niivue.umd.js")))
+    return Markup(path.read_text(encoding="utf-8"))

@@ -1,64 +1,87 @@
-"""Slices through a region with its mask outlined, in radiological convention: the patient's left on the right."""
+"""Pictures of a region with its mask outlined, in radiological convention: the patient's left on the right."""
 
-import base64
 import io
 from dataclasses import dataclass
 
 import numpy as np
-from nibabel.affines import apply_affine
-from PIL import Image
-from scipy import ndimage
+from PIL import Image, ImageDraw, ImageFont
 
-from emad.core.volume import Grid, Volume
+from emad.core.structures import PAIRED, REGIONS
+from emad.outputs.brain import COLOURS, Brain, Place
 
 PIXELS = 360
-OUTLINE = (255, 196, 0)
-# Each plane's directions in RAS: down the picture, across it, and through it; then the letters at its two sides.
-_PLANES = {
-    "Coronal": ([(0, 0, -1), (-1, 0, 0), (0, 1, 0)], ("R", "L")),
-    "Axial": ([(0, -1, 0), (-1, 0, 0), (0, 0, 1)], ("R", "L")),
-    "Sagittal": ([(0, 0, -1), (0, -1, 0), (1, 0, 0)], ("A", "P")),
-}
+NARROWEST_MM = 80  # enough of the surroundings to tell where one is
+MARGIN = 1.15
+# The RAS axis through each plane, and the letters at the picture's two sides.
+PLANES = {"Coronal": (1, ("R", "L")), "Axial": (2, ("R", "L")), "Sagittal": (0, ("A", "P"))}
+_STRUCTURES = tuple(label for name in PAIRED for label in REGIONS[name])
+_PALETTE = np.array([COLOURS.get(label, (0, 0, 0)) for label in range(256)], np.uint8)
 
 
 @dataclass(frozen=True)
-class Slice:
+class View:
+    title: str
     plane: str
-    letters: tuple[str, str]
-    source: str  # a data URL
+    place: Place
 
 
-class Slicer:
-    """Shows only what lies inside the skull, so that no face reaches a page."""
+def through(brain: Brain, labels: tuple[int, ...], place: Place) -> dict[str, bytes]:
+    """A JPEG of each plane, zoomed on the region."""
+    return {plane: jpeg(picture(brain, labels, plane, place, PIXELS)) for plane in PLANES}
 
-    def __init__(self, image: Volume, labels: Volume) -> None:
-        box = ndimage.find_objects((labels.voxels > 0).view(np.uint8))[0]
-        self.labels, inside = labels.cropped(box), labels.voxels[box] > 0
-        voxels = image.voxels[box] * inside
-        self.image = Volume(255 * voxels / np.quantile(voxels[inside][::7], 0.995), self.labels.affine)
-        self.middle_mm = apply_affine(self.labels.affine, (np.array(inside.shape) - 1) / 2)
-        self.width_mm = 1.08 * (self.labels.grid.spacing_mm * inside.shape).max()
 
-    def through(self, labels: tuple[int, ...]) -> list[Slice]:
-        """The three planes in which the region is largest."""
-        mask = Volume(np.isin(self.labels.voxels, labels).view(np.uint8), self.labels.affine)
-        places = apply_affine(mask.affine, np.argwhere(mask.voxels[::2, ::2, ::2]) * 2)
-        if not len(places):
-            places = self.middle_mm[None]
-        return [
-            Slice(plane, letters, self._picture(mask, places, np.array(axes).T))
-            for plane, (axes, letters) in _PLANES.items()
-        ]
+def overview(brain: Brain, sides_known: bool, pixels: int) -> dict[str, Image.Image]:
+    """Four lettered pictures by which to judge a whole segmentation."""
+    both, whole = brain.place(REGIONS["hippocampus"]), brain.place(REGIONS["icv"])
+    ventricles = Place(brain.place(REGIONS["lateral_ventricle"]).point, whole.start, whole.stop)
+    views = [View("Hippocampi", "Coronal", both)]
+    for side in ("right", "left"):
+        title = f"{side.title()} hippocampus" if sides_known else f"{'One' if side == 'right' else 'Other'} side"
+        views.append(View(title, "Sagittal", brain.place(REGIONS[f"hippocampus_{side}"])))
+    views.append(View("Ventricles", "Axial", ventricles))
+    pictures = {view.title: picture(brain, _STRUCTURES, view.plane, view.place, pixels) for view in views}
+    font = ImageFont.load_default(pixels // 14)
+    for view in views:
+        draw, edge = ImageDraw.Draw(pictures[view.title]), pixels // 40
+        texts = [((pixels / 2, pixels - edge), view.title, "md")]
+        if sides_known or view.plane == "Sagittal":
+            start, end = PLANES[view.plane][1]
+            texts += [((edge, edge), start, "lt"), ((pixels - edge, edge), end, "rt")]
+        for where, text, anchor in texts:
+            draw.text(where, text, "white", font, anchor, stroke_width=1 + pixels // 200, stroke_fill="black")
+    return pictures
 
-    def _picture(self, mask: Volume, places: np.ndarray, axes: np.ndarray) -> str:
-        depths, counts = np.unique((places @ axes[:, 2] / 2).round() * 2, return_counts=True)
-        centre = self.middle_mm + axes[:, 2] * (depths[counts.argmax()] - self.middle_mm @ axes[:, 2])
-        grid = Grid.around(centre, (PIXELS, PIXELS, 1), axes * self.width_mm / PIXELS)
-        grey = self.image.resampled(grid).voxels[..., 0].clip(0, 255)
-        inside = mask.resampled(grid, nearest=True).voxels[..., 0] > 0
-        picture = np.repeat(grey[..., None], 3, 2)
-        picture[inside] = 0.85 * picture[inside] + 0.15 * np.array(OUTLINE)
-        picture[inside & ~ndimage.binary_erosion(inside)] = OUTLINE
-        encoded = io.BytesIO()
-        Image.fromarray(picture.astype(np.uint8)).save(encoded, "JPEG", quality=88, subsampling=0)
-        return "data:image/jpeg;base64," + base64.b64encode(encoded.getvalue()).decode()
+
+def thumbnail(brain: Brain, sides_known: bool) -> bytes:
+    return jpeg(Image.fromarray(np.hstack([np.asarray(each) for each in overview(brain, sides_known, 240).values()])))
+
+
+def picture(brain: Brain, labels: tuple[int, ...], plane: str, place: Place, pixels: int) -> Image.Image:
+    """One of the scan's own slices, through the place's point and around its box."""
+    axis, spacing = PLANES[plane][0], brain.labels.grid.spacing_mm
+    width_mm = max(NARROWEST_MM, MARGIN * (np.subtract(place.stop, place.start) * spacing).max())
+    # Both of a picture's axes run against RAS: from right or front, and from top or front.
+    centre = np.delete(brain.labels.voxels.shape - np.add(place.start, place.stop) / 2, axis)
+    half = np.delete(width_mm / 2 / spacing, axis)
+    extent = (*(centre - half), *(centre + half))
+
+    def cut(voxels: np.ndarray, resampling: Image.Resampling) -> Image.Image:
+        flat = Image.fromarray(voxels[(slice(None),) * axis + (place.point[axis],)].T[::-1, ::-1].copy())
+        return flat.transform((pixels, pixels), Image.Transform.EXTENT, extent, resampling)
+
+    coloured = np.array(cut(brain.image.voxels, Image.Resampling.BILINEAR).convert("RGB"))
+    found = np.asarray(cut(brain.labels.voxels, Image.Resampling.NEAREST))
+    mask = np.where(np.isin(np.arange(256), labels), np.arange(256), 0).astype(np.uint8)[found]
+    rim = np.zeros(mask.shape, bool)
+    reach = max(round(pixels / 170), 1)
+    for shift in {-reach, -1, 1, reach}:
+        rim |= (mask != np.roll(mask, shift, 0)) | (mask != np.roll(mask, shift, 1))
+    rim &= mask > 0
+    coloured[rim] = _PALETTE[mask[rim]]
+    return Image.fromarray(coloured)
+
+
+def jpeg(image: Image.Image) -> bytes:
+    encoded = io.BytesIO()
+    image.save(encoded, "JPEG", quality=82, subsampling=0)
+    return encoded.getvalue()

@@ -17,7 +17,7 @@ SAME_AGE_YEARS = 1.5  # ages are rounded down, and the scan may be months from t
 def clinical_findings(case: Assessment, trained_ages: tuple[float, float] | None) -> Iterator[Finding]:
     """`trained_ages` is given where the person's age lies outside them."""
     for key in case.conflicts:
-        yield Finding(severity="warning", message=f"Conflicting evidence: {chosen(WORDINGS[key], None)}")
+        yield _conflict(chosen(WORDINGS[key], None))
     items = case.items
     csf = [items[name] for name in CSF if name in items]
     if csf and "csf_assay" not in items:
@@ -48,9 +48,20 @@ def _doubts_about_abeta42(items: Items) -> Iterator[Finding]:
     for ratio in (items[name] for name in ("csf_ptau181_abeta42", "csf_ttau_abeta42") if name in items):
         if {ratio.status, items["csf_abeta42"].status} == {"normal", "abnormal"}:
             alone = items["csf_abeta42"].status
-            yield _warning(
-                f"Conflicting evidence: CSF Aβ42, which decides A, is {alone}, and {ratio.name} is {ratio.status}."
-            )
+            yield _conflict(f"CSF Aβ42, which decides A, is {alone}, and {ratio.name} is {ratio.status}.")
+
+
+def missing(case: Assessment) -> tuple[str, ...]:
+    groups = {item.group for item in case.items.values()}
+    absent = {
+        "age": "age" not in case.items,
+        "a cognitive test": "cognition" not in groups,
+        "CDR or FAQ": "function" not in groups,
+        "MRI": "imaging" not in groups,
+        "a rated amyloid test": case.biomarkers.A == "unknown",
+        "a rated tau test": case.biomarkers.T == "unknown",
+    }
+    return tuple(name for name, holds in absent.items() if holds)
 
 
 def header_findings(scan: Scan, visit: Visit) -> list[Finding]:
@@ -61,6 +72,10 @@ def header_findings(scan: Scan, visit: Visit) -> list[Finding]:
     if scan.sex and visit.sex and scan.sex != visit.sex:
         differences.append(f"sex {scan.sex}, and the clinical values {visit.sex}")
     return [_warning(f"The scan's header gives {each}. Check that they are one person's.") for each in differences]
+
+
+def _conflict(message: str) -> Finding:
+    return Finding(severity="warning", message=f"Conflicting evidence: {message}", about="conflict")
 
 
 def _warning(message: str) -> Finding:

@@ -41,6 +41,8 @@ def since(
         doubts.append("Change is given in all and not a year, because one of the two visits has no date.")
     elif years < SHORTEST_INTERVAL_YEARS:
         doubts.append("Change is given in all and not a year, because the visits are under six months apart.")
+    if prior.scan and prior.scan.edited and any(item.labels for item in before) and len(sizes) == 2:
+        doubts.append("The prior report's mask was edited, so a change in volume may come from the editing.")
     if visit.id is None:
         doubts.append("Neither report has an id, so it cannot be confirmed that the prior one is the same person's.")
     return found, [Finding(severity="warning", message=doubt) for doubt in doubts]

@@ -11,14 +11,17 @@ from emad.anatomy.norms import Norms
 from emad.anatomy.segmenters import Segmenters
 from emad.case import Case, evidence_of
 from emad.clinical.cutoffs import Cutoffs
+from emad.core.charts import Charts
 from emad.core.errors import ModelError
 from emad.core.evidence import Finding
 from emad.core.report import Framework, Provenance, Report
 from emad.core.scan import Scan
 from emad.core.visit import Visit
 from emad.model.folder import ModelFolder
-from emad.pipeline.findings import clinical_findings, header_findings
+from emad.pipeline.charts import curves, scales, trends
+from emad.pipeline.findings import clinical_findings, missing
 from emad.pipeline.prior import since
+from emad.pipeline.scan_summary import scan_findings, scan_summary
 from emad.pipeline.writer import Writer, Written
 
 
@@ -36,6 +39,10 @@ class Reporter:
         return Segmenters.load(self.folder)
 
     @cached_property
+    def segmenter_checksum(self) -> str:
+        return Segmenters.checksum_of(self.folder)
+
+    @cached_property
     def writer(self) -> Writer:
         return Writer.load(self.folder)
 
@@ -43,14 +50,14 @@ class Reporter:
     def norms(self) -> Norms:
         path = self.own_norms or self.folder.file("norms.json")
         norms = Norms.read(path)
-        if norms.segmenter != self.segmenters.checksum:
+        if norms.segmenter != self.segmenter_checksum:
             raise ModelError(f"{path} was fitted for another segmenter, whose volumes differ. Fit the norms again.")
         return norms
 
     @cached_property
     def identity(self) -> str:
         """All that decides a report besides its scan and its values."""
-        weights = (self.segmenters.checksum, self.writer.checksum, self.folder.checksum("slab.json", "network.json"))
+        weights = (self.segmenter_checksum, self.writer.checksum)
         return repr((version("emad"), weights, self.norms, self.cutoffs, self.framework))
 
     def measure(self, scan: Scan) -> Measurement:
@@ -61,16 +68,24 @@ class Reporter:
     ) -> Report:
         volumes, sides_known = (measured.volumes, measured.scan.sides_known) if measured else (None, True)
         evidence = evidence_of(visit, volumes, sides_known, self.cutoffs, self.norms)
-        changed, doubts = since(prior, visit, evidence, self.segmenters.checksum) if prior else ([], [])
+        changed, doubts = since(prior, visit, evidence, self.segmenter_checksum) if prior else ([], [])
         image = self.writer.image(measured) if measured else None
-        doubts += header_findings(measured.scan, visit) if measured else []
+        of_scan = scan_findings(measured, visit) if measured else []
         (written,) = self.writer.write([Case(visit, (*evidence, *changed), self.framework, image)])
-        return self.assembled(visit, written, [*findings, *(measured.findings if measured else ()), *doubts])
+        report = self.assembled(visit, written, [*findings, *of_scan, *doubts])
+        charts = Charts(
+            curves=curves(evidence, visit, self.norms, volumes["icv"]) if volumes else {},
+            scales=scales(evidence, visit, self.cutoffs),
+            trends=trends(report.evidence, prior.date, visit.date) if prior else {},
+        )
+        return report.model_copy(
+            update={"charts": charts, "scan": measured and scan_summary(measured, report.findings)}
+        )
 
     def assembled(self, visit: Visit, written: Written, findings: Sequence[Finding]) -> Report:
         case = written.assessment
         untrained = None if written.diagnosis.probabilities else self.writer.ages
-        scanned = {"segmenter": self.segmenters.checksum, "norms": self.norms.source} if "icv" in case.items else {}
+        segmenter, norms = (self.segmenter_checksum, self.norms.source) if "icv" in case.items else (None, None)
         return Report(
             id=visit.id,
             date=visit.date,
@@ -79,5 +94,6 @@ class Reporter:
             evidence=tuple(case.items.values()),
             sentences=tuple(written.sentences),
             findings=(*findings, *clinical_findings(case, untrained)),
-            provenance=Provenance(emad=version("emad"), model=self.writer.checksum, **scanned),
+            missing=missing(case),
+            provenance=Provenance(emad=version("emad"), model=self.writer.checksum, segmenter=segmenter, norms=norms),
         )

@@ -1,11 +1,12 @@
 """The library's `report` and `demo`: files in, a report folder out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from emad.anatomy.template import template_path
 from emad.core.evidence import Finding
 from emad.core.report import Framework, Report
+from emad.outputs.folder import parse_formats
 from emad.pipeline.job import Job
 from emad.pipeline.settings import Place, Settings, optional_path
 from emad.readers.clinical import read_visit
@@ -29,6 +30,8 @@ def report(
     id: str | None = None,
     values: Mapping[str, object] | Sequence[str] = (),
     prior: Place | None = None,
+    labels: Place | None = None,
+    formats: str | Iterable[str] = (),
     model: Place | None = None,
     criteria: Framework = "nia-aa-2018",
     cutoffs: Place | None = None,
@@ -39,12 +42,13 @@ def report(
     if isinstance(values, Mapping):
         values = [f"{name}={'' if value is None else value}" for name, value in values.items()]
     visit, findings = read_visit(optional_path(clinical), id, values, settings.marker_units)
-    return Job(visit, tuple(findings), optional_path(scan), series, optional_path(prior)).run(settings, Path(out))
+    paths = {"scan": optional_path(scan), "prior": optional_path(prior), "labels": optional_path(labels)}
+    return Job(visit, tuple(findings), series=series, formats=parse_formats(formats), **paths).run(settings, Path(out))
 
 
-def demo(out: Place = "demo-report") -> Report:
+def demo(out: Place = "demo-report", *, formats: str | Iterable[str] = ()) -> Report:
     """Write an example report, on the ICBM152 template and invented values."""
     visit, _ = read_visit(None, None, _EXAMPLE.split())
     visit = visit.model_copy(update={"origins": dict.fromkeys(visit.origins, "an invented example")})
     notice = Finding(severity="warning", message=_EXAMPLE_NOTICE)
-    return Job(visit, (notice,), template_path()).run(Settings.read(), Path(out))
+    return Job(visit, (notice,), template_path(), formats=parse_formats(formats)).run(Settings.read(), Path(out))

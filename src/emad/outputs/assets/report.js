@@ -1,23 +1,61 @@
+const one = (selector) => document.querySelector(selector);
 const all = (selector) => [...document.querySelectorAll(selector)];
 const ids = (text) => text.split(" ").filter(Boolean);
+const GRAVITY = ["abnormal", "borderline", "normal", "unrated"];
+const sentences = all(".sentence");
+let regions = []; // those on show, the gravest first
 
 // A sentence lights its evidence; an item lights the sentences that cite it. Either shows the regions behind it.
-function choose(button) {
+function choose(button, move = true) {
   const evidence = ids(button.dataset.evidence);
   const isItem = button.classList.contains("item");
-  for (const other of all("button")) other.setAttribute("aria-pressed", other === button);
-  for (const sentence of all(".sentence")) {
-    const cites = isItem && ids(sentence.dataset.evidence).includes(evidence[0]);
-    sentence.classList.toggle("lit", sentence === button || cites);
-  }
-  for (const row of all("tr[data-id]")) row.classList.toggle("lit", evidence.includes(row.dataset.id));
-  for (const card of all(".card")) card.hidden = !evidence.includes(card.dataset.id);
-  const regions = all(".card:not([hidden])").flatMap((card) => ids(card.dataset.regions));
-  for (const figure of all("figure")) figure.hidden = !regions.includes(figure.dataset.region);
-  document.getElementById("no-evidence").hidden = evidence.length > 0;
+  const citing = isItem ? sentences.filter((each) => ids(each.dataset.evidence).includes(evidence[0])) : [button];
+  for (const other of all("[data-evidence]")) other.setAttribute("aria-pressed", other === button);
+  for (const sentence of sentences) sentence.classList.toggle("lit", citing.includes(sentence));
+  for (const part of all(".reading [data-id]")) part.classList.toggle("lit", evidence.includes(part.dataset.id));
+  showCards(evidence);
+  one("#no-evidence").hidden = evidence.length > 0;
+  one("#cited-by").hidden = !isItem;
+  one("#cited-by div").replaceChildren(...(isItem ? citing.map(linkTo) : []));
+  showRegions(move);
 }
 
-for (const button of all("button")) button.addEventListener("click", () => choose(button));
-for (const item of all(".item")) item.addEventListener("click", () => document.querySelector("main").scrollIntoView());
-const sentences = all(".sentence");
-choose(sentences.find((sentence) => sentence.dataset.evidence.includes("hippocampus")) ?? sentences[0]);
+function showCards(evidence) {
+  for (const card of all(".card")) {
+    card.hidden = !evidence.includes(card.dataset.id);
+    card.style.order = GRAVITY.indexOf(card.dataset.status);
+  }
+  one(".cards").scrollTop = 0;
+}
+
+function showRegions(move) {
+  const cards = all(".card:not([hidden])").sort((first, second) => first.style.order - second.style.order);
+  regions = [...new Set(cards.flatMap((card) => ids(card.dataset.regions)))];
+  for (const figure of all("figure")) figure.hidden = !regions.includes(figure.dataset.region);
+  for (const chip of all(".chip")) chip.classList.toggle("shown", regions.includes(chip.dataset.evidence));
+  one(".stills")?.classList.toggle("several", regions.length > 1);
+  document.dispatchEvent(new CustomEvent("regions", { detail: { move } }));
+}
+
+// The sentences that cite an item may be off the screen, so they are repeated beside it.
+function linkTo(sentence) {
+  const link = Object.assign(document.createElement("button"), { type: "button", textContent: sentence.firstChild.data });
+  link.addEventListener("click", () => {
+    sentence.focus();
+    choose(sentence);
+  });
+  return link;
+}
+
+for (const button of all("[data-evidence]")) button.addEventListener("click", () => choose(button));
+for (const plot of all(".plot")) plot.querySelector("svg").addEventListener("click", () => choose(plot.querySelector(".item")));
+one("article").addEventListener("keydown", (event) => {
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  const next = step && sentences[sentences.indexOf(event.target) + step];
+  if (!next) return;
+  event.preventDefault();
+  next.focus();
+  choose(next);
+});
+const onHippocampus = all(".reasoning .sentence").find((each) => /\bhippocampus(_left|_right)?\b/.test(each.dataset.evidence));
+choose(onHippocampus ?? sentences[0]);

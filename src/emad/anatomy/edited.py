@@ -1,0 +1,82 @@
+"""A mask that the user corrected, in place of the segmenter's."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from emad.anatomy.measure import Measurement, counted
+from emad.anatomy.quality import PLAUSIBLE_ML
+from emad.core.errors import ScanError
+from emad.core.evidence import Finding
+from emad.core.scan import Scan
+from emad.core.structures import INTRACRANIAL, PAIRED, SIDES
+from emad.core.volume import Volume
+from emad.readers.image_size import size_text
+from emad.readers.nifti import read_nifti
+
+LEAST_DICE = 0.85  # of the cranial cavity, with the segmenter's: a correction moves a small part of it
+_AGAIN = "Edit the labels.nii.gz of this scan's report, and save it without resampling."
+
+
+def read_labels(path: Path, scan: Scan) -> np.ndarray:
+    """The label of each of the scan's voxels. An editor may have saved them in another axis order or data type."""
+    if not path.is_file():
+        raise ScanError(f"{path} is not a file. Give the labels.nii.gz that you edited.")
+    given = read_nifti(path)
+    if scan.sides_known and not given.sides_known:
+        raise ScanError(f"{path} states no orientation, and the scan does. {_AGAIN}")
+    labels = given.volume.reoriented(scan.volume.affine) if scan.sides_known else given.volume
+    if labels.voxels.shape != scan.volume.voxels.shape:
+        sizes = [size_text(each.voxels.shape, each.grid.spacing_mm) for each in (labels, scan.volume)]
+        raise ScanError(f"{path} ({sizes[0]}) is not on the grid of the scan ({sizes[1]}). {_AGAIN}")
+    tolerance_mm = [0.001, 0.001, 0.001, 0.1]  # editors round the header
+    if scan.sides_known and (np.abs(labels.affine - scan.volume.affine) > tolerance_mm).any():
+        raise ScanError(f"{path} lies elsewhere than the scan, so it may be another scan's. {_AGAIN}")
+    if unknown := sorted(set(np.unique(labels.voxels[labels.voxels != 0]).tolist()) - set(INTRACRANIAL)):
+        raise ScanError(
+            f"{path} holds labels that emad does not measure: {', '.join(f'{label:g}' for label in unknown[:5])}"
+            f"{' and more' * (len(unknown) > 5)}. Use 0 and {', '.join(map(str, sorted(INTRACRANIAL)))}."
+        )
+    return labels.voxels.astype(np.uint8)
+
+
+def with_labels(measured: Measurement, voxels: np.ndarray) -> Measurement:
+    """The measurement with its volumes counted in `voxels`, and a finding that says what changed."""
+    own = measured.labels.voxels
+    if not (changed := int(np.count_nonzero(voxels != own))):
+        note = Finding(severity="info", message="The mask that was given is the same as emad's own.", about="mask")
+        return replace(measured, findings=(*measured.findings, note))
+    labels = Volume(voxels, measured.labels.affine)
+    volumes = counted(labels)
+    _check_fit(voxels, own)
+    for name, (least, most) in PLAUSIBLE_ML.items():
+        if not least <= volumes[name] <= most:
+            raise ScanError(f"In the edited mask {name} is {volumes[name]:.4g} mL, outside {least} to {most} mL.")
+    names = {f"{side} {name}": f"{name}_{side}" for name in PAIRED for side in SIDES}
+    moved = [
+        f"{words.replace('_', ' ')} {volumes[name] - measured.volumes[name]:+.2f} mL"
+        for words, name in (names if measured.scan.sides_known else {name: name for name in PAIRED}).items()
+        if abs(volumes[name] - measured.volumes[name]) >= 0.005
+    ]
+    message = (
+        f"The mask was edited: it differs from emad's own in {changed:,} voxel{'s' * (changed > 1)}"
+        f"{' (' + ', '.join(moved) + ')' if moved else ''}. Volumes are those of the edited mask; the norms are for "
+        "emad's own."
+    )
+    findings = (*measured.findings, Finding(severity="warning", message=message, about="mask"))
+    return replace(measured, labels=labels, volumes=volumes, findings=findings, edited=True)
+
+
+def _check_fit(voxels: np.ndarray, own: np.ndarray) -> None:
+    shared = np.count_nonzero((voxels > 0) & (own > 0))
+    if 2 * shared < LEAST_DICE * (np.count_nonzero(voxels) + np.count_nonzero(own)):
+        raise ScanError(f"The edited mask does not cover this scan's brain. Keep all of its labels. {_AGAIN}")
+    for structure, numbers in PAIRED.items():
+        for number, other in (tuple(numbers.values()), tuple(numbers.values())[::-1]):
+            beneath = own[voxels == number]
+            if np.count_nonzero(beneath == other) > np.count_nonzero(beneath == number):
+                raise ScanError(
+                    f"The edited mask has the {structure.replace('_', ' ')} on the wrong side: "
+                    f"{numbers['left']} is the patient's left, and {numbers['right']} the right."
+                )

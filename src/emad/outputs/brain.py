@@ -1,0 +1,84 @@
+"""The part of a scan that may be shown, and where each region lies in it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+from emad.core.structures import OTHER_BRAIN, OTHER_CSF, PAIRED
+from emad.core.volume import Grid, Volume
+
+MOST_VOXELS = 2_500_000  # inside the skull; at a byte each, the page stays under 8 MB
+_COLOURS = {
+    "hippocampus": (255, 196, 0),
+    "amygdala": (255, 110, 199),
+    "temporal_horn": (0, 229, 255),
+    "lateral_ventricle": (92, 150, 255),
+}
+COLOURS = {
+    **{label: _COLOURS[name] for name, labels in PAIRED.items() for label in labels.values()},
+    **dict.fromkeys(OTHER_BRAIN.values(), (110, 220, 130)),
+    OTHER_CSF: (180, 150, 255),
+}
+
+
+@dataclass(frozen=True)
+class Place:
+    """In voxels."""
+
+    point: tuple[int, ...]  # well inside the region
+    start: tuple[int, ...]  # the box around it
+    stop: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Brain:
+    """Bytes in RAS order. All outside the skull is zero, so that no face reaches a page or a picture."""
+
+    image: Volume
+    labels: Volume
+    resampled: bool  # otherwise these are the scan's own voxels
+
+    @classmethod
+    def of(cls, image: Volume, labels: Volume) -> "Brain":
+        box = _box(labels.voxels > 0)
+        image, labels = image.cropped(box), labels.cropped(box)
+        if resampled := bool(np.count_nonzero(labels.voxels) > MOST_VOXELS):
+            grid = _coarser(labels.grid)
+            image, labels = image.resampled(grid), labels.resampled(grid, nearest=True)
+        darkest, brightest = np.quantile(image.voxels[::3, ::3, ::3][labels.voxels[::3, ::3, ::3] > 0], [0.002, 0.997])
+        grey = ((image.voxels - np.float32(darkest)) * np.float32(210 / (brightest - darkest))).clip(0, 255)
+        shown = Volume(grey.astype(np.uint8) * (labels.voxels > 0), labels.affine)
+        return cls(shown.reoriented(), labels.reoriented(), resampled)
+
+    def place(self, labels: tuple[int, ...]) -> Place:
+        """The point is the deepest of the coronal slice that halves the region. An empty region gets the whole head."""
+        boxes = [box for label in labels for box in self._boxes[label - 1 : label] if box]
+        if not boxes:
+            shape = self.labels.voxels.shape
+            return Place(tuple(size // 2 for size in shape), (0, 0, 0), shape)
+        box = tuple(slice(min(p.start for p in axis), max(p.stop for p in axis)) for axis in zip(*boxes, strict=True))
+        mask = np.isin(np.arange(256), labels)[self.labels.voxels[box]]
+        sizes = np.count_nonzero(mask, axis=(0, 2)).cumsum()
+        middle = int(np.searchsorted(sizes, sizes[-1] / 2))
+        depth = ndimage.distance_transform_edt(np.pad(mask[:, middle], 1))[1:-1, 1:-1]
+        across, up = np.unravel_index(depth.argmax(), depth.shape)
+        start = tuple(part.start for part in box)
+        return Place(tuple(np.add(start, (across, middle, up)).tolist()), start, tuple(part.stop for part in box))
+
+    @cached_property
+    def _boxes(self) -> list[tuple[slice, ...] | None]:
+        return ndimage.find_objects(self.labels.voxels)
+
+
+def _box(mask: np.ndarray) -> tuple[slice, ...]:
+    filled = [np.flatnonzero(mask.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
+    return tuple(slice(int(places[0]), int(places[-1]) + 1) for places in filled)
+
+
+def _coarser(grid: Grid) -> Grid:
+    """The same box and axes, with no voxel edge under 1 mm."""
+    steps = np.maximum(1 / grid.spacing_mm, 1)
+    shape = tuple(((np.array(grid.shape) - 1) // steps + 1).astype(int).tolist())
+    return Grid(shape, grid.affine @ np.diag([*steps, 1]))

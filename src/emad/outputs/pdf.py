@@ -1,0 +1,198 @@
+"""report.pdf: a page of conclusions and, with a scan or a prior report, a page of measurements."""
+
+import io
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import groupby, zip_longest
+from textwrap import shorten
+
+from reportlab.lib.pagesizes import A4
+from reportlab.pdfgen.canvas import Canvas
+from reportlab.platypus import Flowable, Frame, Image, KeepInFrame, Spacer
+
+from emad.core.evidence import Evidence
+from emad.core.report import Report, Sentence
+from emad.outputs import charts
+from emad.outputs.brain import Brain
+from emad.outputs.digest import NOT_ASSESSED, Digest, percent
+from emad.outputs.shapes import LINE, SOFT, STATUS_COLOURS, Chart
+from emad.outputs.slices import jpeg, overview
+from emad.outputs.typesetting import FONT, bold, drawing, heading, joined, note, status, table, text, tinted
+
+MARGIN, FOOT = 40, 62
+WIDTH = A4[0] - 2 * MARGIN
+WASH, FLAG = "#f4f7fa", "#fff7e2"
+LONGEST_NOTE = 400  # characters; a list of ignored columns can run to thousands
+_MARKER_COLOURS = {"positive": "abnormal", "negative": "normal", "borderline": "borderline", "unknown": "unrated"}
+_PADDED = [(f"{side}PADDING", (0, 0), (-1, -1), 6) for side in ("LEFT", "RIGHT", "TOP", "BOTTOM")]
+Story = list[Flowable]
+
+
+def pdf(report: Report, brain: Brain | None) -> bytes:
+    """What does not fit its page is set smaller, so that nothing is cut and there is never a third."""
+    digest, encoded = Digest(report), io.BytesIO()
+    pages = [[*_summary(digest), *_prose(digest), *_clinical(digest), *_drivers(digest)]]
+    if measurements := [*_imaging(digest, brain), *_changes(digest)]:
+        pages.append(measurements)
+    canvas = Canvas(encoded, A4, invariant=True, initialFontName=FONT)
+    canvas.setTitle("emad report")
+    for number, story in enumerate(pages, 1):
+        _fill(canvas, [_header(digest), Spacer(0, 6), *story], FOOT, A4[1] - FOOT - MARGIN + 10)
+        made = " · ".join(f"{name} {words}" for name, words in digest.provenance)
+        _fill(canvas, [note(bold(report.notice), f"Page {number} of {len(pages)}."), note(made)], 20, FOOT - 26)
+        canvas.showPage()
+    canvas.save()
+    return encoded.getvalue()
+
+
+def _fill(canvas: Canvas, story: Story, bottom: float, height: float) -> None:
+    Frame(MARGIN, bottom, WIDTH, height, 0, 0, 0, 0).addFromList([KeepInFrame(WIDTH, height, story, "shrink")], canvas)
+
+
+def _header(digest: Digest) -> Flowable:
+    who = [text(bold(digest.report.id or "No id"), size=15), text(" · ".join(digest.person), colour=SOFT)]
+    title = text(tinted("#1f5a9e", bold("emad")), "Cognitive stage and Alzheimer's biology", colour=SOFT)
+    return table([[who, title]], [1.8, 1])
+
+
+def _summary(digest: Digest) -> Story:
+    diagnosis = digest.report.diagnosis
+    stage = [note(digest.stage_heading.upper()), text(bold(digest.stage), size=13, after=1)]
+    stage.append(text(f"Confidence {diagnosis.confidence}"))
+    if digest.probabilities:
+        shares = " · ".join(f"{name} {percent(share)}" for name, share in digest.probabilities.items())
+        stage += [text(shares), note(digest.estimate_note)]
+    biology = [note("BIOLOGY")]
+    for marker in digest.markers:
+        colour = STATUS_COLOURS[_MARKER_COLOURS[marker.status]]
+        biology.append(
+            text(tinted(colour, bold(marker.symbol)), marker.name, tinted(colour, bold(marker.status)), before=2)
+        )
+    key = [text(bold(item.name, item.value_text), status(item), before=2) for item in digest.key_findings]
+    doubts = [finding.message for finding in digest.findings("warning", "scan", "mask")]
+    checks = [
+        [note("SCAN QUALITY"), text(bold(f"{digest.quality}."), *doubts, size=8)],
+        [note("IN CONFLICT"), *(text(message, size=8, after=2) for message in digest.conflicts or ["Nothing."])],
+        [note("MISSING"), text(digest.missing, size=8)],
+    ]
+    flags = (doubts, digest.conflicts, digest.report.missing)
+    tints = [("BACKGROUND", (column, 1), (column, 1), FLAG if flag else WASH) for column, flag in enumerate(flags)]
+    rows = [[stage, biology, [note("KEY FINDINGS"), *key, note(digest.tally)]], checks]
+    story = [table(rows, [1, 1, 1.15], *_PADDED, *tints, ("GRID", (0, 0), (-1, -1), 0.5, LINE), ruled=False)]
+    if warnings := [text(bold("Warning."), each.message, size=8) for each in digest.findings("warning", None)]:
+        story[:0] = [
+            table([[warnings]], [1], *_PADDED, ("BACKGROUND", (0, 0), (0, 0), FLAG), ruled=False),
+            Spacer(0, 5),
+        ]
+    return story
+
+
+def _prose(digest: Digest) -> Story:
+    def topic(sentence: Sentence) -> str:
+        group = digest.items[sentence.evidence[0]].group if sentence.evidence else "absent"
+        return {"history": "person", "function": "cognition", "genetics": "biomarker"}.get(group, group)
+
+    story = [heading("Impression"), _paragraph(digest.sections["Impression"], 10)]
+    if reasoning := digest.sections["Reasoning"]:
+        story += [heading("Reasoning"), *(_paragraph(run, 9) for _, run in groupby(reasoning, topic))]
+    notes = digest.findings("info", None, "scan", "mask")
+    return [*story, *(note(bold("Note."), shorten(each.message, LONGEST_NOTE)) for each in notes)]
+
+
+def _paragraph(sentences: Iterable[Sentence], size: float) -> Flowable:
+    by_rule = tinted(SOFT, "(written by rule)")
+    return text(
+        *(joined(each.text, by_rule if each.author == "rule" else "") for each in sentences), size=size, after=3
+    )
+
+
+def _clinical(digest: Digest) -> Story:
+    gauges = charts.gauges(digest.report)
+    items = [item for group in digest.clinical.values() for item in group if item.id not in ("age", "sex")]
+    cells: list[list[object]] = [
+        [
+            [text(item.name, bold(item.value_text), size=8.5)],
+            drawing(gauges[item.id], 96),
+            text(status(item), size=8),
+            "",
+        ]
+        for item in items
+        if item.id in gauges
+    ]
+    blank: list[object] = [""] * 4
+    half = (len(cells) + 1) // 2
+    rows = [left + right for left, right in zip_longest(cells[:half], cells[half:], fillvalue=blank)]
+    story = [heading("Clinical values", "Against their cut-offs" * bool(rows))] if items else []
+    story += [table(rows, [5.2, 5, 2.6, 0.2] * 2)] if rows else []
+    others = [joined(f"{item.name}:", bold(item.value_text), status(item)) for item in items if item.id not in gauges]
+    listed = [part for each in others for part in ("·", each)][1:]
+    return story + ([text(tinted(SOFT, "Other values:"), *listed, size=8.5, before=3)] if others else [])
+
+
+def _drivers(digest: Digest) -> Story:
+    if not digest.drivers:
+        return []
+    cell = partial(text, size=8.5)
+    rows = [[note(title) for title in ("Evidence", *digest.stages, f"Change in {digest.report.diagnosis.stage}")]]
+    rows += [
+        [cell(name), *(cell(percent(shares[stage])) for stage in digest.stages), cell(bold(move))]
+        for name, shares, move in digest.drivers
+    ]
+    remark = "The model, run again without each kind of evidence. Fluid, PET and genetic results never enter it"
+    return [heading("What drove the estimate", remark), table(rows, [3, 1, 1, 1, 1.3])]
+
+
+def _imaging(digest: Digest, brain: Brain | None) -> Story:
+    if brain is None or (scan := digest.report.scan) is None:
+        return []
+    side = WIDTH / 4 - 3
+    pictures = [Image(io.BytesIO(jpeg(each)), side, side) for each in overview(brain, scan.sides_known, 480).values()]
+    sides = ["Left", "Right"] if scan.sides_known else ["Both sides", ""]
+    rows = [[note("Structure"), *(note(each, centred=True) for each in sides), note("Total, mL"), note("% of head")]]
+    for row in digest.structures:
+        cells = [
+            text(bold(item.value_text), tinted(SOFT, item.percentile_text or ""), status(item), size=8, centred=True)
+            for item in row.items
+        ]
+        total = [row.total_text, row.share_text]
+        rows.append(
+            [text(row.name, size=8.5), *cells, *[""] * (2 - len(cells)), *(text(each, size=8.5) for each in total)]
+        )
+    spans = [
+        ("SPAN", (1, number), (2, number)) for number, row in enumerate(digest.structures, 1) if len(row.items) == 1
+    ]
+    spans += [("SPAN", (1, 0), (2, 0))] * (not scan.sides_known)
+    view = "Radiological view" if scan.sides_known else "Left and right are unknown"
+    key = "Hippocampus yellow, amygdala pink, temporal horn cyan, lateral ventricle blue"
+    story = [heading("The mask that was measured", f"{view}. {key}"), table([pictures], [1] * 4, ruled=False)]
+    story += [
+        heading("Volumes"),
+        table(rows, [2.4, 3.9, 3.9, 0.95, 1], *spans),
+        Spacer(0, 2),
+        note(digest.formulas, NOT_ASSESSED),
+    ]
+    if curves := charts.curves(digest.report):
+        story += [heading("Against healthy people", "By age; the band runs from the 5th to the 95th percentile")]
+        story.append(_plots(sorted(digest.group("imaging"), key=lambda item: item.id.endswith("_right")), curves))
+    return story
+
+
+def _changes(digest: Digest) -> Story:
+    if not (trends := charts.trends(digest.report)):
+        return []
+    remark = "The band is measurement noise; a wedge is what ageing could add"
+    return [heading("Since the prior report", remark), _plots(digest.group("change"), trends)]
+
+
+def _plots(items: Sequence[Evidence], plots: dict[str, Chart], across: int = 5) -> Flowable:
+    cells: list[object] = [
+        [
+            text(bold(item.name), size=7.5),
+            note(item.value_text, status(item)),
+            drawing(plots[item.id], WIDTH / across - 6),
+        ]
+        for item in items
+        if item.id in plots
+    ]
+    cells += [""] * (-len(cells) % across)
+    return table([cells[start : start + across] for start in range(0, len(cells), across)], [1] * across, ruled=False)

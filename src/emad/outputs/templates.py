@@ -1,0 +1,23 @@
+"""The pages' templates, which escape all that they are given."""
+
+import base64
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from emad.outputs.digest import percent, status_text
+
+TEMPLATES = Environment(
+    loader=PackageLoader("emad.outputs", "assets"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+TEMPLATES.filters |= {
+    "base64": lambda content: base64.b64encode(content).decode(),
+    "kind": lambda shape: type(shape).__name__,
+    "percent": percent,
+    "points": lambda points: " ".join(f"{x:g},{y:g}" for x, y in points),
+    "status_text": status_text,
+}

@@ -1,0 +1,135 @@
+import io
+import shutil
+import subprocess
+
+import highdicom as hd
+import nibabel as nib
+import numpy as np
+import pytest
+from pydicom.sr.codedict import codes
+from readers import dicom_builders as build
+
+import emad
+from emad.core.errors import ReportError, ScanError
+from emad.core.volume import Grid, Volume
+from emad.outputs.dicom import dicom_files
+from emad.outputs.folder import SEG, SR, read_report
+from emad.readers.dicom.source import open_source
+from emad.readers.scan import read_scan
+
+PLACED = {"FrameOfReferenceUID": "1.2.3.9", "SliceThickness": 2}
+NAME = "Müller^Dulcinea"
+
+
+def places(segmentation, number):
+    """Each voxel of a segment in LPS millimetres, by its own frame's position."""
+    shared = segmentation.SharedFunctionalGroupsSequence[0]
+    axes = np.reshape(shared.PlaneOrientationSequence[0].ImageOrientationPatient, (2, 3)).astype(float)
+    spacing = np.array(shared.PixelMeasuresSequence[0].PixelSpacing, float)
+    frames = segmentation.pixel_array.reshape(-1, segmentation.Rows, segmentation.Columns)
+    found = [
+        np.argwhere(frame) * spacing @ axes[::-1]
+        + np.array(groups.PlanePositionSequence[0].ImagePositionPatient, float)
+        for groups, frame in zip(segmentation.PerFrameFunctionalGroupsSequence, frames, strict=True)
+        if groups.SegmentIdentificationSequence[0].ReferencedSegmentNumber == number
+    ]
+    return np.concatenate(found)
+
+
+def phantom_files(report, folder):
+    """The phantom's marker, which is on the left, as the left hippocampus."""
+    scan = read_scan(folder).volume
+    with open_source(folder, None) as source:
+        return dicom_files(report, Volume(17 * (scan.voxels == build.MARKER).astype(np.uint8), scan.affine), source)
+
+
+@pytest.fixture(scope="module")
+def filed(lopsided, tmp_path_factory):
+    """The report folder of a sagittal series of the lopsided head, with the series beside it."""
+    folder, shape, spacing = tmp_path_factory.mktemp("filed"), (124, 112, 100), np.full(3, 1.5)
+    slices = build.series(
+        axes=build.SAGITTAL, shape=shape, spacing=spacing, PatientName=NAME, SpecificCharacterSet="ISO_IR 100", **PLACED
+    )
+    grid = Grid.around(np.array([0, -18, 10]), shape, np.diag([-1, -1, 1]) @ build.SAGITTAL.T * spacing)
+    voxels = lopsided.resampled(grid).voxels
+    for index, image in enumerate(slices):
+        image.set_pixel_data(voxels[..., index].T.astype(np.uint16), "MONOCHROME2", 16)
+    build.write(folder / "study", slices)
+    emad.report(folder / "study", id="a", values={"age": 75}, formats="pdf,dicom", out=folder / "report")
+    return folder / "report"
+
+
+def test_the_segmentation_holds_each_label_where_the_nifti_does_and_refers_to_the_source(filed):
+    segmentation, labels = hd.seg.segread(filed / SEG), nib.load(filed / "labels.nii.gz")
+    voxels = np.asarray(labels.dataobj)
+    for number, name, label, side in ((1, "Left hippocampus", 17, "Left"), (8, "Right lateral ventricle", 43, "Right")):
+        segment = segmentation.get_segment_description(number)
+        modifier = segment.SegmentedPropertyTypeCodeSequence[0].SegmentedPropertyTypeModifierCodeSequence[0]
+        assert (segment.segment_label, modifier.CodeMeaning) == (name, side)
+        indices = nib.affines.apply_affine(np.linalg.inv(labels.affine), places(segmentation, number) * [-1, -1, 1])
+        assert sorted(indices.round().tolist()) == np.argwhere(voxels == label).tolist()
+    left, right = (places(segmentation, number) for number in (1, 2))
+    assert left[:, 0].min() > right[:, 0].max() and len(left) < 0.85 * len(right)
+    assert segmentation.ReferencedSeriesSequence[0].SeriesInstanceUID == "1.2.3.5.1"
+    assert (segmentation.PatientName, segmentation.StudyInstanceUID) == (NAME, "1.2.3")
+
+
+def test_the_measurement_report_gives_each_volume_its_side_and_segment(filed):
+    items, document = {item.id: item for item in read_report(filed).evidence}, hd.sr.srread(filed / SR)
+    segmentation = hd.seg.segread(filed / SEG)
+    assert document.ContentTemplateSequence[0].TemplateIdentifier == "1500" and document.PatientName == NAME
+    groups = document.content.get_volumetric_roi_measurement_groups()
+    assert len(groups) == 8
+    for group in groups:
+        item, segment = items[group.tracking_identifier], group.referenced_segment
+        assert [measurement.value for measurement in group.get_measurements()] == [item.value, item.percentile]
+        assert group.finding_sites[0].laterality.meaning == item.name.split()[0]
+        assert segment.referenced_sop_instance_uid == segmentation.SOPInstanceUID
+        assert segmentation.get_segment_description(segment.referenced_segment_numbers[0]).segment_label == item.name
+        assert segment.source_series_for_segmentation.value == "1.2.3.5.1"
+    whole = document.content.get_image_measurement_groups()
+    volumes = [group.get_measurements(name=codes.SCT.Volume)[0].value for group in whole]
+    assert volumes == [items["brain"].value, items["icv"].value]
+
+
+@pytest.mark.skipif(not shutil.which("dciodvfy"), reason="dicom3tools is not installed")
+@pytest.mark.parametrize(("name", "kind"), [(SEG, "Segmentation"), (SR, "Comprehensive3DSR")])
+def test_dciodvfy_finds_no_error(filed, name, kind):
+    said = subprocess.run(["dciodvfy", filed / name], capture_output=True, check=False).stderr.decode("latin-1")
+    assert kind in said.splitlines() and [line for line in said.splitlines() if "Error" in line] == []
+
+
+def test_only_the_dicom_files_name_the_patient(filed):
+    text = subprocess.run(["pdftotext", filed / "report.pdf", "-"], capture_output=True, check=True).stdout
+    for content in (text, *((filed / name).read_bytes() for name in ("report.html", "report.json", "report.pdf"))):
+        assert not any(secret.encode() in content for secret in ("Dulcinea", build.PATIENT_ID, build.BORN))
+
+
+@pytest.mark.parametrize("form", ["oblique", "enhanced", "anonymous"])
+def test_the_marker_stays_on_the_left_and_the_bytes_repeat(form, lopsided_report, tmp_path):
+    blank = dict.fromkeys(["PatientName", "PatientID", "PatientBirthDate", "PatientSex", "StudyDate"])
+    slices = (
+        build.series(axes=build.OBLIQUE, **PLACED) if form == "oblique" else build.series(axes=build.SAGITTAL, **blank)
+    )
+    slices = slices[1::2] + slices[::2]
+    if form == "enhanced":
+        slices = [build.enhanced(slices)]
+        slices[0].SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0].SliceThickness = 2
+    report, folder = read_report(lopsided_report), build.write(tmp_path, slices)
+    files = phantom_files(report, folder)
+    marker = places(hd.seg.segread(io.BytesIO(files[SEG])), 1)
+    assert len(marker) > 5 and (build.phantom(marker) == build.MARKER).all() and marker[:, 0].min() > build.CENTRE[0]
+    assert phantom_files(report, folder) == files
+
+
+def test_a_series_that_cannot_be_referred_to_is_refused_without_quoting_it(lopsided_report, tmp_path):
+    with pytest.raises(ReportError, match="have no StudyInstanceUID"):
+        phantom_files(read_report(lopsided_report), build.write(tmp_path, build.series(StudyInstanceUID=None)))
+
+
+def test_dicom_output_needs_dicom_input_and_a_format_needs_a_known_name(lopsided_report, tmp_path):
+    with pytest.raises(ScanError, match="needs a DICOM scan"):
+        emad.report(lopsided_report.parent / "t1.nii", formats=["dicom"], out=tmp_path / "out")
+    with pytest.raises(ReportError, match="no format named docx"):
+        emad.report(values={"mmse": 20}, formats=["pdf", "docx"], out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()

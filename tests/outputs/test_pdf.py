@@ -1,0 +1,58 @@
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+from emad.core.evidence import Finding
+from emad.core.visit import Visit
+from emad.core.volume import Volume
+from emad.outputs.brain import Brain
+from emad.outputs.pdf import pdf
+from emad.outputs.slices import overview
+
+pytestmark = pytest.mark.skipif(not shutil.which("pdftotext"), reason="poppler's pdftotext is not on the PATH")
+
+
+def pages(content):
+    done = subprocess.run(["pdftotext", "-raw", "-", "-"], input=content, capture_output=True, check=True)
+    return [" ".join(page.split()) for page in done.stdout.decode().split("\f")[:-1]]
+
+
+def test_a_full_case_fits_two_pages_with_every_sentence_and_is_the_same_twice(reporter, measured):
+    scores = {"id": "a", "age": 80, "mmse": 18, "moca": 13, "cdr": 1, "cdr_sb": 6, "faq": 17, "apoe": "ε3/ε4"}
+    fluid = {"csf_assay": "lumipulse", "csf_abeta42": {"value": 410}, "csf_ttau": {"value": 1300, "bound": ">"}}
+    prior = reporter.report(Visit(id="a", mmse=25, faq=4, date="2023-05-02"), measured, None, ())
+    warnings = [Finding(severity="warning", message=f"Doubt {number}. " + "Words. " * 40) for number in range(12)]
+    report = reporter.report(Visit(**scores, **fluid, date="2025-05-02"), measured, prior, warnings)
+    brain = Brain.of(measured.scan.volume, measured.labels)
+    content = pdf(report, brain)
+    first, second = pages(content)
+    assert [each.text for each in report.sentences if each.text not in first] == []
+    assert all(part in first for part in ("Doubt 11.", "Aβ42", "ε3/ε4", "What drove the estimate", "not a medical"))
+    left, right = (
+        item.value_text for item in report.evidence if item.id.startswith("lateral_ventricle_") and item.labels
+    )
+    assert re.search(f"Left Right .* Lateral ventricle {left} .*{right}", second) and "MMSE, change" in second
+    assert pdf(report, brain) == content
+
+
+def test_an_undetermined_case_has_one_page_no_estimate_and_the_users_text_as_text(reporter):
+    name = '<img src="x.png"/> &amp; Müller'
+    report = reporter.report(Visit(id=f"{name} 王", age=75, mmse=18, cdr=0, plasma_assay="</b>"), None, None, ())
+    (page,) = pages(pdf(report, None))
+    assert f"{name} [U+738B]" in page and "</b>" in page
+    assert "Undetermined" in page and "estimate" not in page and "%" not in page
+
+
+def test_the_pictures_put_the_patients_left_on_the_right_and_name_each_side(measured):
+    labels = measured.labels.voxels
+    marked = Volume(np.where(labels == 53, 54, labels), measured.labels.affine)
+    marked.voxels[tuple(np.argwhere(labels == 53)[0])] = 53  # all but one voxel of the right hippocampus is gone
+    yellow = {
+        title: np.argwhere((np.asarray(picture) == (255, 196, 0)).all(2))
+        for title, picture in overview(Brain.of(measured.scan.volume, marked), True, 200).items()
+    }
+    assert yellow["Hippocampi"][:, 1].min() > 100
+    assert len(yellow["Left hippocampus"]) > 5 * len(yellow["Right hippocampus"])
