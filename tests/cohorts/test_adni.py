@@ -127,11 +127,18 @@ def test_each_visit_takes_its_nearest_t1_within_the_window(tmp_path):
     ]
 
 
+def test_a_listed_scan_with_a_doubtful_date_joins_no_visit(tmp_path):
+    files = {"ADNIMERGE.csv": ADNIMERGE, "scans.csv": "id,date,scan\n34,01/02/2019,a.nii", "a.nii": ""}
+    records, dropped = imported(tmp_path, "adni", files)
+    assert (records["adni-34_bl"].scan, "row adni-34 scans.csv, row 2, column date" in dropped) == (None, True)
+
+
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
         ({"ADNIMERGE.csv": ADNIMERGE, "old/ADNIMERGE_01Jan2020.csv": ADNIMERGE}, "both ADNIMERGE. Keep one"),
         ({"aibl_mmse_01-Jun-2018.csv": "RID,VISCODE,MMSCORE\n1,bl,30"}, "No table of visits is in .*DXSUM"),
+        ({"MMSE.csv": ""}, "MMSE.csv is empty"),
         ({"MMSE.csv": "ID,VISCODE,MMSCORE\n1,bl,30"}, "has no column RID or PTID"),
         ({"MMSE.csv": "RID,VISCODE,MMSCORE,mmscore\n1,bl,30,2"}, "two columns named mmscore"),
         ({"MMSE.csv": "RID,VISCODE,MMSCORE\nOAS1_0001,bl,30"}, "No visit of adni could be read.*row 2"),

@@ -18,7 +18,7 @@ def assert_scaled(record, icv=1500, brain=1100):
 
 
 @pytest.mark.parametrize("kind", ["table", "subjects folder"])
-def test_subjects_are_matched_by_code_date_or_image(tmp_path, kind):
+def test_subjects_are_matched_by_code_date_or_image(tmp_path, caplog, kind):
     names = ["011_S_0012_bl", "011_S_0012_2011-04-01", "ADNI_022_S_0034_MR_MPRAGE_S9_I77", "011_S_0012", "bert"]
     if kind == "table":
         header = "\t".join(["Measure:volume", *VOLUMES_MM3, "BrainSegVolNotVent", "EstimatedTotalIntraCranialVol"])
@@ -30,6 +30,7 @@ def test_subjects_are_matched_by_code_date_or_image(tmp_path, kind):
     records, dropped = imported(tmp_path, "adni", ADNI, freesurfer=given)
     for record in records.values():
         assert_scaled(record)
+    assert "3 visits have FreeSurfer's volumes" in caplog.text
     assert all(line in dropped for line in ("the person has several visits", "no person or visit in the cohort"))
 
 

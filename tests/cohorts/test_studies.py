@@ -81,7 +81,7 @@ def test_oasis3_matches_by_days_from_entry(tmp_path, ratings):
 def test_bids(tmp_path):
     files = {
         "participants.tsv": "participant_id\tsex\tage\tgroup\n"
-        "sub-01\t2\t70\tHC\nsub-02\t1\t89+\tMCI\nsub-03\t1\t66\tFTD",
+        "sub-01\t2\t70\tHC\nsub-02\t1\t89+\tMCI\nsub-03\t1\t66\tFTD\nTotal\t\t75\t",
         "participants.json": json.dumps({"sex": {"Levels": {"1": "male", "2": "female"}}}),
         "sub-01/sub-01_sessions.tsv": "session_id\tage\tacq_time\nses-a\t70\t2020-01-02T10:00:00\nses-b\t72\tn/a",
         "phenotype/tests.tsv": "participant_id\tsession_id\tmini\tshoe\nsub-01\tses-b\t25\t40",

@@ -76,9 +76,19 @@ def import_cohort(
         records = [_measured(record, results, dropped) for record in records]
     own = {table.name, *(path.name for path in _paths(freesurfer) + _paths(folds or ()))}
     dropped = [each for each in dict.fromkeys(dropped) if each.what != "table" or Path(each.place).name not in own]
+    _warn_of_scale(records)
     write_dropped(dropped, table)
     write_records(records, out)
     return Imported(records, dropped, table)
+
+
+def _warn_of_scale(records: Sequence[Record]) -> None:
+    if count := sum(bool(each.volumes_ml) and not each.images and each.study != "oasis1" for each in records):
+        logger.warning(
+            "Warning: %d visits have FreeSurfer's volumes, rescaled by factors that were fitted on OASIS-1. Another "
+            "version of FreeSurfer can differ by a quarter or more in small structures. Give the scans if you can.",
+            count,
+        )
 
 
 def _paths(places: Place | Sequence[Place]) -> list[Path]:

@@ -86,6 +86,8 @@ def stream_rows(path: Path, is_name: Callable[[str], bool]) -> tuple[Iterator[tu
     """The numbered rows of a study's table, with the usual decimal mark. Text is streamed, and may be of any size."""
     with path.open("rb") as file:
         start = file.read(_START_BYTES)
+    if not start.strip():
+        raise ClinicalError("is empty.")
     if start.startswith(b"PK\x03\x04"):
         sheets = [sheet.rows for sheet in _workbook_sheets(_read_bytes(path))]
         named = [rows for rows in sheets if _most_names(rows.values(), is_name) > 1]

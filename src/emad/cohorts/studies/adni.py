@@ -20,7 +20,7 @@ from emad.cohorts.studies.layout import (
     total,
 )
 
-person = identified(r"(?:\d{3}_?S_?)?(\d{1,5})(?:\.0)?", lambda rid: f"adni-{int(rid)}", "2 or 011_S_0002")
+person = identified(r"(?:\d{3}_?S_?)?" + loni.RID, loni.rid_in("adni"), "2 or 011_S_0002")
 _CURRENT = coded({"1|CN|NL": "CN", "2|MCI": "MCI", "3|Dementia|AD": "Dementia"})
 _CHANGE = coded({"[179]": "CN", "[248]": "MCI", "[356]": "Dementia"})
 _MERGED = coded({"(.* to )?(CN|NL)": "CN", "(.* to )?MCI": "MCI", "(.* to )?Dementia": "Dementia"})

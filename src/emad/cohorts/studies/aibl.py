@@ -6,7 +6,7 @@ from functools import partial
 from emad.cohorts.studies import loni
 from emad.cohorts.studies.layout import Field, Layout, Session, Study, coded, identified, sex_by_code
 
-person = identified(r"(\d{1,5})(?:\.0)?", lambda rid: f"aibl-{int(rid)}", "12")
+person = identified(loni.RID, loni.rid_in("aibl"), "12")
 _RID = Field("person", "RID", person)
 
 

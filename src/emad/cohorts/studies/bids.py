@@ -31,6 +31,7 @@ _STAGES = coded(
         "CN|NC|HC|NL|SMC|(healthy )?controls?|healthy|(cognitively )?(normal|unimpaired)": "CN",
         "[EL]?MCI|mild cognitive impairment": "MCI",
         "AD|dementia|demented": "Dementia",
+        "(cognitively )?impaired": "Impaired",
     }
 )
 _OTHER_NAMES = {
@@ -109,8 +110,14 @@ def _read(
     key = "session_id" if owner else "participant_id"
     if not (header := read_header(path, lambda column: squash(column) == squash(key))):
         raise ClinicalError(f"{name} has no {key} column.")
-    person = Field("person", key, (lambda _: study.person(owner)) if owner else study.person)
-    keys = (person, Field("visit", "session_id", _code))
+
+    def person(cell: str) -> str:
+        found = study.person(owner or cell)
+        if not (owner or cell.startswith("sub-") or (download.roots[0] / f"sub-{cell}").is_dir()):
+            raise RowRefused("neither starts with sub- nor names a participant's folder")
+        return found
+
+    keys = (Field("person", key, person), Field("visit", "session_id", _code))
     kind = "sub-*_sessions.tsv" if owner else name  # all files of sessions rank alike, and are remarked on once
     layout = Layout(kind, (*keys, *_fields(path, header, columns, _levels(path, download.roots[0]), kind, dropped)))
     if unread := [each for each in header if each and not layout.is_name(each) and each != "participant_id"]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from emad.cohorts.studies.download import Download
 from emad.cohorts.studies.layout import Acquisition, Session, calendar_day
 
+RID = r"(\d{1,5}|\d{1,2}[,.' ]\d{3})(?:\.0)?"  # a spreadsheet may have grouped its thousands
 _DAY = r"(\d{4})-?(\d\d)-?(\d\d)"
 _T1 = re.compile(r"mp[-_ ]?rage|spgr|(?<![a-z])(mpr|m?t1|tfl|tfe)", re.IGNORECASE)
 _NOT_ANATOMY = re.compile(r"mask|normali[sz]ed|freesurfer|parcel|locali[sz]er|scout|calibration", re.IGNORECASE)
@@ -43,6 +44,10 @@ def session_of(person: str, rest: str) -> Session:
     if match := re.match(rf"[_-]{_DAY}", rest):
         return Session(person, day=calendar_day(*match.groups()).toordinal())
     return Session(person, rest.strip("_-") or None)
+
+
+def rid_in(study: str) -> Callable[[str], str]:
+    return lambda rid: f"{study}-{int(re.sub('[^0-9]', '', rid))}"
 
 
 def month_code(months: str) -> str:

@@ -133,7 +133,7 @@ def _observation(
                 values[variable] = Value(value, origin)
         except ValueError as error:
             reason = f'"{" ".join(tidy(str(cell)) for cell in cells)[:40]}" {error}.'
-            if isinstance(error, RowRefused):
+            if isinstance(error, RowRefused) or observation.layout.row_is == "scan":  # it might join the wrong visit
                 dropped.append(Dropped("row", observation.get("person") or "", origin, reason))
                 return None
             faults[variable] = (origin, reason)

@@ -26,9 +26,12 @@ def listed_scans(
                 continue
             beside = table.parent / name.replace("\\", "/")
             found = [beside] if beside.exists() else named.get(name) or named.get(name.removesuffix(".zip"), [])
-            if len(found) == 1:
+            is_own = row.layout.files is not None
+            if row.day is None and not is_own:
+                dropped.append(Dropped("scan", row.get("person"), row.place, "It has no date."))
+            elif len(found) == 1:
                 session = Session(row.get("person"), row.get("visit"), row.day)
-                yield Acquisition(session, found[0], row.place, LISTED if row.layout.files else 0, row.get("series"))
+                yield Acquisition(session, found[0], row.place, LISTED if is_own else 0, row.get("series"))
             else:
                 reason = "Several files have its name." if found else "Its file or folder was not found."
                 dropped.append(Dropped("scan", row.get("person"), row.place, reason))
