@@ -159,6 +159,16 @@ def test_the_viewer_shows_the_left_mask_on_the_side_marked_l_and_a_click_on_it_c
     assert len(outline(live.screenshot(clip=box))) == 0
 
 
+def test_the_viewer_outlines_only_the_chosen_region(live):
+    live.locator('.chip[data-evidence="amygdala_right"]').click()
+    pictures = []
+    for on in (False, True):
+        live.locator("#show-mask").set_checked(on)
+        pictures.append(pixels(live.screenshot(clip=live.locator(".live .slice").last.bounding_box())))
+    reddened = (pictures[1] - pictures[0])[..., 0]  # the amygdala is pink, so no pixel loses red
+    assert reddened.max() > 50 and reddened.min() > -5
+
+
 def test_a_users_text_stays_text(stills, browse, reporter, tmp_path):
     assert "<script>alert(1)</script>" in stills.locator("header").inner_text()
     visit = Visit(id=HOSTILE, mmse=20, plasma_assay=HOSTILE, origins={"plasma_assay": HOSTILE})

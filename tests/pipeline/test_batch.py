@@ -15,6 +15,7 @@ from emad.outputs.outcome import folder_name
 from emad.outputs.summary import COLUMNS
 from emad.pipeline.findings import header_findings
 from emad.pipeline.reporter import Reporter
+from emad.pipeline.stored import stored_checksum
 
 TABLE = """id,scan,age,mmse,cdr,csf_abeta42
 007,scans\\t1.nii,62,17,1,>1700
@@ -163,3 +164,13 @@ def test_a_cohort_file_serves_as_the_table(tmp_path):
     (outcome,) = emad.batch(cohort, out=tmp_path)
     assert (outcome.status, outcome.cells["age"]) == ("ok", visit.age)
     assert read_report(tmp_path / folder_name(outcome.id)).id == outcome.id
+
+
+def test_a_scans_checksum_covers_each_of_its_files_and_none_of_the_reports(tmp_path):
+    def changes(scan, name):
+        before = stored_checksum(scan, tmp_path)
+        (tmp_path / name).write_text(f"{name} {before}")
+        return stored_checksum(scan, tmp_path) != before
+
+    assert changes(tmp_path, "slice") and not changes(tmp_path, "report.json")
+    assert changes(tmp_path / "t1.hdr", "t1.img") and not changes(tmp_path / "t1.hdr", "t2.img")

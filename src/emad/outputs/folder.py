@@ -17,6 +17,7 @@ LABELS, THUMBNAIL, PDF, SEG, SR = "labels.nii.gz", "thumbnail.jpg", "report.pdf"
 FORMATS = {"pdf": (PDF,), "dicom": (SEG, SR)}
 PARTIAL = ".emad-partial-"  # what a killed run may leave behind
 _EXTRAS = (THUMBNAIL, PDF, SEG, SR)
+FILES = (LABELS, "report.html", "report.json", *_EXTRAS)  # in the order that they are replaced
 
 
 def parse_formats(names: str | Iterable[str]) -> frozenset[str]:
@@ -41,7 +42,7 @@ def check_destination(folder: Path, person: str | None, date: datetime.date | No
     """The report that a new one would replace, which must have its id and date. Files of other names are left alone."""
     if folder.exists() and not folder.is_dir():
         raise ReportError(f"{folder} is a file. Give a folder.")
-    taken = [name for name in (LABELS, "report.html", "report.json", *_EXTRAS) if (folder / name).exists()]
+    taken = [name for name in FILES if (folder / name).exists()]
     if not taken:
         return None
     try:
@@ -126,7 +127,7 @@ def _move(finished: Path, folder: Path) -> None:
         return
     for name in _EXTRAS:
         (folder / name).unlink(missing_ok=True)
-    for name in (LABELS, "report.html", "report.json", *_EXTRAS):
+    for name in FILES:
         if (finished / name).exists():
             (finished / name).replace(folder / name)
         else:

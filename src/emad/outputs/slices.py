@@ -73,7 +73,7 @@ def picture(brain: Brain, labels: tuple[int, ...], plane: str, place: Place, pix
     found = np.asarray(cut(brain.labels.voxels, Image.Resampling.NEAREST))
     mask = np.where(np.isin(np.arange(256), labels), np.arange(256), 0).astype(np.uint8)[found]
     rim = np.zeros(mask.shape, bool)
-    reach = max(round(pixels / 170), 1)
+    reach = 1 + pixels // 220
     for shift in {-reach, -1, 1, reach}:
         rim |= (mask != np.roll(mask, shift, 0)) | (mask != np.roll(mask, shift, 1))
     rim &= mask > 0

@@ -41,6 +41,11 @@ function paint(viewer) {
   for (const label of shown) lut.set([...settings.colours[label], 255], label * 4);
   viewer.drawLut = { lut, labels: [] };
   viewer.refreshColormaps();
+  // Interpolated, a label's colour would leak to the next number and outline that structure in black.
+  const { gl } = viewer;
+  gl.activeTexture(gl.TEXTURE1);
+  gl.bindTexture(gl.TEXTURE_2D, viewer.colormapTexture);
+  for (const filter of [gl.TEXTURE_MIN_FILTER, gl.TEXTURE_MAG_FILTER]) gl.texParameteri(gl.TEXTURE_2D, filter, gl.NEAREST);
 }
 
 // The crosshair goes to the first region, and the view holds them all.
