@@ -10,11 +10,13 @@ from emad.anatomy.views import encoder_image
 from emad.clinical.assessment import Assessment
 from emad.clinical.cutoffs import Cutoffs
 from emad.clinical.rating import clinical_evidence
+from emad.clinical.staging import staging
 from emad.core.evidence import Evidence
 from emad.core.report import Framework
 from emad.core.visit import Visit
+from emad.model.config import NetworkConfig
 from emad.model.inputs import Inputs
-from emad.narrative.prompt import clinical_lines, instruction
+from emad.narrative.prompt import clinical_lines, instruction, values
 
 
 @dataclass(frozen=True)
@@ -22,16 +24,30 @@ class Case:
     visit: Visit
     evidence: tuple[Evidence, ...]
     framework: Framework
-    slab: np.ndarray | None = None
+    image: np.ndarray | None = None  # in the view that the network was trained on
 
-    def without_biology(self) -> "Case":
-        """What the stage is estimated from. Fluid and PET markers and genes speak to cause and risk, never to stage."""
-        kept = (item for item in self.evidence if item.group not in ("biomarker", "genetics"))
-        return replace(self, evidence=tuple(item for item in kept if item.id != "family_history"))
+    def without(self, *names: str) -> "Case":
+        """Without some variables or groups of evidence. "imaging" is "volumes" and "image" together."""
+        groups = {*names, "imaging"} if "volumes" in names else set(names)
+        kept = tuple(item for item in self.evidence if groups.isdisjoint((item.id, item.group, *item.derived_from)))
+        return replace(self, evidence=kept, image=None if {"imaging", "image"} & set(names) else self.image)
 
-    def inputs(self, age_is_trained: bool) -> Inputs:
-        lines = clinical_lines(Assessment.of(self.evidence, self.framework, None), age_is_trained)
-        return Inputs(None if self.slab is None else encoder_image(self.slab), lines, instruction(self.framework))
+    def for_estimate(self) -> "Case":
+        """Markers and genes speak to cause and risk, so they are withheld wherever the report can give a stage."""
+        staged = staging({item.id: item for item in self.evidence}).allowed
+        return self.without("biomarker", "genetics", "family_history") if staged else self
+
+    def inputs(self, age_is_trained: bool = True) -> Inputs:
+        case = Assessment.of(self.evidence, self.framework, None)
+        image = None if self.image is None else encoder_image(self.image)
+        return Inputs(image, clinical_lines(case, age_is_trained), instruction(self.framework), values(case.items))
+
+    def prompt(self, network: NetworkConfig, assessment: Assessment) -> Inputs:
+        """The decoder's inputs."""
+        inputs = self.inputs(network.knows_age(self.visit.age))
+        return (
+            replace(inputs, instruction=instruction(self.framework, assessment)) if network.reads_estimate else inputs
+        )
 
 
 def evidence_of(

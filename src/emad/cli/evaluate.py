@@ -13,6 +13,25 @@ Data = Annotated[Path, typer.Option(envvar="EMAD_TEST_DATA", help="The data fold
 
 
 @app.command()
+def paper(
+    run: Annotated[Path, typer.Argument(help="A folder that `emad train` wrote. The tables go to its tables/.")],
+    only: Annotated[
+        list[str] | None, typer.Option(help="One of diagnosis, drafts, likeness, grounding, carry-over.")
+    ] = None,
+    ablations: Annotated[bool, typer.Option(help="Also train the other folds, and GRPO with fewer rewards.")] = True,
+    cases: Annotated[int, typer.Option(min=2, help="Hard simulated cases, for drafts and grounding.")] = 400,
+    judge: Annotated[str, typer.Option(help="The NLI model for entailment.")] = "cross-encoder/nli-MiniLM2-L6-H768",
+    encoder: Annotated[str, typer.Option(help="The model for BERTScore.")] = "FacebookAI/roberta-base",
+    prose: Annotated[Path | None, typer.Option(help="Labelled free prose, to test grounding on as well.")] = None,
+) -> None:
+    """The paper's tables, with baselines, ablations and intervals. May download the judge and the encoder."""
+    from emad.evaluation.paper import Options, evaluate_paper
+
+    for table in evaluate_paper(run, only or (), Options(ablations, cases, judge, encoder, prose)):
+        show(table)
+
+
+@app.command()
 def anatomy(
     data: Data,
     model: Model = None,
@@ -32,7 +51,7 @@ def reports(
     cases: Annotated[int, typer.Option(min=1, help="Real unseen rows first, then simulated cases.")] = 1000,
     save: Annotated[Path | None, typer.Option(help="Also write each report, as JSON lines.")] = None,
 ) -> None:
-    """How often the decoder's sentences pass the checker, on unseen cases."""
+    """How much of the released reports the decoder wrote, on cases unseen by the shipped model."""
     from emad.evaluation.reports import evaluate_reports
 
     show(evaluate_reports(data, model, cases, save))

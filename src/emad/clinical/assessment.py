@@ -17,7 +17,10 @@ _HISTORY = ("decline", "onset", "other_cause")
 _CONFIDENCE: dict[str, Confidence] = {
     "no_stage": "low",
     "no_function": "low",
+    "unresolved": "low",
+    "tests_decisive": "moderate",
     "conflict": "moderate",
+    "disputed": "moderate",
     "open_choice": "moderate",
     "no_rating": "moderate",
     "no_test": "moderate",
@@ -31,14 +34,26 @@ class Assessment:
     framework: Framework
     staging: Staging
     stage: Verdict
+    plausible: tuple[Stage, ...] | None = None  # the conformal set of a calibrated estimate
 
     @classmethod
     def of(
-        cls, evidence: Iterable[Evidence], framework: Framework, estimate: Mapping[Stage, float] | None
+        cls,
+        evidence: Iterable[Evidence],
+        framework: Framework,
+        estimate: Mapping[Stage, float] | None,
+        plausible: tuple[Stage, ...] | None = None,
     ) -> "Assessment":
         items = {item.id: item for item in evidence}
         allowed = staging(items)
-        return cls(items, framework, allowed, allowed.choose(estimate))
+        return cls(items, framework, allowed, allowed.choose(estimate), plausible)
+
+    @property
+    def firm(self) -> bool | None:
+        """Whether the stage is the only allowed one that the calibrated estimate finds plausible."""
+        if self.plausible is None or self.stage == "Undetermined":
+            return None
+        return {*self.plausible} & {*self.staging.allowed} == {self.stage}
 
     @cached_property
     def biomarkers(self) -> Biomarkers:
@@ -129,8 +144,11 @@ class Assessment:
     def _confidence_reason(self) -> str:
         reasons = {
             "no_stage": self.stage == "Undetermined",
+            "tests_decisive": self.staging.provisional and self.firm,
             "no_function": self.staging.provisional,
+            "unresolved": len(self.staging.allowed) > 1 and self.firm is False,
             "conflict": bool(self.staging.conflict) or "history_against_scores" in self.conflicts,
+            "disputed": self.firm is False,
             "open_choice": len(self.staging.allowed) > 1,
             "no_rating": not self._rated,
             "no_test": not self._tested,

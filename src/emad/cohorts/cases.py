@@ -11,29 +11,33 @@ from emad.clinical.change import changes, years_between
 from emad.clinical.cutoffs import Cutoffs
 from emad.cohorts.records import Record, write_records
 from emad.cohorts.simulate import every_combination
-from emad.core.report import STAGES
+from emad.core.report import STAGES, Stage
+from emad.model.config import NetworkConfig
 from emad.model.folder import ModelFolder
-from emad.model.network import NetworkConfig
-from emad.narrative.layout import Line
 from emad.narrative.reference import reference_report
 
 
-def case_of(record: Record, norms: Norms, slab: np.ndarray | None = None) -> Case:
+def case_of(record: Record, norms: Norms, image: np.ndarray | None = None) -> Case:
     cutoffs = Cutoffs.with_defaults(record.cutoffs)
     evidence = evidence_of(record.visit, record.volumes_ml, record.sides_known, cutoffs, norms)
     if prior := record.prior:
         before = evidence_of(prior.visit, prior.volumes_ml, prior.sides_known, cutoffs, norms)
         evidence += changes(before, evidence, years_between(prior.visit.date, record.visit.date))
-    return Case(record.visit, tuple(evidence), record.criteria, slab)
+    return Case(record.visit, tuple(evidence), record.criteria, image)
 
 
-def reference_of(record: Record, case: Case, age_is_trained: bool, random: np.random.Generator) -> list[Line]:
-    """The record's own report, or one by rule whose stage is the allowed one nearest to the label."""
-    if record.report is not None:
-        return list(record.report)
-    place = STAGES.index("MCI" if record.label == "Impaired" else record.label or "CN")
+def truth_of(record: Record) -> list[bool]:
+    """For each stage, whether the record's label admits it."""
+    return [stage == record.label or (record.label == "Impaired" and stage != "CN") for stage in STAGES]
+
+
+def assessment_of(
+    record: Record, case: Case, age_is_trained: bool, plausible: tuple[Stage, ...] | None = None
+) -> Assessment:
+    """What a report on the record should conclude. Its stage is the allowed one nearest to the label."""
+    place = truth_of(record).index(True) if record.label else 0
     nearness = {stage: -float(abs(index - place)) for index, stage in enumerate(STAGES)}
-    return reference_report(Assessment.of(case.evidence, case.framework, nearness if age_is_trained else None), random)
+    return Assessment.of(case.evidence, case.framework, *((nearness, plausible) if age_is_trained else (None, None)))
 
 
 def write_simulated(out: Path, count: int = 2048, seed: int = 0, model: Path | None = None) -> None:
@@ -42,7 +46,7 @@ def write_simulated(out: Path, count: int = 2048, seed: int = 0, model: Path | N
     norms, network = folder.read("norms", Norms), folder.read("network", NetworkConfig)
 
     def with_report(record: Record) -> Record:
-        lines = reference_of(record, case_of(record, norms), network.knows_age(record.visit.age), random)
-        return record.model_copy(update={"report": tuple(lines)})
+        case = assessment_of(record, case_of(record, norms), network.knows_age(record.visit.age))
+        return record.model_copy(update={"report": tuple(reference_report(case, random))})
 
     write_records(map(with_report, every_combination(count, norms, seed)), out)

@@ -1,12 +1,10 @@
 """OASIS-1's clinical table, FreeSurfer volumes and slabs."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from emad.anatomy.norms import Control
 from emad.anatomy.scaling import Scaling
 from emad.cohorts.labelled_scans import study_rows
 from emad.cohorts.records import Record
@@ -15,6 +13,7 @@ from emad.core.report import Stage
 from emad.core.structures import SIDES
 from emad.core.visit import Visit
 
+STUDY = "OASIS-1"
 _COLUMNS = {
     "hippocampus": "Hippocampus",
     "amygdala": "Amygdala",
@@ -41,7 +40,9 @@ class Session:
 
     def record(self, scaling: Scaling) -> Record:
         volumes = scaling.applied(self.table_ml) if self.table_ml else None
-        return Record(visit=self.visit, volumes_ml=volumes, person=self.person, label=self.label, fold=self.fold)
+        return Record(
+            visit=self.visit, volumes_ml=volumes, person=self.person, study=STUDY, label=self.label, fold=self.fold
+        )
 
 
 def read_sessions(folder: Path) -> dict[str, Session]:
@@ -58,17 +59,6 @@ def read_slabs(folder: Path) -> dict[str, np.ndarray]:
         raise ModelError(f"{folder / 'slabs.npz'} does not exist. docs/training.md describes the data folder.")
     with np.load(folder / "slabs.npz") as stored:
         return dict(zip(stored["ids"].tolist(), stored["slabs"], strict=True))
-
-
-def controls(sessions: Mapping[str, Session], scaling: Scaling) -> list[Control]:
-    """Each healthy person's first session with volumes."""
-    healthy: dict[str, Control] = {}
-    for _, session in sorted(sessions.items()):
-        if session.table_ml and session.visit.age and session.label in (None, "CN"):
-            healthy.setdefault(
-                session.person, Control(session.visit.age, session.visit.sex, scaling.applied(session.table_ml))
-            )
-    return list(healthy.values())
 
 
 def _visit(row: dict[str, str]) -> Visit:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from emad.core.visit import Reading
+from emad.narrative.prompt import ASSAY_LEVELS
 
 Values = dict[str, Any]
 
@@ -22,14 +23,6 @@ _TESTS = {
     "logical_memory_delayed": (0.18, (12, 5, 1), (3.5, 3.5, 2), (0, 25)),
     "trails_a": (0.14, (35, 50, 80), (12, 22, 35), (12, 150)),
     "trails_b": (0.14, (90, 160, 260), (40, 75, 70), (25, 300)),
-}
-# Near each assay's cut-offs for Aβ42, p-tau181 and total tau.
-_ASSAYS = {
-    "elecsys": (980, 24, 266),
-    "elecsys2": (1030, 27, 300),
-    "lumipulse": (600, 56, 404),
-    "innotest": (550, 60, 375),
-    "alzbio3": (192, 23, 93),
 }
 
 
@@ -75,10 +68,10 @@ def apoe(amyloid: bool, random: Generator) -> Values:
 
 
 def csf(level: int, amyloid: bool, random: Generator) -> Values:
-    assay = random.choice(list(_ASSAYS)).item()
+    assay = random.choice(list(ASSAY_LEVELS)).item()
     tau = (0.35 if random.random() < (0.4 + 0.15 * level if amyloid else 0.22) else -0.35) + random.normal(0, 0.15)
     shifts = np.array([-0.35 if amyloid else 0.4, tau, tau]) + random.normal(0, [0.28, 0.15, 0.25])
-    abeta, ptau, ttau = (np.array(_ASSAYS[assay]) * np.exp(shifts)).tolist()
+    abeta, ptau, ttau = (np.array(ASSAY_LEVELS[assay]) * np.exp(shifts)).tolist()
     ratio = (0.045 if amyloid else 0.085) * np.exp(random.normal(0, 0.2))
     censored = assay == "elecsys" and abeta > 1700
     drawn = {

@@ -9,7 +9,7 @@ from statistics import NormalDist
 import numpy as np
 
 from emad.anatomy.measure import measure
-from emad.anatomy.norms import Norms, Volumes
+from emad.anatomy.norms import Volumes
 from emad.anatomy.scaling import Scaling
 from emad.anatomy.segmenters import Segmenters
 from emad.cohorts import oasis1
@@ -17,6 +17,7 @@ from emad.cohorts.labelled_scans import freesurfer_scans, manual_scans
 from emad.core.structures import PAIRED, SIDES
 from emad.evaluation.overlap import dice, hd95
 from emad.evaluation.tables import Table
+from emad.training.norms import norms_of
 
 logger = logging.getLogger(__name__)
 
@@ -74,7 +75,7 @@ def _percentiles(volumes: Mapping[str, Volumes], sessions: Mapping[str, oasis1.S
             scaling = Scaling.fit(
                 [(table, volumes[key]) for key in volumes if key in others and (table := others[key].table_ml)]
             )
-            norms = Norms.fit(oasis1.controls(others, scaling), "", "")
+            norms = norms_of((other.record(scaling) for other in others.values()), "")
             for key, score in norms.z_scores(volumes[name], session.visit.age, session.visit.sex).items():
                 percentiles[key].append(100 * NormalDist().cdf(score))
     rows = []

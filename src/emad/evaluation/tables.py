@@ -5,11 +5,26 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
+class Interval:
+    """A figure with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.value:.3f} ({self.low:.3f} to {self.high:.3f})"
+
+
+Cell = str | Interval
+
+
+@dataclass(frozen=True)
 class Table:
     title: str
     header: Sequence[str]
-    rows: Sequence[Sequence[str]]
+    rows: Sequence[Sequence[Cell]]
 
     def markdown(self) -> str:
         rows = [self.header, ["---"] * len(self.header), *self.rows]
-        return f"### {self.title}\n\n" + "".join(f"| {' | '.join(row)} |\n" for row in rows)
+        return f"### {self.title}\n\n" + "".join(f"| {' | '.join(map(str, row))} |\n" for row in rows)

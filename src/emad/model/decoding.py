@@ -1,60 +1,81 @@
-"""Continue prompts with the decoder, the same way on every run."""
+"""Continue prompts with the decoder. For a report it is the same on every run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import torch
+from tokenizers import Tokenizer
 from torch import Tensor, nn
-from transformers import DynamicCache
 
-from emad.model.network import Network
-from emad.model.tokenizer import END
+from emad.model.decoder import Decoder
 
 MAX_REPORT_TOKENS = 640
 MAX_SENTENCE_TOKENS = 110
+_HUB_TOKENS = 3  # a general tokenizer spends this many on what the domain's writes with one
+_KEPT_SHARE = 0.85  # finished rows are dropped a few at a time, since dropping one copies the cache
+Choose = Callable[[Tensor, Tensor], Tensor]  # logits (rows, vocabulary) and the rows' numbers, to a token for each
 
 
-@torch.inference_mode()
-def write_reports(network: Network, prompts: Sequence[Tensor]) -> list[str]:
+def write_reports(decoder: Decoder, prompts: Sequence[Tensor], limit: int | None = None) -> list[str]:
     """The likeliest token at each step, to the end of each report."""
-    return _continued(network, prompts, MAX_REPORT_TOKENS, torch.tensor([END]), None)
+    written = _continued(decoder, prompts, limit or _limit(decoder, MAX_REPORT_TOKENS), [], lambda x, _: x.argmax(1))
+    return decoder.tokenizer.decode_batch(written)
 
 
-@torch.inference_mode()
-def write_sentences(network: Network, prompts: Sequence[Tensor], temperatures: Sequence[float]) -> list[str]:
+def sample_reports(decoder: Decoder, prompts: Sequence[Tensor], limit: int | None = None) -> list[list[int]]:
+    """Tokens drawn from the decoder's own distribution, with torch's generator and no constraint."""
+
+    def choose(logits: Tensor, _: Tensor) -> Tensor:
+        return torch.multinomial(logits.softmax(1), 1)[:, 0]
+
+    return _continued(decoder, prompts, limit or _limit(decoder, MAX_REPORT_TOKENS), [], choose)
+
+
+def write_sentences(decoder: Decoder, prompts: Sequence[Tensor], temperatures: Sequence[float]) -> list[str]:
     """One more line for each prompt, sampled at its temperature. Row n always draws the same noise."""
-    noise = _gumbel(len(prompts), network.tokenizer.get_vocab_size()) * torch.tensor(temperatures)[:, None]
-    line_ends = [index for token, index in network.tokenizer.get_vocab().items() if "Ċ" in token]  # a newline's byte
-    return _continued(network, prompts, MAX_SENTENCE_TOKENS, torch.tensor([END, *line_ends]), noise)
+    generator, heat = torch.Generator().manual_seed(0), torch.tensor(temperatures)[:, None]
+
+    def choose(logits: Tensor, rows: Tensor) -> Tensor:
+        """The argmax of logits with Gumbel noise is a sample from their softmax."""
+        uniform = torch.rand(len(prompts), logits.shape[1], generator=generator).clamp(min=1e-9)
+        return (logits - (heat * (-uniform.log()).log()).to(logits.device)[rows]).argmax(1)
+
+    limit = _limit(decoder, MAX_SENTENCE_TOKENS)
+    return decoder.tokenizer.decode_batch(_continued(decoder, prompts, limit, _line_ends(decoder.tokenizer), choose))
+
+
+def _limit(decoder: Decoder, tokens: int) -> int:
+    return tokens * (_HUB_TOKENS if decoder.config.pretrained else 1)
 
 
 @cache
-def _gumbel(rows: int, vocabulary: int) -> Tensor:
-    """(steps, rows, vocabulary). Added to logits, its argmax is a sample from their softmax."""
-    uniform = torch.rand(MAX_SENTENCE_TOKENS, rows, vocabulary, generator=torch.Generator().manual_seed(0))
-    return -(-uniform.clamp(min=1e-9).log()).log()
+def _line_ends(tokenizer: Tokenizer) -> list[int]:
+    texts = tokenizer.decode_batch([[index] for index in range(tokenizer.get_vocab_size())])
+    return [index for index, text in enumerate(texts) if "\n" in text]
 
 
+@torch.no_grad()
 def _continued(
-    network: Network, prompts: Sequence[Tensor], limit: int, stops: Tensor, noise: Tensor | None
-) -> list[str]:
+    decoder: Decoder, prompts: Sequence[Tensor], limit: int, stops: list[int], choose: Choose
+) -> list[list[int]]:
+    device = prompts[0].device
     inputs = nn.utils.rnn.pad_sequence(list(prompts), batch_first=True, padding_side="left")
     present = torch.arange(inputs.shape[1], 0, -1) <= torch.tensor([len(prompt) for prompt in prompts])[:, None]
-    past, writing = DynamicCache(), torch.arange(len(prompts))
+    present, writing = present.to(device), torch.arange(len(prompts), device=device)
+    past, ends = decoder.causal.new_past(), {decoder.end, *stops}
     written: list[list[int]] = [[] for _ in prompts]
-    for step in range(limit):
-        positions = (present.cumsum(1) - 1).clamp(min=0)[:, -inputs.shape[1] :]
-        logits = network.decoder(
-            inputs_embeds=inputs, attention_mask=present, position_ids=positions, cache=past, logits_to_keep=1
-        ).logits[:, -1]
-        tokens = (logits if noise is None else logits + noise[step, writing]).argmax(1)
-        for row, token in zip(writing.tolist(), tokens.tolist(), strict=True):
-            written[row].append(token)
-        going = ~torch.isin(tokens, stops)
-        if not going.any():
+    done: set[int] = set()
+    for _ in range(limit):
+        tokens = choose(decoder.causal(inputs, present, past)[:, -1].float(), writing)
+        for row, token in zip(rows := writing.tolist(), tokens.tolist(), strict=True):
+            if row not in done:
+                written[row].append(token)
+                done |= {row} if token in ends else set()
+        going = [place for place, row in enumerate(rows) if row not in done]
+        if not going:
             break
-        if not going.all():
-            past.batch_select_indices(going.nonzero()[:, 0])
-        writing, inputs = writing[going], network.embed(tokens[going])[:, None]
-        present = nn.functional.pad(present[going], (0, 1), value=True)
-    return network.tokenizer.decode_batch(written)
+        if len(going) <= _KEPT_SHARE * len(rows):
+            past.batch_select_indices(kept := torch.tensor(going, device=device))
+            writing, tokens, present = writing[kept], tokens[kept], present[kept]
+        inputs, present = decoder.causal.embed(tokens)[:, None], nn.functional.pad(present, (0, 1), value=True)
+    return written

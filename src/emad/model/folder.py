@@ -11,31 +11,32 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from emad.core.errors import ModelError, first_problem
+from emad.model import migration
 
 SHIPPED = Path(__file__).parents[1] / "weights" / "small"
 Settings = TypeVar("Settings", bound=BaseModel)
 
 
 class Manifest(BaseModel):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
 
 
 @dataclass(frozen=True)
 class ModelFolder:
     path: Path
+    version: int = 2
 
     @classmethod
     def open(cls, path: Path | None = None) -> "ModelFolder":
         """An existing folder; by default the shipped one."""
-        folder = cls(SHIPPED if path is None else path)
-        folder.read("model", Manifest)
-        return folder
+        path = SHIPPED if path is None else path
+        return cls(path, cls(path).read("model", Manifest).format_version)
 
     @classmethod
     def create(cls, path: Path) -> "ModelFolder":
         """A folder to train into. An existing one keeps the parts that are not trained again."""
         if (path / "model.json").exists():
-            return cls.open(path)
+            return cls.open(path)._upgraded()
         if path.exists() and (path.is_file() or any(path.iterdir())):
             raise ModelError(f"{path} is not empty and is not a model folder. Choose another.")
         path.mkdir(parents=True, exist_ok=True)
@@ -43,6 +44,8 @@ class ModelFolder:
         return cls(path)
 
     def read(self, part: str, kind: type[Settings]) -> Settings:
+        if (self.version, part) == (1, "estimator"):
+            return kind.model_validate_json(migration.ESTIMATOR_JSON)
         try:
             return kind.model_validate_json(self.file(f"{part}.json").read_bytes())
         except ValidationError as error:
@@ -52,6 +55,8 @@ class ModelFolder:
         (self.path / f"{part}.json").write_text(settings.model_dump_json(indent=1) + "\n", encoding="utf-8")
 
     def read_weights(self, part: str) -> dict[str, torch.Tensor]:
+        if self.version == 1 and part in ("network", "estimator"):
+            return migration.weights_of(part, ModelFolder(self.path).read_weights("network"))
         try:
             return load_file(self.file(f"{part}.safetensors"))
         except SafetensorError as error:
@@ -59,11 +64,15 @@ class ModelFolder:
 
     def load_into(self, network: torch.nn.Module, weights: dict[str, torch.Tensor]) -> None:
         try:
-            network.load_state_dict(weights)
-        except RuntimeError:
+            network.load_state_dict(weights | {twin: weights[name] for twin, name in _twins(network).items()})
+        except (RuntimeError, KeyError):
             raise ModelError(
                 f"The weights in {self.path} do not fit the networks that its JSON files describe."
             ) from None
+
+    def write_network(self, part: str, network: torch.nn.Module) -> None:
+        twins = _twins(network)
+        self.write_weights(part, {name: w for name, w in network.state_dict().items() if name not in twins})
 
     def write_weights(self, part: str, weights: dict[str, torch.Tensor]) -> None:
         """Stored at half precision, which halves the package; networks still compute in float32."""
@@ -77,4 +86,20 @@ class ModelFolder:
 
     def checksum(self, *names: str) -> str:
         """A short identity for some of the folder's files."""
+        names = tuple(name for name in names if self.version > 1 or not name.startswith("estimator"))
         return hashlib.sha256(b"".join(self.file(name).read_bytes() for name in names)).hexdigest()[:12]
+
+    def _upgraded(self) -> "ModelFolder":
+        if self.version == 1 and (self.path / "network.safetensors").exists():
+            for part in ("estimator", "network"):
+                self.write_weights(part, self.read_weights(part))
+            (self.path / "estimator.json").write_bytes(migration.ESTIMATOR_JSON)
+        if self.version == 1:
+            self.write("model", Manifest())
+        return ModelFolder(self.path)
+
+
+def _twins(network: torch.nn.Module) -> dict[str, str]:
+    """A tied weight is stored once: each of its further names, with its first."""
+    first = {weight: name for name, weight in network.named_parameters()}
+    return {name: first[w] for name, w in network.named_parameters(remove_duplicate=False) if name != first[w]}

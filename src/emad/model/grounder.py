@@ -3,41 +3,38 @@
 from collections.abc import Sequence
 
 import torch
+from pydantic import BaseModel, ConfigDict, PositiveInt
 from tokenizers import Tokenizer
 from torch import Tensor, nn
-from transformers import BertConfig, BertModel
 
-from emad.model.attention import HEAD_WIDTH
+from emad.model.bert import Bert, BertSizes
 from emad.model.folder import ModelFolder
-from emad.model.text import TextEncoderConfig
 from emad.model.tokenizer import PAD, START, padded
 
 MAX_TOKENS = 192
 
 
+class GrounderConfig(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    width: PositiveInt
+    layers: PositiveInt
+
+
 class Grounder(nn.Module):
-    def __init__(self, config: TextEncoderConfig, tokenizer: Tokenizer) -> None:
+    def __init__(self, config: GrounderConfig, folder: ModelFolder) -> None:
         super().__init__()
-        self.config, self.tokenizer = config, tokenizer
-        settings = BertConfig(
-            vocab_size=tokenizer.get_vocab_size(),
-            hidden_size=config.width,
-            num_hidden_layers=config.layers,
-            num_attention_heads=config.width // HEAD_WIDTH,
-            intermediate_size=2 * config.width,
-            max_position_embeddings=MAX_TOKENS,
-            hidden_dropout_prob=0.0,
-            attention_probs_dropout_prob=0.0,
-            pad_token_id=PAD,
+        self.config, self.tokenizer = config, Tokenizer.from_file(str(folder.file("tokenizer.json")))
+        vocabulary = self.tokenizer.get_vocab_size()
+        self.encoder = Bert(
+            BertSizes.small(vocabulary, config.width, config.layers, max_position_embeddings=MAX_TOKENS)
         )
-        self.encoder = BertModel(settings, add_pooling_layer=False)
         self.sentence_head = nn.Linear(2 * config.width, 2 * config.width)
         self.evidence_head = nn.Linear(2 * config.width, 2 * config.width)
 
     @classmethod
     def load(cls, folder: ModelFolder) -> "Grounder":
-        tokenizer = Tokenizer.from_file(str(folder.file("tokenizer.json")))
-        grounder = cls(folder.read("grounder", TextEncoderConfig), tokenizer)
+        grounder = cls(folder.read("grounder", GrounderConfig), folder)
         folder.load_into(grounder, folder.read_weights("grounder"))
         return grounder.eval()
 
@@ -52,9 +49,11 @@ class Grounder(nn.Module):
         order = sorted(range(len(rows)), key=lambda index: len(rows[index]))
         pooled = []
         for start in range(0, len(order), 32):
-            ids = padded([rows[index] for index in order[start : start + 32]])
+            ids = padded([rows[index] for index in order[start : start + 32]]).to(self.sentence_head.weight.device)
             present = (ids != PAD)[..., None]
-            hidden = self.encoder(ids, attention_mask=present[..., 0]).last_hidden_state
+            hidden = self.encoder(
+                self.encoder.words(ids), present[..., 0], torch.arange(ids.shape[1], device=ids.device)
+            )
             mean, peak = (hidden * present).sum(1) / present.sum(1), hidden.masked_fill(~present, -1e4).amax(1)
             pooled.append(torch.cat([mean, peak], 1))
         return torch.cat(pooled)[torch.tensor(order).argsort()]

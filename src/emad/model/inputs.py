@@ -1,7 +1,7 @@
 """What the network is given for one case."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,3 +15,4 @@ class Inputs:
     image: np.ndarray | None
     lines: Lines
     instruction: str
+    values: Mapping[str, float] = field(default_factory=dict)  # for the estimator's straight path

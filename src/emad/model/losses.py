@@ -33,6 +33,44 @@ def _one_direction(scores: Tensor, supports: Tensor) -> Tensor:
     return (positives.sum(1) / supports.sum(1).clamp(min=1) + rivals).mean()
 
 
-def stage_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    """Cross-entropy of logits (B, 3) over the cases that have a label; the others' is negative."""
-    return functional.cross_entropy(logits, labels, ignore_index=-1, reduction="sum") / (labels >= 0).sum().clamp(min=1)
+def stage_loss(logits: Tensor, truths: Tensor) -> Tensor:
+    """Cross-entropy of logits (B, 3), where a label may admit several stages (B, 3), as "impaired" does."""
+    return (logits.logsumexp(1) - logits.masked_fill(~truths, -torch.inf).logsumexp(1)).mean()
+
+
+def contrastive_loss(queries: Tensor, keys: Tensor, same_person: Tensor, temperature: Tensor | float) -> Tensor:
+    """One direction of L_itc, for unit queries (B, C) and keys (K, C) whose first B are the queries' own.
+
+    `same_person` (B, K) marks a person's own keys. Their other visits are neither positives nor negatives.
+    """
+    own = torch.eye(*same_person.shape, dtype=torch.bool, device=queries.device)
+    logits = (queries @ keys.T / temperature).masked_fill(same_person & ~own, -torch.inf)
+    return -logits.log_softmax(1).diagonal().mean()
+
+
+def masked_error(predicted: Tensor, wanted: Tensor, counted: Tensor) -> Tensor:
+    """L_res for patches or values (..., C): the mean squared error over the counted ones (...)."""
+    return ((predicted - wanted).square().mean(-1) * counted).sum() / counted.sum().clamp(min=1)
+
+
+def distillation_loss(student: Tensor, teacher: Tensor, temperature: float) -> Tensor:
+    """L_distill = τ² Σ_i KL(q_τ ‖ p_τ), for scores (sentences, evidence). "No evidence" is a choice, at score zero."""
+    log_p, log_q = (functional.pad(scores / temperature, (1, 0)).log_softmax(1) for scores in (student, teacher))
+    return temperature**2 * functional.kl_div(log_p, log_q, reduction="sum", log_target=True)
+
+
+def advantages(rewards: Tensor) -> Tensor:
+    """(groups, G): each reward less its group's mean, over the group's standard deviation."""
+    return (rewards - rewards.mean(1, keepdim=True)) / (rewards.std(1, correction=0, keepdim=True) + 1e-4)
+
+
+def clipped_loss(log_p: Tensor, log_p_old: Tensor, advantage: float, epsilon: float) -> Tensor:
+    """GRPO's surrogate for the tokens of one report: the mean of −min(ρ·A, clip(ρ, 1 ± ε)·A)."""
+    ratio = (log_p - log_p_old).exp()
+    return -torch.minimum(ratio * advantage, ratio.clamp(1 - epsilon, 1 + epsilon) * advantage).mean()
+
+
+def token_kl(log_p: Tensor, log_p_reference: Tensor) -> Tensor:
+    """The mean of exp(d) − d − 1, with d = log p_ref − log p: an estimate of KL(p ‖ p_ref) that is never negative."""
+    gap = log_p_reference - log_p
+    return (gap.exp() - gap - 1).mean()

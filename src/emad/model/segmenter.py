@@ -121,4 +121,4 @@ class Segmenter(nn.Module):
 
     def tokenize(self, texts: Sequence[str]) -> Tensor:
         rows = [torch.tensor([self.word_ids.get(word, UNKNOWN) for word in words(text)] or [UNKNOWN]) for text in texts]
-        return nn.utils.rnn.pad_sequence(rows, batch_first=True)
+        return nn.utils.rnn.pad_sequence(rows, batch_first=True).to(next(self.parameters()).device)

@@ -10,12 +10,12 @@ WORDINGS: dict[str, str] = tomllib.loads(Path(__file__).with_suffix(".toml").rea
 _CHOICE = re.compile(r"\[(.*?)\]")
 
 
-def chosen(template: str, random: np.random.Generator | None) -> str:
-    """One wording of a template with [a|b] choices; with no generator, the first."""
+def chosen(template: str, random: np.random.Generator | None, option: int = 0) -> str:
+    """One wording of a template with [a|b] choices; with no generator, that `option` of each."""
 
     def pick(match: re.Match[str]) -> str:
         options = match[1].split("|")
-        return options[0 if random is None else random.integers(len(options))]
+        return options[option if random is None else random.integers(len(options))]
 
     return _CHOICE.sub(pick, template)
 

@@ -1,11 +1,13 @@
 """A case as the text encoder reads it: a line for each evidence item, with its value also as a number."""
 
 import math
-from statistics import NormalDist
+from statistics import NormalDist, fmean
 
 from emad.clinical.assessment import Assessment
+from emad.clinical.staging import Items
 from emad.core.evidence import Evidence
 from emad.core.report import Framework
+from emad.core.structures import PAIRED
 from emad.narrative.phrases import NAMED, measured
 
 # A typical value and spread in a memory clinic, which bring each number near the range -2 to 2.
@@ -25,6 +27,16 @@ _SCALES = {
     "amyloid_pet_centiloid": (40, 40),
 }
 _TYPICAL_PG_ML = {"csf_abeta42": 700, "csf_ttau": 300, "csf_ptau181": 40}
+# Assays read one sample very differently. These lie near each one's cut-offs, for Aβ42, p-tau181 and total tau.
+ASSAY_LEVELS = {
+    "elecsys": (980, 24, 266),
+    "elecsys2": (1030, 27, 300),
+    "lumipulse": (600, 56, 404),
+    "innotest": (550, 60, 375),
+    "alzbio3": (192, 23, 93),
+}
+_CSF = ("csf_abeta42", "csf_ptau181", "csf_ttau")
+VALUE_NAMES = (*_SCALES, "sex", "apoe", *_CSF, *PAIRED, "hippocampal_occupancy")
 _EXACT = ("mmse", "cdr", "cdr_sb", "faq")  # the staging table turns on their exact values
 
 
@@ -39,8 +51,23 @@ def clinical_lines(case: Assessment, age_is_trained: bool) -> list[tuple[str, fl
     return lines if age_is_trained else [*lines, ("age_untrained", 0.0)]
 
 
-def instruction(framework: Framework) -> str:
-    return f"<sMRI><clinical>Criteria: {framework}\n"
+def instruction(framework: Framework, told: Assessment | None = None) -> str:
+    """A decoder that is `told` the estimate learns its choice where the scores leave one, and whether it is firm."""
+    text = f"<sMRI><clinical>Criteria: {framework}\n"
+    if told is None or told.firm is None:
+        return text
+    choice = f" {told.stage}" if len(told.staging.allowed) > 1 else ""
+    return f"{text}Estimate:{choice} {'firm' if told.firm else 'doubtful'}\n"
+
+
+def values(items: Items) -> dict[str, float]:
+    """Each variable that has a number, near the range -2 to 2. A structure's two sides are averaged."""
+    found: dict[str, list[float]] = {}
+    for item in items.values():
+        name = item.id.removesuffix("_left").removesuffix("_right")
+        if name in VALUE_NAMES and (item.group != "imaging" or item.percentile is not None):
+            found.setdefault(name, []).append(_value(item, items))
+    return {name: fmean(numbers) for name, numbers in found.items()}
 
 
 def evidence_text(item: Evidence) -> str:
@@ -55,6 +82,15 @@ def _text(item: Evidence) -> str:
     # Whether a cut-off exists decides what the report asks for.
     state += " bounded" if item.status == "unrated" and item.cutoff_source else ""
     return f"{item.id} {state}" + (f" {item.value:g}" if item.id in _EXACT else "")
+
+
+def _value(item: Evidence, items: Items) -> float:
+    if item.id in _CSF:  # an unnamed assay is read as that of the cohort that the shipped model learnt CSF from
+        assay = str(items["csf_assay"].value) if "csf_assay" in items else "innotest"
+        return 2 * math.log(float(item.value) / ASSAY_LEVELS[assay][_CSF.index(item.id)])
+    if item.id == "apoe":
+        return str(item.value).count("4") - str(item.value).count("2") / 2
+    return {"female": -0.5, "male": 0.5}[str(item.value)] if item.id == "sex" else _number(item)
 
 
 def _number(item: Evidence) -> float:

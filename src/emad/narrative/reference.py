@@ -18,7 +18,8 @@ _GRAVEST_FIRST = ("abnormal", "borderline", "normal", "unrated")
 _HIPPOCAMPI = ("hippocampus_left", "hippocampus_right", "hippocampus")
 
 
-def reference_report(case: Assessment, random: np.random.Generator) -> list[Line]:
+def reference_report(case: Assessment, random: np.random.Generator, option: int | None = None) -> list[Line]:
+    """With an `option`, every choice of words is the first (0) or the last (-1), which holds the others out."""
     workup = [[*_imaging(case)], [*_biomarkers(case)]]
     if random.random() < 0.25:
         workup.reverse()
@@ -38,7 +39,7 @@ def reference_report(case: Assessment, random: np.random.Generator) -> list[Line
         "Confidence": _worded(case.certainty),
     }
     return [
-        Line(section, capitalised(chosen(template, random)), evidence)
+        Line(section, capitalised(chosen(template, random if option is None else None, option or 0)), evidence)
         for section, drafts in sections.items()
         for template, evidence in drafts
     ]

@@ -16,5 +16,7 @@ def check(text_file: str | PathLike[str], report: Report | str | PathLike[str]) 
     sentences = read_sentences(Path(text_file))
     report = report if isinstance(report, Report) else read_report(Path(report))
     items = {item.id: item for item in report.evidence}
-    case = Assessment(items, report.diagnosis.criteria, staging(items), report.diagnosis.stage)
+    case = Assessment(
+        items, report.diagnosis.criteria, staging(items), report.diagnosis.stage, report.diagnosis.plausible
+    )
     return [check_sentence(sentence, case) for sentence in sentences]

@@ -1,7 +1,7 @@
 """Cases to their stage estimates and checked sentences."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -13,13 +13,15 @@ from emad.anatomy.slab import SlabPlace
 from emad.anatomy.views import cut
 from emad.case import Case
 from emad.clinical.assessment import Assessment
-from emad.core.report import STAGES, Diagnosis, Driver, Sentence, Stage
+from emad.core.report import Diagnosis, Sentence
 from emad.model.decoding import write_reports, write_sentences
+from emad.model.estimator import Estimator
 from emad.model.folder import ModelFolder
 from emad.model.grounder import Grounder
 from emad.model.network import Network
 from emad.narrative.prompt import evidence_text
 from emad.narrative.release import release
+from emad.pipeline.estimate import estimate
 
 ATTEMPTS = 24  # at a sentence that failed
 TEMPERATURES = (0.6, 1.6)
@@ -37,54 +39,56 @@ class Written:
 @dataclass(frozen=True)
 class Writer:
     network: Network
+    estimator: Estimator
     grounder: Grounder
     slab_place: SlabPlace
     checksum: str
 
     @classmethod
     def load(cls, folder: ModelFolder) -> "Writer":
-        checksum = folder.checksum("network.safetensors", "grounder.safetensors")
-        return cls(Network.load(folder), Grounder.load(folder), folder.read("slab", SlabPlace), checksum)
+        checksum = folder.checksum(
+            "network.safetensors", "grounder.safetensors", "estimator.safetensors", "estimator.json"
+        )
+        networks = Network.load(folder), Estimator.load(folder), Grounder.load(folder)
+        return cls(*networks, folder.read("slab", SlabPlace), checksum)
 
     @property
     def ages(self) -> tuple[float, float]:
         return self.network.config.ages
 
     def image(self, measured: Measurement) -> np.ndarray:
-        return cut(measured, "slab", self.slab_place)
+        return cut(measured, self.network.config.view, self.slab_place)
 
     @torch.inference_mode()
     def write(self, cases: Sequence[Case]) -> list[Written]:
-        trained = [self.network.config.knows_age(case.visit.age) for case in cases]
-        prompts, _ = self.network([case.inputs(known) for case, known in zip(cases, trained, strict=True)])
-        _, logits = self.network([case.without_biology().inputs(True) for case in cases])
-        written = []
-        for row, (case, draft) in enumerate(zip(cases, write_reports(self.network, prompts), strict=True)):
-            estimate = _probabilities(logits[row]) if trained[row] else None
-            assessment = Assessment.of(case.evidence, case.framework, estimate)
-            sentences = release(draft, assessment, partial(self.ground, case), partial(self._rewrite, prompts[row]))
-            diagnosis = Diagnosis(
-                stage=assessment.stage,
-                probabilities=estimate,
-                allowed=assessment.staging.allowed,
-                provisional=assessment.staging.provisional,
-                confidence=assessment.confidence,
-                criteria=case.framework,
-                cause=assessment.cause,
-                drivers=self._drivers(case.without_biology()) if estimate else (),
-            )
+        assessed = [self.assess(case) for case in cases]
+        prompts = self.prompts(cases, [assessment for assessment, _ in assessed])
+        drafts, written = write_reports(self.network.decoder, prompts), []
+        for case, (assessment, diagnosis), prompt, draft in zip(cases, assessed, prompts, drafts, strict=True):
+            sentences = release(draft, assessment, partial(self.ground, case), partial(self._rewrite, prompt))
             written.append(Written(assessment, diagnosis, draft, sentences))
         return written
 
-    def _drivers(self, case: Case) -> tuple[Driver, ...]:
-        drivers = []
-        for group in dict.fromkeys(item.group for item in case.evidence):
-            rest = tuple(item for item in case.evidence if item.group != group)
-            _, logits = self.network(
-                [replace(case, evidence=rest, slab=None if group == "imaging" else case.slab).inputs(True)]
-            )
-            drivers.append(Driver(without=group, probabilities=_probabilities(logits[0])))
-        return tuple(drivers)
+    def assess(self, case: Case) -> tuple[Assessment, Diagnosis]:
+        trained = self.network.config.knows_age(case.visit.age)
+        shares, plausible, drivers = estimate(self.estimator, case) if trained else (None, None, ())
+        found = Assessment.of(case.evidence, case.framework, shares, plausible)
+        return found, Diagnosis(
+            stage=found.stage,
+            probabilities=shares,
+            allowed=found.staging.allowed,
+            provisional=found.staging.provisional,
+            confidence=found.confidence,
+            criteria=case.framework,
+            cause=found.cause,
+            plausible=plausible,
+            drivers=drivers,
+        )
+
+    @torch.inference_mode()
+    def prompts(self, cases: Sequence[Case], assessments: Sequence[Assessment]) -> list[Tensor]:
+        config = self.network.config
+        return self.network([case.prompt(config, told) for case, told in zip(cases, assessments, strict=True)])
 
     @torch.inference_mode()
     def ground(self, case: Case, sentences: Sequence[str]) -> list[list[str]]:
@@ -98,15 +102,8 @@ class Writer:
 
     def _rewrite(self, prompt: Tensor, openings: Sequence[str]) -> list[tuple[int, str]]:
         """The attempts are shared among the openings, each later one sampled more freely."""
+        decoder = self.network.decoder
         numbers = [attempt % len(openings) for attempt in range(max(ATTEMPTS, 2 * len(openings)))]
-        starts = [torch.cat([prompt, self.network.embed_text(text)]) for text in openings]
+        starts = [torch.cat([prompt, decoder.embed(decoder.tokens(text))]) for text in openings]
         temperatures = np.linspace(*TEMPERATURES, len(numbers)).tolist()
-        return list(
-            zip(numbers, write_sentences(self.network, [starts[n] for n in numbers], temperatures), strict=True)
-        )
-
-
-def _probabilities(logits: Tensor) -> dict[Stage, float]:
-    """Rounded so that they still sum to 1."""
-    shares = np.diff(logits.double().softmax(0).cumsum(0).numpy().round(4), prepend=0).round(4)
-    return dict(zip(STAGES, shares.tolist(), strict=True))
+        return list(zip(numbers, write_sentences(decoder, [starts[n] for n in numbers], temperatures), strict=True))

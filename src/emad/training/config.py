@@ -2,17 +2,18 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt, ValidationError, model_validator
 
 from emad.core.errors import ModelError
-from emad.model.network import NetworkConfig
+from emad.model.config import NetworkConfig
+from emad.model.grounder import GrounderConfig
 from emad.model.segmenter import SegmenterConfig
-from emad.model.text import TextEncoderConfig
 from emad.training.loop import Schedule
 
 PRESETS = Path(__file__).parents[1] / "presets"
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class _Section(BaseModel):
@@ -20,14 +21,16 @@ class _Section(BaseModel):
 
 
 class Data(_Section):
-    """Folders, relative to the data folder."""
+    """Paths are relative to the data folder."""
 
-    label_maps: Path
+    cohorts: tuple[Path, ...] = ()
+    oasis1: Path | None = None
+    csf: Path | None = None
+    manual_labels: Path | None = None
+    label_maps: Path | None = None
     label_maps_left_out: tuple[str, ...] = ()
-    manual_labels: Path
-    oasis1: Path
-    held_out_fold: int | None = None  # these people take no part in the norms or in training
-    cohorts: tuple[Path, ...] = ()  # cohort files of further cases, which may bring their own reports
+    held_out_fold: int | None = None  # these people take no part in any stage
+    label_defining: tuple[str, ...] = ("cdr", "cdr_sb")  # never shown to the estimator for a real person
 
 
 class SegmenterStage(_Section):
@@ -37,32 +40,93 @@ class SegmenterStage(_Section):
 
 class Stage(_Section):
     schedule: Schedule
-    real_share: Annotated[float, Field(ge=0, le=1)] = 0.0  # the other cases are simulated
+    real_share: Share = 0.0  # the other cases are simulated
+    hard_share: Share = 0.25  # of the simulated cases: those with many kinds of data, in any combination
+
+
+class PretrainStage(Stage):
+    momentum: Share = 0.99
+    queue: PositiveInt = 128
+    reconstruction_weight: NonNegativeFloat = 1.0  # λ_res
+
+
+class EstimatorStage(Stage):
+    ridge: NonNegativeFloat  # on the straight path's weights, against the summed loss of all training people
+    shrinkage: NonNegativeFloat  # on the square of what the fused features add
+    calibration_folds: PositiveInt = 4  # an estimator is trained without each of these, and their weights averaged
+    coverage: Share = 0.9
 
 
 class GrounderStage(Stage):
-    network: TextEncoderConfig
+    network: GrounderConfig
+    annotated: PositiveInt  # reports whose grounding labels may be used
+
+
+class SftStage(Stage):
+    top_layers: int = 1  # of each encoder; the rest are frozen
+    distillation_weight: NonNegativeFloat = 1.0  # λ_KL
+    temperature: float = Field(2.0, gt=0)  # τ
+    drafts: PositiveInt = 96  # that the decoder writes for the student after each checkpoint
+    max_tokens: PositiveInt | None = None
+
+
+class GrpoStage(Stage):
+    """A schedule's `batch` counts cases, and each is written `group` times."""
+
+    rewards: dict[str, NonNegativeFloat]
+    nli: str
+    group: int = Field(4, ge=2)  # G
+    clip: Share = 0.2  # ε
+    kl_weight: NonNegativeFloat = 0.1  # β
+    updates: PositiveInt = 2  # steps on each batch of samples; with one, clipping never acts
+    max_tokens: PositiveInt | None = None
+
+    @model_validator(mode="after")
+    def _resumes_with_new_samples(self) -> Self:
+        if self.schedule.checkpoint_steps % self.updates:
+            raise ValueError("`checkpoint_steps` must be a multiple of `updates`")
+        return self
 
 
 class Config(_Section):
     data: Data
-    head: SegmenterStage
-    structures: SegmenterStage
+    head: SegmenterStage | None = None
+    structures: SegmenterStage | None = None
     network: NetworkConfig
-    language: Stage
-    sft: Stage
+    pretrain: PretrainStage
+    estimator: EstimatorStage
+    language: Stage | None = None
     grounder: GrounderStage
+    sft: SftStage
+    grpo: GrpoStage
 
 
 def read_config(name: str) -> Config:
-    """A preset by its name, or a TOML file by its path."""
-    presets = {path.stem: path for path in PRESETS.glob("*.toml")}
+    """A preset by its name, or by its path a TOML file of what differs from its `preset`."""
     try:
-        return Config.model_validate(tomllib.loads(presets.get(name, Path(name)).read_text(encoding="utf-8-sig")))
-    except OSError:
-        raise ModelError(f"{name} is neither a preset ({', '.join(sorted(presets))}) nor a readable file.") from None
+        return Config.model_validate(_settings(name))
     except ValidationError as error:
         problems = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
         raise ModelError(f"{name}: {problems}") from None
+
+
+def _settings(name: str) -> dict[str, Any]:
+    presets = {path.stem: path for path in PRESETS.glob("*.toml")}
+    try:
+        own = tomllib.loads(presets.get(name, Path(name)).read_text(encoding="utf-8-sig"))
+    except OSError:
+        raise ModelError(f"{name} is neither a preset ({', '.join(sorted(presets))}) nor a readable file.") from None
     except ValueError as error:
         raise ModelError(f"{name} is not TOML: {error}") from None
+    if name in presets:
+        return own
+    if (base := str(own.pop("preset", "small"))) not in presets:
+        raise ModelError(f"{name}: there is no preset {base}. Choose from {', '.join(sorted(presets))}.")
+    # A file's own [data] is whole, so that no preset's cohort joins it unasked.
+    return _overlaid(_settings(base), own) | ({"data": own["data"]} if "data" in own else {})
+
+
+def _overlaid(base: object, own: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(own, dict)):
+        return own
+    return base | {name: _overlaid(base.get(name), value) for name, value in own.items()}

@@ -1,20 +1,29 @@
 """One training run: its configuration, its data and its folder."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from torch import nn
+from pydantic import BaseModel
+from torch import Tensor, nn
 
 from emad.anatomy.norms import Norms
 from emad.anatomy.scaling import Scaling
-from emad.cohorts import oasis1
-from emad.cohorts.records import Record, read_records
+from emad.core.errors import ModelError
 from emad.model.folder import ModelFolder
+from emad.narrative.rewards import Reward
 from emad.training.config import Config, SegmenterStage, Stage
-from emad.training.loop import Loss, fit
-from emad.training.reports import Examples
-from emad.training.synthesis.label_maps import LabelMap, read_label_maps
+from emad.training.examples import Examples
+from emad.training.loop import Loss, accelerator, fit
+from emad.training.people import People
+
+
+class Recipe(BaseModel):
+    """run.json, from which evaluation trains the other folds and the ablations."""
+
+    config: Config
+    data: Path
 
 
 @dataclass
@@ -22,40 +31,58 @@ class Run:
     config: Config
     data: Path
     out: Path
+    rewards: Mapping[str, Reward] = field(default_factory=dict)  # the user's own
+
+    @classmethod
+    def open(cls, out: Path) -> "Run":
+        if not (out / "run.json").is_file():
+            raise ModelError(f"{out} is not a folder that `emad train` wrote.")
+        recipe = ModelFolder(out).read("run", Recipe)
+        return cls(recipe.config, recipe.data, out)
 
     @cached_property
     def folder(self) -> ModelFolder:
-        return ModelFolder.create(self.out / "model")
+        with accelerator().main_process_first():
+            return ModelFolder.create(self.out / "model")
 
     @cached_property
-    def label_maps(self) -> list[LabelMap]:
-        return read_label_maps(self.data / self.config.data.label_maps, self.config.data.label_maps_left_out)
-
-    @property
-    def oasis_folder(self) -> Path:
-        return self.data / self.config.data.oasis1
+    def everyone(self) -> People:
+        return People.read(self.config, self.data, self.folder.read("scaling", Scaling))
 
     @cached_property
-    def training_sessions(self) -> dict[str, oasis1.Session]:
-        return {
-            name: each for name, each in oasis1.read_sessions(self.oasis_folder).items() if self._trains_on(each.fold)
-        }
+    def people(self) -> People:
+        return self.everyone.outside(self.config.data.held_out_fold)
+
+    @cached_property
+    def norms(self) -> Norms:
+        return self.folder.read("norms", Norms)
 
     def examples(self, stage: Stage) -> Examples:
-        """Real cases are OASIS's rated people of the trained ages, and the configuration's cohorts."""
-        network, scaling = self.config.network, self.folder.read("scaling", Scaling)
-        rated = [each for each in self.training_sessions.values() if each.label and network.knows_age(each.visit.age)]
-        real: list[Record] = [each.record(scaling) for each in rated]
-        given = [record for path in self.config.data.cohorts for record in read_records(self.data / path)]
-        held_out = {record.person for record in given if not self._trains_on(record.fold)}
-        real += [record for record in given if record.person not in held_out]
-        slabs = {
-            name: slab for name, slab in oasis1.read_slabs(self.oasis_folder).items() if name in self.training_sessions
-        }
-        return Examples(real, slabs, self.folder.read("norms", Norms), network, stage.real_share)
+        return Examples(self.people, self.norms, stage)
 
-    def fit(self, name: str, stage: Stage | SegmenterStage, model: nn.Module, loss: Loss) -> None:
-        fit(model, loss, stage.schedule, self.out / name, repr((self.config.data, stage)))
+    def fit(
+        self,
+        name: str,
+        stage: Stage | SegmenterStage,
+        model: nn.Module,
+        loss: Loss,
+        after_step: Callable[[], None] | None = None,
+    ) -> None:
+        # What a cohort holds decides the result, so one that was edited is not resumed.
+        people = () if isinstance(stage, SegmenterStage) else self.people.records
+        fit(model, loss, stage.schedule, self.out / name, repr((self.config.data, stage, people)), after_step)
 
-    def _trains_on(self, fold: int | None) -> bool:
-        return fold is None or fold != self.config.data.held_out_fold
+    def once(self, write: Callable[[], object]) -> None:
+        """For what only one process may do, and the others must wait for."""
+        if accelerator().is_main_process:
+            write()
+        accelerator().wait_for_everyone()
+
+    def keep(self, stage: str, part: str, network: nn.Module) -> None:
+        """Beside a stage's log, for the stages that start from it."""
+        self.once(lambda: ModelFolder(self.out / stage).write_network(part, network))
+
+    def kept(self, stage: str, part: str) -> dict[str, Tensor]:
+        if not (self.out / stage / f"{part}.safetensors").is_file():
+            raise ModelError(f"The stage {stage} has not been run in {self.out}, and this one starts from it.")
+        return ModelFolder(self.out / stage).read_weights(part)

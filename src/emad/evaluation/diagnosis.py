@@ -1,0 +1,116 @@
+"""The paper's classification tables, from out-of-fold estimates."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from sklearn.calibration import calibration_curve
+from sklearn.metrics import roc_curve
+
+from emad.cohorts.cases import truth_of
+from emad.core.report import STAGES
+from emad.evaluation.bootstrap import interval, mean, resamples
+from emad.evaluation.classification import figures
+from emad.evaluation.folds import BASELINE, MAJORITY, MODEL, OutOfFold, out_of_fold
+from emad.evaluation.tables import Cell, Table
+from emad.training.run import Run
+
+# Each task's classes, as the stages that each takes in.
+TASKS = {
+    "CN against impaired": np.array([[1, 0, 0], [0, 1, 1]]),
+    "CN against MCI": np.array([[1, 0, 0], [0, 1, 0]]),
+    "three classes": np.eye(3, dtype=int),
+}
+
+
+@dataclass(frozen=True)
+class Task:
+    persons: list[str]
+    truth: np.ndarray
+    shares: dict[str, np.ndarray]
+
+    @classmethod
+    def of(cls, found: OutOfFold, classes: np.ndarray) -> "Task":
+        """Of the visits whose label falls within one class."""
+        truths = np.array([truth_of(record) for record in found.records])
+        within = truths @ classes.T == truths.sum(1, keepdims=True)
+        rows = within.any(1)
+        merged = {name: (np.array(each)[rows] @ classes.T).clip(1e-6) for name, each in _distinct(found).items()}
+        shares = {name: each / each.sum(1, keepdims=True) for name, each in merged.items()}
+        return cls(
+            [r.person for r, kept in zip(found.records, rows, strict=True) if kept], within[rows].argmax(1), shares
+        )
+
+    def chosen(self, name: str) -> np.ndarray:
+        """Each probability is set against its class's share of the training folds, so a rare class is not lost."""
+        return (self.shares[name] / (1 if name == MAJORITY else self.shares[MAJORITY])).argmax(1)
+
+
+def diagnosis_tables(run: Run, out: Path, folds: Sequence[int]) -> Iterator[Table]:
+    found = out_of_fold(run, folds)
+    for cohort, own in found.items():
+        for title, classes in TASKS.items():
+            task = Task.of(own, classes)
+            if len(set(task.truth)) == len(classes):
+                yield _table(f"{cohort}: {title}, {len(task.truth)} visits of {len(set(task.persons))} people", task)
+        if own.plausible and all(record.label in STAGES for record in own.records):
+            yield _conformal(cohort, own)
+    _plot({name: Task.of(own, TASKS["CN against impaired"]) for name, own in found.items()}).savefig(
+        out / "diagnosis.png", dpi=100
+    )
+
+
+def _distinct(found: OutOfFold) -> dict[str, list[Sequence[float]]]:
+    """A row is left out where the cohort lacks what it withholds, or holds nothing else."""
+    kept: dict[str, list[Sequence[float]]] = {}
+    for name, shares in found.shares.items():
+        blind = len(np.unique(np.round(shares, 3), axis=0)) <= len({record.fold for record in found.records})
+        repeats = any(np.allclose(shares, other, atol=1e-6) for other in kept.values())
+        if name in (MODEL, BASELINE, MAJORITY) or not (blind or repeats):
+            kept[name] = shares
+    return kept
+
+
+def _table(title: str, task: Task) -> Table:
+    weights = resamples(task.persons)
+    found = {name: figures(shares, task.chosen(name), task.truth, weights) for name, shares in task.shares.items()}
+    rows: list[list[Cell]] = [[name, *map(interval, each.values())] for name, each in found.items()]
+    rows[-1][-1] = ""  # the majority class has no slope
+    for suffix in ("", " without MMSE"):
+        if (ours := found.get(MODEL + suffix)) and (theirs := found.get(BASELINE + suffix)):
+            rows.append([f"emad less logistic regression{suffix}", *(interval(ours[k] - theirs[k]) for k in ours)])
+    return Table(title, ["", *found[MODEL]], rows)
+
+
+def _conformal(cohort: str, found: OutOfFold) -> Table:
+    weights, labels = resamples([r.person for r in found.records]), np.array([r.label for r in found.records])
+    held = [label in each for label, each in zip(labels, found.plausible, strict=True)]
+    sizes = np.array([len(each) for each in found.plausible])
+    groups = {"all": np.ones(len(labels), bool)} | {f"true {stage}": labels == stage for stage in STAGES}
+    groups["one stage in the set"] = sizes == 1
+    rows: list[list[Cell]] = [
+        [f"{name} ({among.sum()})", interval(mean(held, weights, among)), interval(mean(sizes, weights, among))]
+        for name, among in groups.items()
+        if among.any()
+    ]
+    return Table(f"{cohort}: conformal sets", ["Visits", "The set holds the true stage", "Stages in the set"], rows)
+
+
+def _plot(tasks: dict[str, Task]) -> Figure:
+    figure = Figure((9, 4.2 * len(tasks)), layout="constrained")
+    for (roc, reliability), (cohort, task) in zip(
+        figure.subplots(len(tasks), 2, squeeze=False), tasks.items(), strict=True
+    ):
+        for name, style in ((MODEL, "-"), (BASELINE, "--"), ("emad without MMSE", "-."), ("emad, image alone", ":")):
+            if name in task.shares:
+                roc.plot(*roc_curve(task.truth, task.shares[name][:, 1])[:2], style, label=name)
+                observed, predicted = calibration_curve(task.truth, task.shares[name][:, 1], strategy="quantile")
+                reliability.plot(predicted, observed, style, marker="o")
+        roc.set(title=f"{cohort}: CN against impaired", xlabel="1 − specificity", ylabel="sensitivity")
+        reliability.set(title="Calibration, by fifths", xlabel="estimated share impaired", ylabel="observed")
+        roc.legend(loc="lower right")
+        for axes in (roc, reliability):
+            axes.plot([0, 1], [0, 1], color="0.8", zorder=0)
+    return figure

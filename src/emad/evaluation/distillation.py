@@ -1,0 +1,132 @@
+"""GTX-Distill: how much grounding a share of the annotation buys, with distillation and without."""
+
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from matplotlib.figure import Figure
+
+from emad.clinical.staging import Items
+from emad.cohorts.cases import assessment_of
+from emad.evaluation import unseen
+from emad.evaluation.bootstrap import interval, mean, resamples
+from emad.evaluation.prose import bm25_ranking, chance_scores, ranking_scores, read_cases
+from emad.evaluation.tables import Cell, Table
+from emad.model.grounder import Grounder
+from emad.model.network import Network
+from emad.narrative.layout import Line
+from emad.narrative.reference import reference_report
+from emad.training.grounding import Pool, Text, annotated_pool, drafts_of, fit_teacher, scores_of, student_terms
+from emad.training.loop import Part, accelerator
+from emad.training.run import Run
+
+SHARES = (0.1, 0.25, 0.5, 1.0)
+POOL = 300
+FIRST_WORDING, LAST_WORDING = 0, -1
+_KINDS = ("teacher", "control", "student")
+
+
+@dataclass(frozen=True)
+class _Report:
+    """Its sentences that have evidence."""
+
+    lines: list[Line]
+    items: Items
+
+    @property
+    def text(self) -> Text:
+        return Text.of(self.lines, self.items)
+
+
+def distillation_tables(run: Run, out: Path, count: int, prose: Path | None) -> Iterator[Table]:
+    """The pool is annotated in one wording of each phrase, and tested in another."""
+    tests = {"wordings that no annotated report has": _reworded(run, count)}
+    if prose:
+        tests["free prose"] = [
+            _Report(
+                [Line("Reasoning", s.text, s.evidence) for s in case.sentences if s.evidence], case.assessment.items
+            )
+            for case in read_cases(prose)
+        ]
+    grounders = dict(_grounders(run))
+    figure = Figure((5 * len(tests), 3.8), layout="constrained")
+    for axes, (title, reports) in zip(figure.subplots(1, len(tests), squeeze=False)[0], tests.items(), strict=True):
+        weights = resamples([number for number, report in enumerate(reports) for _ in report.lines])
+        scores = {f"{kind}, {share:.0%}": _scores(each, reports) for (kind, share), each in grounders.items()}
+        scores |= {"The run's own grounder": _scores(Grounder.load(run.folder), reports)} | _baselines(reports)
+        found = {name: [mean(column, weights) for column in np.array(rows).T] for name, rows in scores.items()}
+        full = np.max([found[f"{kind}, 100%"][1] for kind in _KINDS[:2]], 0)
+        rows: list[list[Cell]] = [[name, *map(interval, [*each, each[1] / full])] for name, each in found.items()]
+        header = ["Grounder, and share of the pool", "R@1", "R@3", "MAP", "R@3 over the fully supervised"]
+        yield Table(f"Grounding of {weights.shape[1]} sentences in {title}", header, rows)
+        for kind, marker in zip(_KINDS, "so^", strict=True):
+            axes.plot(
+                [round(POOL * s) for s in SHARES],
+                [found[f"{kind}, {s:.0%}"][1][0] for s in SHARES],
+                f"{marker}-",
+                label=kind,
+            )
+        axes.axhline(found["BM25"][1][0], color="0.5", linestyle=":", label="BM25")
+        axes.set(title=title, xlabel="annotated reports", ylabel="R@3")
+        axes.legend()
+    figure.savefig(out / "grounding.png", dpi=100)
+
+
+def _reworded(run: Run, count: int) -> list[_Report]:
+    """A sentence with only one wording was not held out, and is not scored."""
+    reports = []
+    for number, (record, case) in enumerate(unseen.hard(run.people, run.norms, count)):
+        assessment = assessment_of(record, case, run.config.network.knows_age(case.visit.age))
+        first, last = (
+            reference_report(assessment, np.random.default_rng(number), o) for o in (FIRST_WORDING, LAST_WORDING)
+        )
+        reports.append(_Report([line for line in last if line.evidence and line not in first], assessment.items))
+    return [report for report in reports if report.lines]
+
+
+def _grounders(run: Run) -> Iterator[tuple[tuple[str, float], Grounder]]:
+    """The control trains on as the student does, for as many steps, but without the teacher and the drafts."""
+    stage, examples = run.config.sft, run.examples(run.config.sft)
+    network = Network.load(run.folder, run.kept("sft", "network")).to(accelerator().device)
+    torch.manual_seed(unseen.SEED)
+    part = Part(0, 0, 0, np.random.default_rng(unseen.SEED + 1))
+    rounds = -(-stage.schedule.steps // stage.schedule.checkpoint_steps)
+    drafts = [
+        text for _ in range(rounds) for text in drafts_of(network, examples, stage.drafts, part, stage.max_tokens)
+    ]
+    for share in SHARES:
+        pool = annotated_pool(run.examples(run.config.grounder), round(POOL * share), FIRST_WORDING)
+        yield ("teacher", share), (teacher := fit_teacher(run, f"ablations/teacher-{share}", pool))
+        for kind, read in (("control", []), ("student", drafts)):
+            yield (kind, share), _trained_on(run, f"ablations/{kind}-{share}", teacher, pool, read)
+
+
+def _trained_on(run: Run, name: str, teacher: Grounder, pool: Pool, drafts: Sequence[Text]) -> Grounder:
+    student, stage = deepcopy(teacher), run.config.sft
+    run.fit(name, stage, student, lambda part: student_terms(student, teacher, pool, drafts, stage, part))
+    return student
+
+
+@torch.inference_mode()
+def _scores(grounder: Grounder, reports: Sequence[_Report]) -> list[tuple[float, float, float]]:
+    rows = []
+    for report in reports:
+        (scores,), names = scores_of(grounder, [report.text]), list(report.items)
+        for line, order in zip(report.lines, scores.argsort(1, descending=True).tolist(), strict=True):
+            rows.append(ranking_scores([names[column] for column in order], set(line.evidence)))
+    return rows
+
+
+def _baselines(reports: Sequence[_Report]) -> dict[str, list[tuple[float, float, float]]]:
+    sentences = [
+        (text, set(line.evidence), list(report.items.values()))
+        for report in reports
+        for text, line in zip(report.text.sentences, report.lines, strict=True)
+    ]
+    return {
+        "BM25": [ranking_scores(bm25_ranking(text, items), gold) for text, gold, items in sentences],
+        "Chance": [chance_scores(len(items), len(gold)) for _, gold, items in sentences],
+    }

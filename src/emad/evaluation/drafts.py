@@ -1,0 +1,161 @@
+"""The raw decoder, before any check: without GRPO, with each reward added in turn, and under each framework."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from matplotlib.figure import Figure
+
+from emad.case import Case
+from emad.clinical.assessment import Assessment
+from emad.cohorts.cases import assessment_of, truth_of
+from emad.cohorts.records import Record
+from emad.core.report import STAGES
+from emad.evaluation import unseen
+from emad.evaluation.bootstrap import interval, mean, resamples
+from emad.evaluation.tables import Cell, Table
+from emad.model.decoding import sample_reports, write_reports
+from emad.model.network import Network
+from emad.narrative import rewards
+from emad.narrative.layout import rendered
+from emad.narrative.reference import reference_report
+from emad.pipeline.writer import Writer
+from emad.training.consistency import Consistency
+from emad.training.grpo import fit_policy
+from emad.training.loop import accelerator
+from emad.training.run import Run
+
+logger = logging.getLogger(__name__)
+BEFORE, AFTER = "No RFT", "All rewards"
+_BATCH = 50
+
+
+@dataclass(frozen=True)
+class Trial:
+    record: Record
+    case: Case
+    target: Assessment  # what its draft should conclude
+
+    @classmethod
+    def of(cls, writer: Writer, record: Record, case: Case) -> "Trial":
+        """A decoder that is not told the estimate is held to the label, as in the paper."""
+        config = writer.network.config
+        by_label = assessment_of(record, case, config.knows_age(case.visit.age))
+        return cls(record, case, writer.assess(case)[0] if config.reads_estimate else by_label)
+
+
+def draft_tables(run: Run, out: Path, count: int, judge_name: str, ablations: bool) -> Iterator[Table]:
+    writer, judge = Writer.load(run.folder), Consistency(judge_name)
+    sets = {"held-out people": unseen.held_out(run), "hard simulated cases": unseen.hard(run.people, run.norms, count)}
+    trials = {name: [Trial.of(writer, *pair) for pair in pairs] for name, pairs in sets.items()}
+    found: dict[str, dict[str, dict[str, np.ndarray]]] = {name: {} for name in trials}
+    for policy, network in _policies(run, ablations):
+        for name, own in trials.items():
+            logger.info("Drafting for %s: %s", name, policy)
+            found[name][policy] = _figures(drafts_of(network, own), own, judge)
+            sampled = _faulty(drafts_of(network, own, sampled=True), own)
+            found[name][policy]["Faulty when sampled"] = mean(sampled, _weights(own))
+    for name, own in trials.items():
+        random = np.random.default_rng(unseen.SEED)
+        references = [rendered(reference_report(trial.target, random)) for trial in own]
+        yield _table(f"The raw decoder on {len(own)} {name}", found[name], _figures(references, own, judge))
+    yield _frameworks(writer, [pair for pairs in sets.values() for pair in pairs[: count // 2]], judge)
+    _plot(found).savefig(out / "drafts.png", dpi=100)
+
+
+@torch.inference_mode()
+def drafts_of(network: Network, trials: Sequence[Trial], sampled: bool = False) -> list[str]:
+    """With no constraint on decoding. Sampled drafts are drawn at temperature 1, as in GRPO."""
+    torch.manual_seed(unseen.SEED)
+    decoder, drafts = network.to(accelerator().device).decoder, []
+    for start in range(0, len(trials), _BATCH):
+        prompts = network([trial.case.prompt(network.config, trial.target) for trial in trials[start:][:_BATCH]])
+        drafts += (
+            decoder.tokenizer.decode_batch(sample_reports(decoder, prompts))
+            if sampled
+            else write_reports(decoder, prompts)
+        )
+    return drafts
+
+
+def _policies(run: Run, ablations: bool) -> Iterator[tuple[str, Network]]:
+    yield BEFORE, Network.load(run.folder, run.kept("sft", "network"))
+    stage = run.config.grpo
+    weights = [(name, weight) for name, weight in stage.rewards.items() if weight]
+    for count in range(1, len(weights) if ablations else 0):
+        name = weights[count - 1][0]
+        if name in (*rewards.REWARDS, "consistency"):  # a user's own function is not at hand here
+            policy = fit_policy(
+                run, f"ablations/up-to-{name}", stage.model_copy(update={"rewards": dict(weights[:count])})
+            )
+            yield f"+ {name}", policy.eval()
+        else:
+            break
+    yield AFTER, Network.load(run.folder, run.kept("grpo", "network"))
+
+
+def _weights(trials: Sequence[Trial]) -> np.ndarray:
+    return resamples([trial.record.person for trial in trials])
+
+
+def _faulty(drafts: Sequence[str], trials: Sequence[Trial]) -> list[bool]:
+    """A draft is faulty if it is ill formed, says anything false, or leaves anything out."""
+    pairs = zip(drafts, trials, strict=True)
+    return [any(reward(draft, trial.target) < 1 for reward in rewards.REWARDS.values()) for draft, trial in pairs]
+
+
+def _figures(drafts: Sequence[str], trials: Sequence[Trial], judge: Consistency) -> dict[str, np.ndarray]:
+    weights, targets = _weights(trials), [trial.target for trial in trials]
+    staged = np.array([target.stage != "Undetermined" for target in targets])
+    truths = [*map(rewards.true_sentences, drafts, targets)]
+    right = [
+        (stage := rewards.stated_stage(draft)) in STAGES and truth_of(trial.record)[STAGES.index(stage)]
+        for draft, trial in zip(drafts, trials, strict=True)
+    ]
+
+    def full(reward: rewards.Reward, among: np.ndarray | bool = True) -> np.ndarray:
+        return mean([paid == 1 for paid in map(reward, drafts, targets)], weights, among)
+
+    return {
+        "Format valid": full(rewards.format_reward),
+        "NIA-AA consistent": full(rewards.nia_aa),
+        "Entailed": full(judge, staged),
+        "Faithful": full(rewards.faithfulness),
+        "Sentences true": weights @ [sum(each) for each in truths] / (weights @ [len(each) for each in truths]).clip(1),
+        "Stage is the label": mean(right, weights, staged),
+        "Faulty": mean(_faulty(drafts, trials), weights),
+    }
+
+
+def _table(title: str, found: dict[str, dict[str, np.ndarray]], reference: dict[str, np.ndarray]) -> Table:
+    rows: list[list[Cell]] = [[name, *map(interval, each.values())] for name, each in found.items()]
+    rows.append(["Change by GRPO", *(interval(found[AFTER][name] - before) for name, before in found[BEFORE].items())])
+    rows.append(["The references", *map(interval, reference.values()), ""])
+    return Table(title, ["", *found[BEFORE]], rows)
+
+
+def _frameworks(writer: Writer, pairs: Sequence[tuple[Record, Case]], judge: Consistency) -> Table:
+    found = {}
+    for framework in ("nia-aa-2018", "iwg-2"):
+        trials = [Trial.of(writer, record, replace(case, framework=framework)) for record, case in pairs]
+        found[framework] = _figures(drafts_of(writer.network, trials), trials, judge)
+    header = ["Criteria", *(name.replace("NIA-AA", "Criteria") for name in found["iwg-2"])]
+    rows: list[list[Cell]] = [[name, *map(interval, each.values())] for name, each in found.items()]
+    return Table(f"NIA-AA against IWG-2, on the same {len(pairs)} cases", header, rows)
+
+
+def _plot(found: dict[str, dict[str, dict[str, np.ndarray]]]) -> Figure:
+    figure = Figure((5 * len(found), 3.4), layout="constrained")
+    for axes, (title, policies) in zip(figure.subplots(1, len(found), sharex=True), found.items(), strict=True):
+        for shift, (column, marker) in enumerate((("Faulty", "o"), ("Faulty when sampled", "s"))):
+            shares = [interval(each[column]) for each in policies.values()]
+            places = np.arange(len(shares)) + 0.2 * shift - 0.1
+            axes.hlines(places, [each.low for each in shares], [each.high for each in shares], f"C{shift}")
+            axes.plot([each.value for each in shares], places, marker, label=column)
+        axes.set(title=title, xlabel="share of drafts", yticks=range(len(policies)), yticklabels=[*policies])
+        axes.invert_yaxis()
+        axes.legend()
+    return figure

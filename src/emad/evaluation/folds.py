@@ -1,0 +1,143 @@
+"""Out-of-fold estimates: for each fold, a model and baselines that never met its people."""
+
+import logging
+import shutil
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from emad.case import Case
+from emad.cohorts.cases import truth_of
+from emad.cohorts.records import Record
+from emad.core.report import Stage
+from emad.model.estimator import Estimator
+from emad.narrative.prompt import values
+from emad.pipeline.estimate import probabilities
+from emad.training.estimation import scored_case
+from emad.training.run import Run
+from emad.training.stages import copy_anatomy, run_stages
+
+logger = logging.getLogger(__name__)
+MODEL, BASELINE, MAJORITY = "emad", "Logistic regression", "Majority class"
+_CLINICAL = ("person", "history", "cognition", "function", "genetics", "biomarker", "change")
+_WITHHELD = {
+    MODEL: (),
+    "emad without MMSE": ("mmse",),
+    "emad, clinical values alone": ("imaging",),
+    "emad, MRI alone": _CLINICAL,
+    "emad, image alone": (*_CLINICAL, "volumes"),
+    "emad without the image": ("image",),
+}
+_BATCH = 16
+Features = Callable[[Case], dict[str, float]]
+
+
+@dataclass
+class OutOfFold:
+    """Of one cohort. Each list has an entry for each record."""
+
+    records: list[Record] = field(default_factory=list)
+    shares: dict[str, list[Sequence[float]]] = field(default_factory=lambda: defaultdict(list))  # by the row's name
+    plausible: list[tuple[Stage, ...]] = field(default_factory=list)
+
+
+def out_of_fold(run: Run, folds: Sequence[int]) -> dict[str, OutOfFold]:
+    found: dict[str, OutOfFold] = defaultdict(OutOfFold)
+    for fold in folds:
+        own = fold_run(run, fold)
+        estimator = Estimator.load(own.folder)
+        for name, records in cohorts(own.everyone.labelled).items():
+            if held_out := [record for record in records if record.fold == fold]:
+                _add(found[name], own, estimator, [record for record in records if record.fold != fold], held_out)
+    return found
+
+
+def fold_run(run: Run, fold: int) -> Run:
+    """Norms, pretraining, estimator and calibration are all made again without the fold."""
+    if fold == run.config.data.held_out_fold:
+        return run
+    logger.info("Training without fold %d", fold)
+    data = run.config.data.model_copy(update={"held_out_fold": fold})
+    own = Run(run.config.model_copy(update={"data": data}), run.data, run.out / "folds" / str(fold))
+    copy_anatomy(run.folder.path, own.folder.path)
+    if (run.out / "norms").is_dir():
+        shutil.copytree(run.out / "norms", own.out / "norms", dirs_exist_ok=True)
+    run_stages(own, ["norms", "pretrain", "estimator", "calibration"])
+    return own
+
+
+def cohorts(records: Sequence[Record]) -> dict[str, list[Record]]:
+    """Studies with all three stages are pooled, as the paper's are. One that only says "impaired" stands alone."""
+    vague = {record.study for record in records if record.label == "Impaired"}
+    pooled = " + ".join(sorted({record.study or "cohort" for record in records if record.study not in vague}))
+    groups = defaultdict(list)
+    for record in records:
+        groups[(record.study or "cohort") if record.study in vague else pooled].append(record)
+    return groups
+
+
+def _add(found: OutOfFold, run: Run, estimator: Estimator, training: list[Record], held_out: list[Record]) -> None:
+    cases = [scored_case(run, record) for record in held_out]
+    views = {name: [case.without(*gone).for_estimate() for case in cases] for name, gone in _WITHHELD.items()}
+    order = np.random.default_rng(0).permutation(len(cases))
+    others = dict(zip(order.tolist(), np.roll(order, 1).tolist(), strict=True))
+    views["emad, images shuffled"] = [
+        replace(case, image=cases[others[n]].image) for n, case in enumerate(views[MODEL])
+    ]
+    views["emad, markers never withheld"] = cases
+    for name, seen in views.items():
+        rows = [row for start in range(0, len(seen), _BATCH) for row in probabilities(estimator, seen[start:][:_BATCH])]
+        found.shares[name] += [list(row.values()) for row in rows]
+        if name == MODEL and (calibration := estimator.config.calibration):
+            found.plausible += map(calibration.plausible, rows)
+    known = [replace(scored_case(run, record), image=None).for_estimate() for record in training]
+    truths = np.array([truth_of(record) for record in training])
+    for name, features in _BASELINES.items():
+        found.shares[name] += _regression(features, known, truths, views[MODEL]).tolist()
+    found.records += held_out
+
+
+def _values(case: Case) -> dict[str, float]:
+    return values({item.id: item for item in case.evidence})
+
+
+def _raw_volumes(case: Case) -> dict[str, float]:
+    """The usual baseline for OASIS-1. It has the brain's share of the head, which emad leaves unused."""
+    ml = {item.id: float(item.value) for item in case.evidence if item.labels}
+    if "icv" not in ml:
+        return _values(case)
+    hippocampi = sum(volume for name, volume in ml.items() if name.startswith("hippocampus"))
+    sizes = {"icv": ml["icv"], "brain": ml["brain"] / ml["icv"], "hippocampi": hippocampi / ml["icv"]}
+    return _values(case.without("imaging")) | sizes
+
+
+_BASELINES: dict[str, Features] = {
+    BASELINE: _values,
+    f"{BASELINE} without MMSE": lambda case: _values(case.without("mmse")),
+    f"{BASELINE}, with brain fraction": _raw_volumes,
+    "MMSE": lambda case: {name: value for name, value in _values(case).items() if name == "mmse"},
+    MAJORITY: lambda case: {},
+}
+
+
+def _regression(features: Features, known: Sequence[Case], truths: np.ndarray, cases: Sequence[Case]) -> np.ndarray:
+    """Two logistic regressions: impaired or not, and among the impaired, dementia or not."""
+    rows = [features(case) for case in (*known, *cases)]
+    names = sorted({name for row in rows[: len(known)] for name in row})
+    table = np.array([[1.0, *(row.get(name, np.nan) for name in names)] for row in rows])
+
+    def chance(among: np.ndarray, outcome: np.ndarray) -> np.ndarray:
+        if len(set(outcome[among])) < 2:
+            return np.full(len(cases), 0.5)
+        model = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler(), LogisticRegression(tol=1e-8))
+        return model.fit(table[: len(known)][among], outcome[among]).predict_proba(table[len(known) :])[:, 1]
+
+    impaired = chance(np.ones(len(known), bool), ~truths[:, 0])
+    demented = chance(~truths[:, 0] & (truths.sum(1) == 1), truths[:, 2])
+    return np.column_stack([1 - impaired, impaired * (1 - demented), impaired * demented])

@@ -1,0 +1,56 @@
+"""The sizes of the report networks, as network.json holds them."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt, model_validator
+from tokenizers import Tokenizer
+
+from emad.model.attention import HEAD_WIDTH
+from emad.model.folder import ModelFolder
+from emad.model.vit import ImageEncoderConfig
+
+
+class Backbone(BaseModel):
+    """A transformer that is either sized here or pretrained."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    width: NonNegativeInt = 0
+    layers: NonNegativeInt = 0
+    pretrained: str | None = None  # a name on the hub, or a folder
+
+    @model_validator(mode="after")
+    def _is_sized(self) -> Self:
+        if not self.pretrained and not (self.width and self.layers and self.width % HEAD_WIDTH == 0):
+            raise ValueError(f"needs `pretrained`, or `layers` and a `width` that is a multiple of {HEAD_WIDTH}")
+        return self
+
+    def tokenizer(self, folder: ModelFolder, part: str) -> Tokenizer:
+        return Tokenizer.from_file(str(folder.file(f"{part}_tokenizer.json" if self.pretrained else "tokenizer.json")))
+
+
+class DecoderConfig(Backbone):
+    lora_rank: PositiveInt = 8
+
+
+class NetworkConfig(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    view: Literal["slab", "brain"] = "slab"
+    image_shape: tuple[int, int, int]
+    ages: tuple[float, float]  # the estimator is trained on these, and gives no estimate outside them
+    image_encoder: ImageEncoderConfig
+    text_encoder: Backbone
+    decoder: DecoderConfig
+    reads_estimate: bool = False  # the decoder is told the estimate; otherwise it finds the stage itself
+
+    def knows_age(self, age: float | None) -> bool:
+        return age is None or self.ages[0] <= age <= self.ages[1]
+
+    def fused_width(self, folder: ModelFolder) -> int:
+        """The decoder's, since fused features take the place of its words."""
+        if not self.decoder.pretrained:
+            return self.decoder.width
+        from emad.model.hub import architecture
+
+        return int(architecture(folder).hidden_size)

@@ -1,0 +1,68 @@
+"""R_consistency: whether a report's Reasoning entails its Diagnosis, as a model of natural-language inference finds."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import torch
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+from emad.clinical.assessment import Assessment
+from emad.clinical.variables import FUNCTION, TESTS
+from emad.core.errors import ModelError
+from emad.model.hub import from_hub
+from emad.narrative.layout import parsed
+from emad.narrative.lexicon import terms
+from emad.narrative.rewards import stated_stage
+
+# A general NLI model knows no stage by its name, and draws no clinical inference. These say what each stage needs of
+# the scores, in words that it can judge.
+HYPOTHESES = {
+    "CN": "The scores are normal.",
+    "MCI": "At least one result is not in the normal range.",
+    "Dementia": "A test or rating shows an abnormality.",
+}
+_PAY = {"entailment": 1.0, "neutral": 0.5, "contradiction": 0.0}
+
+
+@dataclass
+class Consistency:
+    """A reward: 1 for entailment, 0 for contradiction, and ½ for neither or where no stage is claimed."""
+
+    name: str
+    _verdicts: dict[tuple[str, str], float] = field(default_factory=dict)
+
+    def __call__(self, draft: str, case: Assessment) -> float:
+        stage, text = stated_stage(draft), premise(draft)
+        if stage not in HYPOTHESES or not text:
+            return _PAY["neutral"] if stage == "Undetermined" else 0.0
+        if (text, stage) not in self._verdicts:
+            self._verdicts[text, stage] = self._judged(text, HYPOTHESES[stage])
+        return self._verdicts[text, stage]
+
+    @torch.no_grad()
+    def _judged(self, text: str, hypothesis: str) -> float:
+        tokenizer, model = self._model
+        logits = model(**tokenizer(text, hypothesis, truncation=True, return_tensors="pt")).logits
+        return _PAY[model.config.id2label[int(logits.argmax())].lower()]
+
+    @cached_property
+    def _model(self) -> tuple[Any, Any]:
+        with torch.random.fork_rng([]):  # a resumed run loads it at another step
+            model = from_hub(AutoModelForSequenceClassification, self.name).eval()
+        if {label.lower() for label in model.config.id2label.values()} != _PAY.keys():
+            raise ModelError(f"{self.name} is not an NLI model: its labels are not {', '.join(_PAY)}.")
+        return from_hub(AutoTokenizer, self.name), model
+
+
+def premise(draft: str) -> str:
+    """The Reasoning's sentences on tests and ratings, less their numbers. A restated diagnosis is not among them."""
+    kept = []
+    for line in parsed(draft):
+        text = re.sub(r" \([^)]*\)", "", line.text)
+        words = list(terms(text))
+        on_scores = any(word.meaning in (*TESTS, *FUNCTION) for word in words)
+        if line.section == "Reasoning" and on_scores and all(word.kind != "unknown" for word in words):
+            kept.append(text)
+    return " ".join(kept)

@@ -1,0 +1,111 @@
+"""The estimator's stage, and its calibration on people that it has not seen."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+import torch
+from pydantic import BaseModel
+
+from emad.case import Case
+from emad.cohorts.cases import case_of, truth_of
+from emad.cohorts.records import Record
+from emad.model.calibration import Calibration
+from emad.model.estimator import Estimator, EstimatorConfig
+from emad.model.folder import ModelFolder
+from emad.model.losses import stage_loss
+from emad.narrative.prompt import VALUE_NAMES
+from emad.training.examples import Examples
+from emad.training.loop import Loss, Part, Terms
+from emad.training.people import first_visits
+from emad.training.run import Run
+
+logger = logging.getLogger(__name__)
+_WITHHELD = {"image": 0.25, "cognition": 0.1, "function": 0.2}  # beyond what every real case loses
+
+
+class HeldOut(BaseModel):
+    """Each calibration person's logits, from the estimator that was trained without their fold."""
+
+    logits: dict[str, list[float]]
+
+
+def train_estimator(run: Run) -> None:
+    stage, members, logits = run.config.estimator, [], {}
+    for fold in run.people.folds[: stage.calibration_folds]:
+        torch.manual_seed(stage.schedule.seed)
+        estimator = Estimator(EstimatorConfig(variables=VALUE_NAMES), run.folder)
+        run.folder.load_into(estimator.encoders, run.kept("pretrain", "encoders"))
+        estimator.encoders.freeze_lower_layers(run.config.sft.top_layers)
+        examples = replace(run.examples(stage), people=run.people.outside(fold))
+        run.fit(f"estimator/without-fold-{fold}", stage, estimator, _loss(estimator, examples, run))
+        with torch.no_grad():
+            for record in first_visits(each for each in run.people.labelled if each.fold == fold):
+                logits[record.person] = estimator([scored_case(run, record).for_estimate().inputs()])[0].tolist()
+        members.append(estimator.cpu().state_dict())
+
+    def write() -> None:
+        # They start from the same weights and stay near them, so their mean acts as their ensemble does.
+        mean = {name: torch.stack([member[name] for member in members]).mean(0) for name in members[0]}
+        run.folder.write_weights("estimator", mean)
+        run.folder.write("estimator", estimator.config)
+        ModelFolder(run.out / "estimator").write("held_out", HeldOut(logits=logits))
+
+    run.once(write)
+
+
+def calibrate(run: Run) -> None:
+    """A study that does not tell MCI from dementia counts towards the temperature alone."""
+    logits = ModelFolder(run.out / "estimator").read("held_out", HeldOut).logits
+    records = first_visits(record for record in run.people.labelled if record.person in logits)
+    vague = {record.study for record in records if record.label == "Impaired"}
+    calibration = Calibration.fit(
+        np.array([logits[record.person] for record in records]),
+        np.array([truth_of(record) for record in records]),
+        np.array([record.study not in vague for record in records]),
+        run.config.estimator.coverage,
+    )
+    logger.info("calibration: %s", calibration)
+    config = run.folder.read("estimator", EstimatorConfig).model_copy(update={"calibration": calibration})
+    run.once(lambda: run.folder.write("estimator", config))
+
+
+def scored_case(run: Run, record: Record) -> Case:
+    """A real visit, without what its label was made from."""
+    return case_of(record, run.norms, run.everyone.image(record)).without(*run.config.data.label_defining)
+
+
+def _loss(estimator: Estimator, examples: Examples, run: Run) -> Loss:
+    stage, labelled, defining = run.config.estimator, examples.people.labelled, run.config.data.label_defining
+    known = {name for record in labelled for name in record.visit.model_dump(exclude_none=True)} - {*defining}
+
+    def real(random: np.random.Generator) -> tuple[Record, Case]:
+        record, case = examples.real(labelled, random)
+        return record, case.without(*defining, *(name for name, share in _WITHHELD.items() if random.random() < share))
+
+    def simulated(random: np.random.Generator) -> tuple[Record, Case]:
+        """One with something that no real person has, since it would otherwise teach against them."""
+        while True:
+            record = examples.simulated(random)
+            case = case_of(record, examples.norms)
+            if _teaches(case, known) and examples.people.network.knows_age(record.visit.age):
+                return record, case
+
+    def loss(part: Part) -> Terms:
+        drawn = [
+            (real if part.random.random() < stage.real_share else simulated)(part.random) for _ in range(part.size)
+        ]
+        inputs = [case.for_estimate().inputs() for _, case in drawn]
+        deep = estimator.deep(inputs)
+        truths = torch.tensor([truth_of(record) for record, _ in drawn], device=deep.device)
+        return {
+            "stage": stage_loss(estimator.straight(inputs) + deep, truths),
+            "ridge": stage.ridge * estimator.ridge() / len(labelled),
+            "shrinkage": stage.shrinkage * deep.square().mean(),
+        }
+
+    return loss
+
+
+def _teaches(case: Case, known: set[str]) -> bool:
+    return any(item.id not in known for item in case.evidence if item.group in ("cognition", "function", "change"))

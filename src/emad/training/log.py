@@ -1,0 +1,54 @@
+"""A stage's progress: a line now and then, log.jsonl with every step, and curves.png."""
+
+import json
+import logging
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+logger = logging.getLogger(__name__)
+_SECONDS_BETWEEN_LINES = 20
+_SECONDS_BETWEEN_CURVES = 120
+
+
+@dataclass
+class Log:
+    folder: Path
+    steps: int
+    rows: list[dict[str, float]]
+    _unreported: int = 0
+    _drawn: float = field(default_factory=time.monotonic)
+
+    def add(self, figures: dict[str, float]) -> None:
+        self.rows.append({"step": len(self.rows) + 1} | {name: round(value, 5) for name, value in figures.items()})
+        self._unreported += 1
+        recent = self.rows[-self._unreported :]
+        if sum(row["seconds"] for row in recent) >= _SECONDS_BETWEEN_LINES or len(self.rows) == self.steps:
+            means = {name: np.mean([row[name] for row in recent]) for name in figures}
+            minutes = means.pop("seconds") * (self.steps - len(self.rows)) / 60
+            terms = ", ".join(f"{name} {mean:.4g}" for name, mean in means.items())
+            logger.info("%s %d/%d, %.0f min left: %s", self.folder.name, len(self.rows), self.steps, minutes, terms)
+            self._unreported = 0
+
+    def write(self) -> None:
+        (self.folder / "log.jsonl").write_text("".join(json.dumps(row) + "\n" for row in self.rows), encoding="utf-8")
+        if len(self.rows) == self.steps or time.monotonic() - self._drawn > _SECONDS_BETWEEN_CURVES:
+            self._curves().savefig(self.folder / "curves.png", dpi=80)
+            self._drawn = time.monotonic()
+
+    def _curves(self) -> Figure:
+        """A panel for each figure, with its running mean."""
+        names = [name for name in self.rows[0] if name not in ("step", "seconds")]
+        across, window = min(len(names), 4), max(len(self.rows) // 15, 1)
+        down = -(-len(names) // across)
+        figure = Figure((3.4 * across, 2.6 * down), layout="constrained")
+        for place, name in enumerate(names, 1):
+            values, steps = [row[name] for row in self.rows], np.arange(len(self.rows)) + 1
+            axes = figure.add_subplot(down, across, place, title=name, xlabel="step")
+            axes.plot(steps, values, color="0.8", linewidth=0.7)
+            axes.plot(steps[window - 1 :] - (window - 1) / 2, np.convolve(values, np.ones(window) / window, "valid"))
+            axes.set_yscale("log" if 0 < 20 * min(values) < max(values) else "linear")
+        return figure

@@ -1,0 +1,74 @@
+"""The stage that fits the norms and, from OASIS-1's whole scans, the scale of its table and the place of its slabs."""
+
+import logging
+from collections.abc import Iterable
+
+from pydantic import BaseModel
+
+from emad.anatomy.measure import measure
+from emad.anatomy.norms import Control, Norms
+from emad.anatomy.scaling import Scaling
+from emad.anatomy.segmenters import Segmenters
+from emad.anatomy.slab import fit_slab_place
+from emad.cohorts import oasis1
+from emad.cohorts.labelled_scans import manual_scans
+from emad.cohorts.records import Record
+from emad.model.folder import ModelFolder
+from emad.training.people import People, first_visits
+from emad.training.run import Run
+
+logger = logging.getLogger(__name__)
+
+
+class Measured(BaseModel):
+    """The whole scans' volumes by session, kept so that other folds need not measure them again."""
+
+    segmenter: str
+    volumes_ml: dict[str, dict[str, float]]
+
+
+def fit_norms(run: Run) -> None:
+    run.once(lambda: _fit(run))
+
+
+def _fit(run: Run) -> None:
+    data, segmenters = run.config.data, Segmenters.load(run.folder)
+    if data.oasis1 and data.manual_labels:
+        sessions = oasis1.read_sessions(run.data / data.oasis1)
+        training = {name: each for name, each in sessions.items() if each.fold != data.held_out_fold}
+        measured = _measured(run, segmenters, set(training)).volumes_ml
+        pairs = [
+            (each.table_ml, measured[name]) for name, each in training.items() if name in measured and each.table_ml
+        ]
+        run.folder.write("scaling", Scaling.fit(pairs))
+    people = People.read(run.config, run.data, run.folder.read("scaling", Scaling)).outside(data.held_out_fold)
+    run.folder.write("norms", norms_of(people.records, segmenters.checksum))
+
+
+def norms_of(records: Iterable[Record], segmenter: str) -> Norms:
+    # OASIS-1 rated few of its people under 60, and recruited them as healthy.
+    healthy = [r for r in records if r.label == "CN" or (r.label is None and r.study == oasis1.STUDY)]
+    usable = first_visits(r for r in healthy if r.volumes_ml and r.visit.age and not r.simulated)
+    controls = [Control(r.visit.age or 0, r.visit.sex, r.volumes_ml or {}) for r in usable]
+    source = f"{len(controls)} healthy people of {', '.join(sorted({r.study or 'the cohort' for r in usable}))}"
+    return Norms.fit(controls, source, segmenter)
+
+
+def _measured(run: Run, segmenters: Segmenters, training: set[str]) -> Measured:
+    kept, data = ModelFolder(run.out / "norms"), run.config.data
+    if (kept.path / "measured.json").exists() and (
+        old := kept.read("measured", Measured)
+    ).segmenter == segmenters.checksum:
+        return old
+    volumes, brains = {}, {}
+    for scan in manual_scans(run.data / str(data.manual_labels)):
+        logger.info("norms: measuring %s", scan.session)
+        found = measure(scan.scan(), segmenters)
+        volumes[str(scan.session)] = found.volumes
+        if scan.session in training:
+            brains[str(scan.session)] = (found.brain, found.to_scan)
+    slabs = oasis1.read_slabs(run.data / str(data.oasis1))
+    run.folder.write("slab", fit_slab_place([*brains.values()], [slabs[name] for name in brains]))
+    kept.path.mkdir(exist_ok=True)
+    kept.write("measured", measured := Measured(segmenter=segmenters.checksum, volumes_ml=volumes))
+    return measured
