@@ -77,6 +77,7 @@ def report_of(case, sentences=()):
         confidence=case.confidence,
         criteria=case.framework,
         cause=case.cause,
+        plausible=case.plausible,
     )
     return Report(
         diagnosis=diagnosis,

@@ -1,5 +1,7 @@
 """The table under "Who decides", row by row."""
 
+from dataclasses import replace
+
 import pytest
 from clinical.builders import FULL_HISTORY, assess
 
@@ -139,3 +141,19 @@ def test_meets_needs_the_history_an_impaired_test_and_function_to_match(values, 
 
 def test_meets_cites_the_history():
     assert {"decline", "other_cause"} <= set(assess(**FULL_HISTORY, cdr=1, mmse=18).diagnosis["meets_Dementia"])
+
+
+@pytest.mark.parametrize(
+    ("values", "plausible", "confidence"),
+    [
+        ({"mmse": 26, "cdr": 0.5}, ("CN", "MCI"), "high"),
+        ({"mmse": 26, "cdr": 0.5}, ("CN",), "moderate"),
+        ({"mmse": 22, "cdr": 0.5}, ("CN", "MCI"), "moderate"),
+        ({"mmse": 22, "cdr": 0.5}, ("MCI", "Dementia"), "low"),
+        ({"mmse": 26}, ("MCI",), "moderate"),
+        ({"mmse": 26}, ("CN", "MCI"), "low"),
+        ({"age": 70}, ("MCI",), "low"),
+    ],
+)
+def test_confidence_follows_the_conformal_set(values, plausible, confidence):
+    assert replace(assess(**values), plausible=plausible).confidence == confidence

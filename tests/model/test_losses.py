@@ -3,7 +3,17 @@ import math
 import pytest
 import torch
 
-from emad.model.losses import dice_bce, multi_positive_info_nce, stage_loss
+from emad.model.losses import (
+    advantages,
+    clipped_loss,
+    contrastive_loss,
+    dice_bce,
+    distillation_loss,
+    masked_error,
+    multi_positive_info_nce,
+    stage_loss,
+    token_kl,
+)
 
 
 def test_dice_bce_by_hand():
@@ -27,7 +37,45 @@ def test_multi_positive_info_nce_by_hand():
     assert multi_positive_info_nce(scores, supports).item() == pytest.approx(to_evidence + to_sentence)
 
 
-def test_stage_loss_skips_cases_without_a_label():
-    logits = torch.tensor([[1.0, 2.0, 1.0], [9.0, 1.0, 1.0]]).log()
-    assert stage_loss(logits, torch.tensor([1, -1])).item() == pytest.approx(math.log(2))
-    assert stage_loss(logits, torch.tensor([-1, -1])).item() == 0
+def test_stage_loss_by_hand_with_a_label_that_admits_two_stages():
+    logits = torch.tensor([[1.0, 2.0, 1.0], [6.0, 1.0, 1.0]]).log()
+    truths = torch.tensor([[False, True, False], [False, True, True]])
+    assert stage_loss(logits, truths).item() == pytest.approx((math.log(2) + math.log(4)) / 2)
+
+
+def test_contrastive_loss_by_hand_leaves_out_the_persons_other_visit():
+    # At τ = ½ the logits are 2 for the own key, 0 for a stranger's, and 2 for the other visit.
+    keys, same = torch.tensor([[1.0, 0], [0, 1], [1, 0]]), torch.tensor([[True, False, True]])
+    assert contrastive_loss(keys[:1], keys, same, 0.5).item() == pytest.approx(math.log(1 + math.exp(-2)))
+
+
+def test_masked_error_by_hand():
+    wanted, counted = torch.tensor([[1.0, 3.0], [9.0, 9.0]]), torch.tensor([True, False])
+    assert masked_error(torch.zeros(2, 2), wanted, counted).item() == (1 + 9) / 2
+
+
+def test_distillation_loss_by_hand():
+    # At τ = 2 the teacher gives "no evidence" and the item (¼, ¾), and the student (½, ½). There are two sentences.
+    loss = distillation_loss(torch.zeros(2, 1), torch.full((2, 1), 2 * math.log(3)), 2.0)
+    assert loss.item() == pytest.approx(4 * 2 * (0.25 * math.log(0.5) + 0.75 * math.log(1.5)))
+
+
+def test_advantages_by_hand():
+    found = advantages(torch.tensor([[1.0, 1, 3, 3], [2, 2, 2, 2]]))
+    assert found.flatten().tolist() == pytest.approx([-1, -1, 1, 1, 0, 0, 0, 0], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("advantage", "terms", "moved"), [(2, [1.2, 0.5, 1.1], [0, 1, 1]), (-2, [1.5, 0.8, 1.1], [1, 0, 1])]
+)
+def test_clipped_loss_by_hand(advantage, terms, moved):
+    log_p = torch.tensor([1.5, 0.5, 1.1]).log().requires_grad_()
+    loss = clipped_loss(log_p, torch.zeros(3), advantage, 0.2)
+    loss.backward()
+    assert loss.item() == pytest.approx(-advantage * sum(terms) / 3)
+    assert (log_p.grad != 0).tolist() == moved
+
+
+def test_token_kl_by_hand():
+    found = token_kl(torch.tensor([0.25, 0.5]).log(), torch.tensor([0.5, 0.5]).log())
+    assert found.item() == pytest.approx((2 - math.log(2) - 1) / 2)

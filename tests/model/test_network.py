@@ -1,3 +1,4 @@
+import math
 import shutil
 
 import numpy as np
@@ -31,6 +32,10 @@ def no_gradients():
         yield
 
 
+def embedded(network, text):
+    return network.decoder.embed(network.decoder.tokens(text))
+
+
 def test_fusion_adds_attention_over_the_other_modality_to_each_projection():
     torch.manual_seed(0)
     fusion, image, text = Fusion(4, 6, 32), torch.randn(1, 1, 4), torch.randn(1, 3, 6)
@@ -43,37 +48,47 @@ def test_fusion_adds_attention_over_the_other_modality_to_each_projection():
 
 
 def test_fused_features_take_the_places_of_the_placeholders(network):
-    (short, long), _ = network([SHORT, LONG])
-    words = network.embed_text("Criteria: nia-aa-2018\n")
+    short, long = network([SHORT, LONG])
+    words = embedded(network, "Criteria: nia-aa-2018\n")
     assert len(short) == 1 + (1 + len(SHORT.lines)) + len(words)
     assert len(long) == 16 + (1 + len(LONG.lines)) + len(words)
     assert torch.equal(long[-len(words) :], words)
 
 
-def test_the_image_and_the_numbers_reach_the_estimate(network):
+def test_the_image_and_the_numbers_reach_the_estimate(reporter):
     other_image = Inputs(-LONG.image, LONG.lines, INSTRUCTION)
     other_age = Inputs(LONG.image, [("age unrated", 2.0), *LONG.lines[1:]], INSTRUCTION)
-    _, logits = network([LONG, other_image, other_age])
+    logits = reporter.writer.estimator([LONG, other_image, other_age])
     assert (logits[1:] - logits[0]).abs().amax(1).min() > 1e-3
 
 
-def test_a_case_is_read_and_written_the_same_alone_as_in_a_batch(network):
-    prompts, logits = network([SHORT, LONG])
-    alone = [network([case]) for case in (SHORT, LONG)]
-    assert torch.allclose(logits, torch.cat([each[1] for each in alone]), atol=1e-4)
-    assert write_reports(network, prompts) == [write_reports(network, each[0])[0] for each in alone]
+def test_a_case_is_read_and_written_the_same_alone_as_in_a_batch(network, reporter):
+    estimator, cases = reporter.writer.estimator, [SHORT, LONG]
+    assert torch.allclose(estimator(cases), torch.cat([estimator([case]) for case in cases]), atol=1e-4)
+    alone = [write_reports(network.decoder, network([case]))[0] for case in cases]
+    assert write_reports(network.decoder, network(cases)) == alone
+
+
+def test_report_loss_by_hand(network, monkeypatch):
+    # Token 5 has half of the probability at every place, and the others share the rest.
+    size = network.decoder.tokenizer.get_vocab_size()
+    logits = torch.zeros(size).index_fill(0, torch.tensor(5), math.log(size - 1))
+    monkeypatch.setattr(network.decoder.causal, "forward", lambda hidden: logits.expand(*hidden.shape[:2], -1))
+    monkeypatch.setattr(network.decoder, "tokens", lambda text: [5] * text.count("x"))
+    ends = 2 * math.log(2 * (size - 1))
+    assert network.report_loss([SHORT, LONG], ["x", "xxx"]).item() == pytest.approx((4 * math.log(2) + ends) / 6)
 
 
 def test_sampling_varies_between_attempts_and_not_between_runs(network):
-    prompts = [torch.cat([network([LONG])[0][0], network.embed_text("<Reasoning>\n")])] * 12
-    first = write_sentences(network, prompts, [1.0] * 12)
+    prompts = [torch.cat([network([LONG])[0], embedded(network, "<Reasoning>\n")])] * 12
+    first = write_sentences(network.decoder, prompts, [1.0] * 12)
     assert len(set(first)) > 1
-    assert first == write_sentences(network, prompts, [1.0] * 12)
+    assert first == write_sentences(network.decoder, prompts, [1.0] * 12)
 
 
 def test_the_shipped_decoder_has_trained_lora_adapters_of_rank_8(network):
-    adapters = [weight for name, weight in network.decoder.named_parameters() if "lora_B" in name]
-    assert len(adapters) == 4 * network.config.decoder.layers
+    adapters = [weight for name, weight in ModelFolder.open().read_weights("network").items() if "lora_B" in name]
+    assert len(adapters) == 7 * network.config.decoder.layers
     assert all(weight.shape[1] == 8 and weight.abs().max() > 0 for weight in adapters)
 
 
@@ -86,6 +101,6 @@ def test_a_model_folder_of_a_later_format_or_with_a_damaged_part_is_refused(tmp_
     (folder / "head.safetensors").write_bytes(b"cut short")
     with pytest.raises(ModelError, match="damaged"):
         ModelFolder.open(folder).read_weights("head")
-    (folder / "model.json").write_text('{"format_version": 2}')
+    (folder / "model.json").write_text('{"format_version": 3}')
     with pytest.raises(ModelError, match="format_version"):
         ModelFolder.open(folder)

@@ -9,6 +9,7 @@ from clinical.builders import favouring, norms, report_of, sentences_of
 from emad.clinical.assessment import Assessment
 from emad.cohorts.cases import case_of
 from emad.cohorts.simulate import every_combination, simulated
+from emad.core.report import STAGES
 from emad.narrative.layout import Line
 from emad.narrative.reference import reference_report
 
@@ -39,5 +40,6 @@ def samples(count=300):
         for record in (simulated(str(number), norms(), random), rare):
             case, trained = case_of(record, norms()), 60 <= (record.visit.age or 60) <= 96
             estimate = favouring(record.label if trained else None)
-            made.append(sample_of(Assessment.of(case.evidence, case.framework, estimate), len(made)))
+            plausible = estimate and (None, (record.label,), STAGES[:2], STAGES[1:])[number % 4]
+            made.append(sample_of(Assessment.of(case.evidence, case.framework, estimate, plausible), len(made)))
     return made

@@ -172,14 +172,25 @@ def _advice(chart):
 
 def _confidence(chart):
     allowed, rated = scores.allowed_stages(chart), scores.rating(chart) is not None
+    plausible = chart.diagnosis.get("plausible")
+    left = None if plausible is None else allowed & set(plausible)
     reasons = {
+        ("low", "neither the scores nor the model's estimate single out one stage"): len(allowed) > 1
+        and left not in (None, {chart.stage}),
+        ("moderate", "the model's estimate singles out this stage, though daily function was not assessed"): left
+        == {chart.stage}
+        and scores.is_provisional(chart),
+        ("moderate", "the model's estimate favours another stage than the scores allow"): left == set(),
         ("low", "no stage could be assigned"): chart.stage == "Undetermined",
         ("low", "the stage rests on cognitive tests alone"): scores.is_provisional(chart),
         ("moderate", "part of the clinical evidence conflicts"): scores.conflicts(chart),
         ("moderate", "the scores allow more than one stage"): len(allowed) > 1,
         ("moderate", "no Clinical Dementia Rating was provided"): not rated,
         ("moderate", "no rated cognitive test was provided"): not chart.tests,
-        ("high", "the rating and test scores allow no other"): rated and chart.tests and len(allowed) == 1,
+        ("high", "the rating and test scores allow no other"): rated
+        and chart.tests
+        and len(allowed) == 1
+        and left != set(),
     }
     for (level, reason), holds in reasons.items():
         pattern = f"Confidence (?:in the stage )?is {level}, (?:because|as) {reason}"

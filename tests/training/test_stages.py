@@ -1,98 +1,195 @@
-import re
-import shutil
+"""Every stage of the report networks, at a tiny size."""
 
-import nibabel as nib
-import numpy as np
+import json
+import shutil
+import subprocess
+import sys
+
 import pytest
+import torch
+from training import tiny
 
 import emad
-from emad.anatomy.windows import WINDOWS
-from emad.cohorts.cases import write_simulated
+from emad.cohorts.records import read_records, write_records
 from emad.core.errors import ModelError
+from emad.evaluation.paper import Options, evaluate_paper
+from emad.model.estimator import EstimatorConfig
 from emad.model.folder import SHIPPED, ModelFolder
+from emad.training import loop
 from emad.training.config import PRESETS, read_config
 from emad.training.run import Run
-from emad.training.synthesis.atrophy import atrophied
-from emad.training.synthesis.label_maps import read_label_map
-from emad.training.synthesis.samples import window_sample
+
+PARTS = ("estimator", "network", "grounder")
 
 
-@pytest.fixture
-def little_data(real_data, tmp_path):
-    data = tmp_path / "data"
-    (data / "label_maps").mkdir(parents=True)
-    (data / "label_maps" / "one.nii.gz").symlink_to(real_data / "label_maps" / "training_seg_01.nii.gz")
-    (data / "oasis1").symlink_to(real_data / "oasis1")
-    (data / "manual_labels").mkdir()
-    for path in (real_data / "manual_labels").glob("100[01]_*"):
-        (data / "manual_labels" / path.name).symlink_to(path)
-    rows = (real_data / "manual_labels" / "subjects.csv").read_text().splitlines()[:3]
-    (data / "manual_labels" / "subjects.csv").write_text("\n".join(rows))
-    return data
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    return tiny.write_cohort(tmp_path_factory.mktemp("data"))
 
 
-@pytest.fixture
-def two_steps(tmp_path):
-    text = re.sub(r"steps = \d+", "steps = 2", (PRESETS / "small.toml").read_text())
-    (tmp_path / "config.toml").write_text(text)
-    return tmp_path / "config.toml"
+@pytest.fixture(scope="module")
+def run(data, tmp_path_factory):
+    return tiny.train(data, tmp_path_factory.mktemp("run")).parent
 
 
-@pytest.mark.parametrize("fixed_masks", [0, 4])
-def test_the_segmenter_stages_train_with_and_without_text(little_data, two_steps, tmp_path, fixed_masks):
-    two_steps.write_text(two_steps.read_text().replace("decoder_layers = 2", f"fixed_masks = {fixed_masks}"))
-    folder = ModelFolder.open(emad.train(two_steps, little_data, tmp_path / "run", ["head", "structures"]))
-    assert any("cross_attention" in name for name in folder.read_weights("structures")) == (not fixed_masks)
+def begun(run, out):
+    """A new run folder with the tokenizer, which is the slowest thing to make at this size."""
+    (out / "model").mkdir(parents=True)
+    for name in ("model.json", "network.json", "tokenizer.json"):
+        shutil.copy(run / "model" / name, out / "model")
+    return out
 
 
-def test_the_later_stages_make_a_folder_that_reports(little_data, two_steps, tmp_path):
-    model = shutil.copytree(SHIPPED, tmp_path / "run" / "model", ignore=shutil.ignore_patterns("n*", "grounder*"))
-    write_simulated(little_data / "own.jsonl", 5, 0, None)
-    two_steps.write_text(two_steps.read_text().replace("[data]", '[data]\ncohorts = ["own.jsonl"]'))
-    emad.train(two_steps, little_data, tmp_path / "run", ["norms", "language", "sft", "grounder"])
+def same_weights(one, other):
+    pairs = [[ModelFolder.open(folder / "model").read_weights(part) for folder in (one, other)] for part in PARTS]
+    return all(a.keys() == b.keys() and all(a[name].equal(b[name]) for name in a) for a, b in pairs)
 
-    before = ModelFolder.open(tmp_path / "run" / "language" / "model").read_weights("network")
-    after = {name.replace("base_layer.", ""): w for name, w in ModelFolder.open(model).read_weights("network").items()}
-    changed = {name for name in before if not before[name].equal(after[name])}
-    assert any(name.startswith("fusion") for name in changed)
-    assert not any(name.startswith("decoder") or "encoder.layer.0" in name for name in changed)
 
-    # Two steps teach nothing, so whatever is released comes from the rules.
-    report = emad.report(values={"age": 75, "mmse": 17, "cdr": 1}, model=model, out=tmp_path / "report")
-    assert report.diagnosis.stage == "Dementia"
+def changed(run, before, after, part="network"):
+    old, new = (ModelFolder(run / stage).read_weights(part) for stage in (before, after))
+    new = {name if name in old else name.replace("base_layer.", ""): weight for name, weight in new.items()}
+    return {name for name in old if not old[name].equal(new[name])}
+
+
+def log(run, stage):
+    return [json.loads(row) for row in (run / stage / "log.jsonl").read_text().splitlines()]
+
+
+def test_a_run_makes_a_calibrated_folder_that_reports(run, tmp_path):
+    # Four steps teach nothing, so whatever is released comes from the rules.
+    report = emad.report(values={"age": 75, "mmse": 17, "cdr": 1}, model=run / "model", out=tmp_path / "report")
+    assert report.diagnosis.stage == "Dementia" and report.diagnosis.plausible
     assert {sentence.author for sentence in report.sentences} == {"rule"}
 
 
-def test_no_held_out_person_reaches_training(real_data, tmp_path):
-    shutil.copytree(SHIPPED, tmp_path / "model")
-    run = Run(read_config("small"), real_data, tmp_path)
-    examples = run.examples(run.config.sft)
-    rows = [row.split(",") for row in (real_data / "oasis1" / "folds.csv").read_text().splitlines()]
-    held_out = {person for person, fold in rows if fold == "0"}
-    seen = {record.person for record in examples.real} | {name[:9] for name in examples.slabs}
-    assert len(held_out) > 70 and len(examples.real) > 140
-    assert not seen & held_out
+def test_each_stage_moves_only_its_own_weights(run):
+    by_sft = changed(run, "language", "sft")
+    assert all(any(part in name for name in by_sft) for part in ("fusion", "encoder.layer.1", "image_encoder.layers.1"))
+    assert not any(name.startswith("decoder") or ".0." in name or "embeddings" in name for name in by_sft)
+    by_grpo = changed(run, "sft", "grpo")
+    assert by_grpo and all("lora_" in name for name in by_grpo)
+    assert changed(run, "grounder", "model", "grounder")
 
 
-def test_a_drawn_image_shows_the_structures_that_are_its_targets(real_data):
-    label_map = read_label_map(real_data / "label_maps" / "training_seg_01.nii.gz")
-    for seed, window in enumerate(WINDOWS[::3] * 3):
-        (image,), (hippocampus, _, horn, _) = window_sample(label_map, window, np.random.default_rng(seed))
-        assert image[horn > 0.9].mean() < image[hippocampus > 0.9].mean() - 0.2
+def test_every_loss_and_reward_is_logged_and_drawn(run):
+    terms = {"pretrain": {"contrast", "image", "text"}, "sft": {"text", "distillation", "grounding"}}
+    terms["grpo"] = {"kl", "reward: format", "reward: nia_aa", "reward: brevity", "groups with equal rewards"}
+    for stage, names in terms.items():
+        assert [row["step"] for row in log(run, stage)] == [1, 2, 3, 4]
+        assert names <= log(run, stage)[0].keys() and (run / stage / "curves.png").stat().st_size > 1000
+    assert all(row["distillation"] > 0 for row in log(run, "sft"))
 
 
-def test_atrophy_takes_its_share_from_one_side(real_data):
-    labels = np.asarray(nib.load(real_data / "label_maps" / "training_seg_03.nii.gz").dataobj).astype(np.int16)
-    after = atrophied(labels, "hippocampus", "left", 0.4, np.random.default_rng(0))
-    assert np.sum(after == 17) == pytest.approx(0.6 * np.sum(labels == 17), rel=0.01)
-    assert set(labels[after != labels]) == {17}
+def test_grpo_starts_at_the_sft_policy_and_clips_only_on_a_second_update(run):
+    first, second, third, _ = log(run, "grpo")
+    assert first["kl"] == 0 < second["kl"]
+    assert first["clipped tokens"] == third["clipped tokens"] == 0 < second["clipped tokens"]
+    assert second["surrogate"] < first["surrogate"] == pytest.approx(0, abs=1e-4)
+
+
+def test_calibration_uses_only_training_people_whom_the_scoring_estimator_never_saw(run, data):
+    people = json.loads((run / "estimator" / "held_out.json").read_text())["logits"]
+    folds = {record.person: record.fold for record in read_records(data / "cohort.jsonl")}
+    assert {folds[person] for person in people} == {1, 2}
+    assert ModelFolder.open(run / "model").read("estimator", EstimatorConfig).calibration.people == len(people)
+
+
+def test_held_out_people_and_what_defines_the_label_change_no_estimate(run, data, tmp_path):
+    def altered(record):
+        if record.fold == 0:
+            return record.model_copy(update={"label": "CN", "volumes_ml": None, "images": data / "1.npz"})
+        return record.model_copy(update={"visit": record.visit.model_copy(update={"cdr": 3.0})})
+
+    write_records(map(altered, read_records(data / "cohort.jsonl")), tmp_path / "cohort.jsonl")
+    shutil.copy(data / "tiny.toml", tmp_path)
+    other = tiny.train(tmp_path, begun(run, tmp_path / "run"), tiny.STAGES[:4])
+    for name in ("norms.json", "estimator.json", "estimator.safetensors"):
+        assert (other / name).read_bytes() == (run / "model" / name).read_bytes(), name
+
+
+def test_a_run_killed_in_every_stage_resumes_to_the_same_weights(run, data, tmp_path, monkeypatch):
+    save, kills = loop._save, []
+
+    def save_and_die(folder, state):
+        save(folder, state)
+        if len(state["log"]) == 2:
+            kills.append(folder.name)
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(loop, "_save", save_and_die)
+    out, left = begun(run, tmp_path), list(tiny.STAGES)
+    while left:
+        try:
+            tiny.train(data, out, left[:1])
+            left.pop(0)
+        except KeyboardInterrupt:
+            pass
+    assert kills == ["pretrain", "without-fold-1", "without-fold-2", "language", "grounder", "sft", "grpo"]
+    assert same_weights(run, out)
+
+
+def test_two_processes_match_one(run, data, tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", str(torch.get_num_threads()))
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1"]
+    launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"]
+    subprocess.run([*launcher, tiny.__file__, data, begun(run, tmp_path), *tiny.STAGES], check=True)
+    assert same_weights(run, tmp_path)
+
+
+def test_mixed_precision_gives_nearly_the_same_losses(run, data, tmp_path, monkeypatch):
+    monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "bf16")
+    subprocess.run([sys.executable, tiny.__file__, data, begun(run, tmp_path), *tiny.STAGES], check=True)
+    for stage, term in (("pretrain", "text"), ("language", "text"), ("grounder", "grounding")):
+        assert log(run, stage)[0][term] != log(tmp_path, stage)[0][term]
+        assert log(run, stage)[0][term] == pytest.approx(log(tmp_path, stage)[0][term], rel=0.03)
+
+
+def test_the_tables_are_written_for_a_run(run):
+    options = Options(ablations=True, cases=4, judge="cross-encoder/nli-MiniLM2-L6-H768", encoder="", prose=None)
+    titles = [table.title for table in evaluate_paper(run, ["diagnosis", "drafts", "grounding"], options)]
+    assert len(titles) == 4 + 3 + 1
+    three_classes = json.loads((run / "tables" / "diagnosis.json").read_text())[2]
+    rows = {name: dict(zip(three_classes["header"][1:], cells, strict=True)) for name, *cells in three_classes["rows"]}
+    assert rows["Majority class"]["Balanced accuracy"]["value"] == pytest.approx(1 / 3, abs=0.05)
+    assert rows["MMSE"]["AUC"]["low"] > 0.6 and "emad, images shuffled" not in rows  # a fold here has one image
+    assert all((run / "tables" / f"{name}.png").exists() for name in ("diagnosis", "drafts", "grounding"))
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [(None, "neither a preset"), ("steps =", "not TOML"), ("[data]\nlabels = 1", "data.label_maps")]
+    ("old", "new", "cause"),
+    [
+        ("held_out_fold = 0", "held_out_fold = 7", "no labelled person .* in fold 7"),
+        ("held_out_fold = 0", 'label_defining = ["CDR"]', "CDR is not a clinical variable"),
+        ('["cohort.jsonl"]', '["cohort.jsonl", "cohort.jsonl"]', "given more than once"),
+        ("[network]", "[network]\nimage_shape = [5, 28, 32]", r"image_shape must be \[5, 56, 64\]"),
+        ("brevity = 1", "brevity = 1, nia = 1", "there is no reward nia"),
+        (", brevity = 1", "", "brevity needs a weight"),
+        ("queue = 6", "queue = ", "not TOML"),
+        ("queue = 6", "queues = 6", "pretrain.queues"),
+        ("[data]", 'preset = "large"\n[data]', "no preset large"),
+    ],
 )
-def test_a_bad_configuration_is_refused(tmp_path, text, cause):
-    if text:
-        (tmp_path / "config.toml").write_text(text)
+def test_a_bad_configuration_is_refused_before_anything_is_written(data, tmp_path, old, new, cause):
+    (tmp_path / "bad.toml").write_text(tiny.CONFIG.replace(old, new))
     with pytest.raises(ModelError, match=cause):
-        read_config(str(tmp_path / "config.toml"))
+        emad.train(tmp_path / "bad.toml", data, tmp_path / "run", tiny.STAGES, {"brevity": tiny.brevity})
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_stage_names_the_one_that_it_starts_from(data, tmp_path):
+    with pytest.raises(ModelError, match="stage pretrain has not been run"):
+        tiny.train(data, tmp_path, ["norms", "sft"])
+
+
+def test_every_preset_is_read():
+    assert {path.stem: read_config(path.stem).grpo.group for path in PRESETS.iterdir()} == {"small": 4, "paper": 4}
+
+
+def test_no_held_out_person_reaches_the_small_preset(real_data, tmp_path):
+    shutil.copytree(SHIPPED, tmp_path / "model")
+    run = Run(read_config("small"), real_data, tmp_path)
+    rows = [row.split(",") for row in (real_data / "oasis1" / "folds.csv").read_text().splitlines()]
+    rows += [row.split(",") for row in (real_data / "csf" / "craig_schapiro.csv").read_text().splitlines()]
+    held_out = {row[0] for row in rows if row[-1] == "0"}
+    assert len(held_out) > 140 and len(run.people.labelled) > 400
+    assert not {record.person for record in run.people.records} & held_out

@@ -23,7 +23,9 @@ class Log:
     _drawn: float = field(default_factory=time.monotonic)
 
     def add(self, figures: dict[str, float]) -> None:
-        self.rows.append({"step": len(self.rows) + 1} | {name: round(value, 5) for name, value in figures.items()})
+        self.rows.append(
+            {"step": len(self.rows) + 1} | {name: float(f"{value:.5g}") for name, value in figures.items()}
+        )
         self._unreported += 1
         recent = self.rows[-self._unreported :]
         if sum(row["seconds"] for row in recent) >= _SECONDS_BETWEEN_LINES or len(self.rows) == self.steps:

@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+
+from emad.core.report import STAGES
+from emad.model.calibration import Calibration, softmax
+
+
+def people(count, seed):
+    """Logits that are twice too sure, and true stages drawn from the right probabilities."""
+    random = np.random.default_rng(seed)
+    logits = random.normal([1, 0, -1], 1.5, (count, 3))
+    return 2 * logits, random.multinomial(1, softmax(logits)).astype(bool)
+
+
+def test_the_temperature_is_found_and_each_stage_is_covered_on_new_people():
+    calibration = Calibration.fit(*people(4000, 0), np.ones(4000, bool), 0.9)
+    assert calibration.temperature == pytest.approx(2, rel=0.06)
+    logits, truths = people(4000, 1)
+    sets = [
+        calibration.plausible(dict(zip(STAGES, row, strict=True))) for row in softmax(logits / calibration.temperature)
+    ]
+    for stage, own in zip(STAGES, truths.T, strict=True):
+        assert np.mean([stage in each for each in sets], where=own) == pytest.approx(0.9, abs=0.035)
+
+
+@pytest.mark.parametrize(("count", "rank"), [(8, None), (9, 0), (18, 0), (19, 1)])
+def test_a_threshold_is_the_conformal_rank(count, rank):
+    logits = np.column_stack([np.linspace(0, 2, count), np.zeros(count), np.zeros(count)])
+    calibration = Calibration.fit(logits, np.eye(3, dtype=bool)[[0] * count], np.ones(count, bool), 0.9)
+    wanted = 0 if rank is None else softmax(logits / calibration.temperature)[rank, 0]
+    assert calibration.thresholds == {"CN": pytest.approx(wanted, abs=1e-4), "MCI": 0, "Dementia": 0}
+
+
+def test_the_likeliest_stage_is_always_plausible():
+    calibration = Calibration(temperature=1, coverage=0.9, thresholds=dict.fromkeys(STAGES, 0.6), people=99)
+    assert calibration.plausible({"CN": 0.3, "MCI": 0.4, "Dementia": 0.3}) == ("MCI",)

@@ -1,0 +1,65 @@
+import re
+
+import nibabel as nib
+import numpy as np
+import pytest
+
+import emad
+from emad.anatomy.scaling import Scaling
+from emad.anatomy.slab import SlabPlace
+from emad.anatomy.windows import WINDOWS
+from emad.model.folder import ModelFolder
+from emad.training.config import PRESETS
+from emad.training.synthesis.atrophy import atrophied
+from emad.training.synthesis.label_maps import read_label_map
+from emad.training.synthesis.samples import window_sample
+
+
+@pytest.fixture
+def little_data(real_data, tmp_path):
+    data = tmp_path / "data"
+    (data / "label_maps").mkdir(parents=True)
+    (data / "label_maps" / "one.nii.gz").symlink_to(real_data / "label_maps" / "training_seg_01.nii.gz")
+    for name in ("oasis1", "csf"):
+        (data / name).symlink_to(real_data / name)
+    (data / "manual_labels").mkdir()
+    for path in (real_data / "manual_labels").glob("100[01]_*"):
+        (data / "manual_labels" / path.name).symlink_to(path)
+    rows = (real_data / "manual_labels" / "subjects.csv").read_text().splitlines()[:3]
+    (data / "manual_labels" / "subjects.csv").write_text("\n".join(rows))
+    return data
+
+
+@pytest.fixture
+def two_steps(tmp_path):
+    text = re.sub(r"steps = \d+", "steps = 2", (PRESETS / "small.toml").read_text())
+    (tmp_path / "config.toml").write_text(text)
+    return tmp_path / "config.toml"
+
+
+@pytest.mark.parametrize("fixed_masks", [0, 4])
+def test_the_segmenter_stages_train_with_and_without_text(little_data, two_steps, tmp_path, fixed_masks):
+    two_steps.write_text(two_steps.read_text().replace("decoder_layers = 2", f"fixed_masks = {fixed_masks}"))
+    folder = ModelFolder.open(emad.train(two_steps, little_data, tmp_path / "run", ["head", "structures"]))
+    assert any("cross_attention" in name for name in folder.read_weights("structures")) == (not fixed_masks)
+
+
+def test_the_norms_stage_scales_the_table_and_places_the_slab(little_data, two_steps, tmp_path):
+    folder = ModelFolder.open(emad.train(two_steps, little_data, tmp_path / "run", ["norms"]))
+    own, shipped = (each.read("scaling", Scaling).factors for each in (folder, ModelFolder.open()))
+    assert own != shipped and own["hippocampus_left"] == pytest.approx(shipped["hippocampus_left"], rel=0.1)
+    assert folder.read("slab", SlabPlace).correlation > 0.9
+
+
+def test_a_drawn_image_shows_the_structures_that_are_its_targets(real_data):
+    label_map = read_label_map(real_data / "label_maps" / "training_seg_01.nii.gz")
+    for seed, window in enumerate(WINDOWS[::3] * 3):
+        (image,), (hippocampus, _, horn, _) = window_sample(label_map, window, np.random.default_rng(seed))
+        assert image[horn > 0.9].mean() < image[hippocampus > 0.9].mean() - 0.2
+
+
+def test_atrophy_takes_its_share_from_one_side(real_data):
+    labels = np.asarray(nib.load(real_data / "label_maps" / "training_seg_03.nii.gz").dataobj).astype(np.int16)
+    after = atrophied(labels, "hippocampus", "left", 0.4, np.random.default_rng(0))
+    assert np.sum(after == 17) == pytest.approx(0.6 * np.sum(labels == 17), rel=0.01)
+    assert set(labels[after != labels]) == {17}
