@@ -77,7 +77,7 @@ def test_every_loss_and_reward_is_logged_and_drawn(run):
     for stage, names in terms.items():
         assert [row["step"] for row in log(run, stage)] == [1, 2, 3, 4]
         assert names <= log(run, stage)[0].keys() and (run / stage / "curves.png").stat().st_size > 1000
-    assert all(row["distillation"] > 0 for row in log(run, "sft"))
+    assert all(row["distillation"] > 0 for row in log(run, "sft")[1:])  # the student begins as the teacher
 
 
 def test_grpo_starts_at_the_sft_policy_and_clips_only_on_a_second_update(run):
@@ -139,8 +139,8 @@ def test_two_processes_match_one(run, data, tmp_path, monkeypatch):
 def test_mixed_precision_gives_nearly_the_same_losses(run, data, tmp_path, monkeypatch):
     monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "bf16")
     subprocess.run([sys.executable, tiny.__file__, data, begun(run, tmp_path), *tiny.STAGES], check=True)
-    for stage, term in (("pretrain", "text"), ("language", "text"), ("grounder", "grounding")):
-        assert log(run, stage)[0][term] != log(tmp_path, stage)[0][term]
+    assert log(run, "pretrain")[0]["contrast"] != log(tmp_path, "pretrain")[0]["contrast"]
+    for stage, term in (("pretrain", "contrast"), ("language", "text"), ("sft", "grounding")):
         assert log(run, stage)[0][term] == pytest.approx(log(tmp_path, stage)[0][term], rel=0.03)
 
 

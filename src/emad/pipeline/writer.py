@@ -23,6 +23,7 @@ from emad.narrative.prompt import evidence_text
 from emad.narrative.release import release
 from emad.pipeline.estimate import estimate
 
+_PARTS = ("network", "estimator", "grounder")
 ATTEMPTS = 24  # at a sentence that failed
 TEMPERATURES = (0.6, 1.6)
 LEAST_SCORE = -2.0  # a little under "no evidence": a needless link costs nothing, a missing one the sentence
@@ -47,7 +48,7 @@ class Writer:
     @classmethod
     def load(cls, folder: ModelFolder) -> "Writer":
         checksum = folder.checksum(
-            "network.safetensors", "grounder.safetensors", "estimator.safetensors", "estimator.json"
+            *(f"{part}.{kind}" for part in _PARTS for kind in ("safetensors", "json")), "slab.json"
         )
         networks = Network.load(folder), Estimator.load(folder), Grounder.load(folder)
         return cls(*networks, folder.read("slab", SlabPlace), checksum)
