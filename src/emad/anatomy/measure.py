@@ -12,7 +12,7 @@ from emad.core.errors import ScanError
 from emad.core.evidence import Finding
 from emad.core.scan import Scan
 from emad.core.structures import REGIONS
-from emad.core.volume import Volume
+from emad.core.volume import Grid, Volume
 
 _NO_SIDES = (
     "The file states no orientation, so left and right are unknown. The report gives totals, and the sides in "
@@ -34,16 +34,20 @@ class Measurement:
     findings: tuple[Finding, ...]
     edited: bool = False  # `labels` were corrected by the user
 
-    @property
-    def brain(self) -> Volume:
-        """The scan with all outside the skull at zero."""
-        return Volume(_above_background(self.scan.volume).voxels * (self.labels.voxels > 0), self.labels.affine)
+    def brain_around(self, grid: Grid) -> Volume:
+        """The part of the scan that holds a grid of the template's space, with all outside the skull at zero."""
+        box = self.labels.grid.box_around(grid.moved(self.to_scan))
+        part = self.scan.volume.cropped(box)
+        above = (part.voxels - _background(self.scan.volume)).clip(0)
+        return Volume(above * (self.labels.voxels[box] > 0), part.affine)
 
 
 def measure(scan: Scan, segmenters: Segmenters) -> Measurement:
     findings = [*scan.findings, *quality.check_image(scan.volume)]
     # One axis order from here on, so that how a file is stored cannot change a volume.
-    image = _above_background(scan.volume.reoriented())
+    image = scan.volume.reoriented()
+    above = image.voxels - _background(image)
+    image = Volume(above.clip(0, out=above), image.affine)
     turn, alignment = orient(image, segmenters)
     if not np.array_equal(turn, np.eye(4)):
         if scan.sides_known:
@@ -71,6 +75,5 @@ def counted(labels: Volume) -> dict[str, float]:
     return {name: int(counts[list(numbers)].sum()) * labels.grid.voxel_ml for name, numbers in REGIONS.items()}
 
 
-def _above_background(image: Volume) -> Volume:
-    background = np.float32(np.quantile(image.voxels[::3, ::3, ::3], 0.01))
-    return Volume((image.voxels - background).clip(0), image.affine)
+def _background(image: Volume) -> np.float32:
+    return np.float32(np.quantile(image.voxels[::3, ::3, ::3], 0.01))

@@ -43,7 +43,9 @@ def check_image(image: Volume) -> list[Finding]:
 
 def check_field_of_view(image: Volume, labels: Volume) -> None:
     """The image is first cropped to its signal, so that a cut which was padded with zeros lies on a face too."""
-    box = ndimage.find_objects((image.voxels > 0).view(np.uint8))[0]
+    signal = image.voxels > 0
+    filled = (np.flatnonzero(signal.any(others)) for others in ((1, 2), (0, 2), (0, 1)))
+    box = tuple(slice(places[0], places[-1] + 1) for places in filled)
     image, labels = image.cropped(box), labels.cropped(box)
     faces = (("left", "right"), ("back", "front"), ("bottom", "top"))
     for axis, names in enumerate(faces):

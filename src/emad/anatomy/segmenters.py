@@ -10,6 +10,7 @@ from emad.anatomy.windows import HEAD_REGIONS, WINDOWS, normalised
 from emad.anatomy.wordings import plain_wording
 from emad.core.structures import PAIRED
 from emad.core.volume import Volume
+from emad.model.device import for_inference
 from emad.model.folder import ModelFolder
 from emad.model.segmenter import Segmenter, SegmenterConfig
 
@@ -42,11 +43,11 @@ class Segmenters:
 def _load(folder: ModelFolder, part: str) -> Segmenter:
     network = Segmenter(folder.read(part, SegmenterConfig))
     folder.load_into(network, folder.read_weights(part))
-    return network.eval()
+    return for_inference(network)
 
 
 @torch.inference_mode()
 def _masks(network: Segmenter, image: Volume, window: int, texts: Sequence[str]) -> list[Volume]:
-    voxels = torch.from_numpy(normalised(image.voxels).astype(np.float32))
-    logits = network(voxels[None, None], torch.tensor([window]), [texts])[0]
-    return [Volume(mask, image.affine) for mask in logits.sigmoid().numpy()]
+    voxels = torch.from_numpy(normalised(image.voxels).astype(np.float32)).to(next(network.parameters()).device)
+    logits = network(voxels[None, None], torch.tensor([window], device=voxels.device), [texts])[0]
+    return [Volume(mask, image.affine) for mask in logits.sigmoid().cpu().numpy()]

@@ -7,11 +7,13 @@ import torch
 from pydantic import BaseModel, ConfigDict
 from torch.nn import functional
 
+from emad.anatomy.measure import Measurement
 from emad.anatomy.windows import TEMPLATE_CENTRE_MM, normalised
-from emad.core.volume import Grid, Volume
+from emad.core.volume import Grid
 
 SLAB_SHAPE = (10, 176, 176)  # slices, rows from the top, columns
 _SEEN = np.s_[:, 40:152, 24:152]  # ventricles and temporal lobes
+_SEARCHED = Grid.around(TEMPLATE_CENTRE_MM, (96, 40, 96), np.eye(3) * 2)
 
 
 class SlabPlace(BaseModel):
@@ -22,9 +24,9 @@ class SlabPlace(BaseModel):
     affine: list[list[float]]
     correlation: float  # between fitted and stored slabs, averaged over people
 
-    def cut(self, brain: Volume, to_scan: np.ndarray) -> np.ndarray:
-        """The slab of a skull-stripped scan."""
-        return brain.resampled(Grid(SLAB_SHAPE, to_scan @ np.array(self.affine))).voxels
+    @property
+    def grid(self) -> Grid:
+        return Grid(SLAB_SHAPE, np.array(self.affine))
 
 
 def encoder_slab(slab: np.ndarray) -> np.ndarray:
@@ -33,16 +35,20 @@ def encoder_slab(slab: np.ndarray) -> np.ndarray:
     return normalised(functional.avg_pool3d(seen[None], 2)[0].numpy())
 
 
-def fit_slab_place(brains: Sequence[tuple[Volume, np.ndarray]], slabs: Sequence[np.ndarray]) -> SlabPlace:
-    """One affine for everyone, from stripped scans with their alignments and the same people's stored slabs.
+def search_region(measured: Measurement) -> np.ndarray:
+    """The stripped scan in the part of the template's space where the slab is sought."""
+    return measured.brain_around(_SEARCHED.subdivided(2)).averaged(_SEARCHED.moved(measured.to_scan)).voxels
+
+
+def fit_slab_place(regions: Sequence[np.ndarray], slabs: Sequence[np.ndarray]) -> SlabPlace:
+    """One affine for everyone, from the search regions of whole scans and the same people's stored slabs.
 
     The store does not say which way its columns and slices run, so each of the four ways is fitted.
     """
-    box = Grid.around(TEMPLATE_CENTRE_MM, (96, 40, 96), np.eye(3) * 2)
-    aligned = torch.from_numpy(np.stack([brain.averaged(box.moved(to_scan)).voxels for brain, to_scan in brains]))
+    aligned = torch.from_numpy(np.stack(regions))
     stored = functional.avg_pool3d(torch.from_numpy(np.stack(slabs)).float()[:, None], 2)[:, 0]
     starts = [np.array([[0, 0, across], [along, 0, 0], [0, -1.0, 0]]) for across in (1, -1) for along in (1, -1)]
-    return max((_fit(aligned, box, stored, axes) for axes in starts), key=lambda place: place.correlation)
+    return max((_fit(aligned, _SEARCHED, stored, axes) for axes in starts), key=lambda place: place.correlation)
 
 
 def _fit(aligned: torch.Tensor, box: Grid, stored: torch.Tensor, axes: np.ndarray) -> SlabPlace:

@@ -16,9 +16,9 @@ BRAIN_GRID = Grid.around(TEMPLATE_CENTRE_MM, (112, 128, 112), np.eye(3) * 1.5)
 def cut(measured: Measurement, view: View, place: SlabPlace) -> np.ndarray:
     """The stripped scan in the template's space, as bytes: the form in which a cohort stores it."""
     if view == "slab":
-        voxels = place.cut(measured.brain, measured.to_scan)
+        voxels = measured.brain_around(place.grid).resampled(place.grid.moved(measured.to_scan)).voxels
     else:
-        voxels = measured.brain.averaged(BRAIN_GRID.moved(measured.to_scan)).voxels
+        voxels = measured.brain_around(BRAIN_GRID.subdivided(2)).averaged(BRAIN_GRID.moved(measured.to_scan)).voxels
     return (255 * (voxels / np.quantile(voxels, 0.9995)).clip(0, 1)).round().astype(np.uint8)
 
 

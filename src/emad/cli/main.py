@@ -1,5 +1,7 @@
 """The `emad` command. Verbs import the library when they run, so that `--help` is quick."""
 
+import atexit
+import gc
 import logging
 import sys
 
@@ -22,6 +24,9 @@ app.add_typer(evaluate.app, name="evaluate")
 
 
 def main() -> None:
+    # Python would otherwise search torch's million objects for cycles, many times as they load and again at exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     logging.getLogger("emad").addHandler(logging.StreamHandler())
     logging.getLogger("emad").setLevel(logging.INFO)
     try:

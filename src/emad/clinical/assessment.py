@@ -9,7 +9,7 @@ from emad.clinical.causes import cause, cause_evidence
 from emad.clinical.staging import Items, Staging, rated_tests, staging, staging_evidence
 from emad.clinical.variables import CSF
 from emad.core.evidence import Evidence
-from emad.core.report import Biomarkers, Confidence, Framework, Stage, Verdict
+from emad.core.report import Biomarkers, Confidence, Framework, ReportedStage, Stage
 
 Conclusions = dict[str, tuple[str, ...]]  # a conclusion's key, and the evidence behind it
 
@@ -33,7 +33,7 @@ class Assessment:
     items: Items
     framework: Framework
     staging: Staging
-    stage: Verdict
+    stage: ReportedStage
     plausible: tuple[Stage, ...] | None = None  # the conformal set of a calibrated estimate
 
     @classmethod

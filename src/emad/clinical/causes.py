@@ -3,7 +3,7 @@
 from emad.clinical.biomarkers import biomarkers, deciding
 from emad.clinical.staging import Items
 from emad.clinical.variables import FUNCTION
-from emad.core.report import Biomarkers, Framework, Verdict
+from emad.core.report import Biomarkers, Framework, ReportedStage
 
 Truth = bool | None
 
@@ -27,7 +27,7 @@ def any_of(*truths: Truth) -> Truth:
     return True if True in truths else None if None in truths else False
 
 
-def cause(items: Items, stage: Verdict, framework: Framework) -> str:
+def cause(items: Items, stage: ReportedStage, framework: Framework) -> str:
     markers = biomarkers(items)
     amyloid, tau, injury = (_TRUTH.get(marker) for marker in (markers.A, markers.T, markers.N))
     if framework == "aa-2024":
@@ -64,7 +64,7 @@ def _atn(amyloid: Truth, tau: Truth, injury: Truth) -> str:
     return "alzheimers_and_other_change" if injury else "alzheimers_change"
 
 
-def _likelihood(items: Items, stage: Verdict, markers: Biomarkers) -> str:
+def _likelihood(items: Items, stage: ReportedStage, markers: Biomarkers) -> str:
     """McKhann et al. and Albert et al. 2011, for which p-tau counts as a marker of injury."""
     if stage not in ("MCI", "Dementia"):
         return "likelihood_not_applicable"
@@ -88,7 +88,7 @@ def _revised(items: Items, amyloid: Truth) -> str:
     return "core_negative" if False in seen else "core_not_assessable"
 
 
-def _iwg(items: Items, stage: Verdict, amyloid: Truth) -> str:
+def _iwg(items: Items, stage: ReportedStage, amyloid: Truth) -> str:
     """Dubois et al. 2014, typical Alzheimer's disease. Where PET and CSF disagree, pathology is not established."""
     impaired = None if stage == "Undetermined" else stage != "CN"
     progressive, stated = (

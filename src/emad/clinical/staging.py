@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from emad.clinical.variables import FUNCTION, TESTS
 from emad.core.evidence import Evidence
-from emad.core.report import STAGES, Stage, Verdict
+from emad.core.report import STAGES, ReportedStage, Stage
 
 Items = Mapping[str, Evidence]
 
@@ -24,7 +24,7 @@ class Staging:
     conflict: str | None = None
     provisional: bool = False
 
-    def choose(self, probabilities: Mapping[Stage, float] | None) -> Verdict:
+    def choose(self, probabilities: Mapping[Stage, float] | None) -> ReportedStage:
         """The likeliest allowed stage. Without an estimate, only a choice of one can be made."""
         if len(self.allowed) == 1:
             return self.allowed[0]

@@ -6,6 +6,7 @@ from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 from typing import Literal
 
+from emad.core.cells import inert
 from emad.core.errors import ModelError
 
 
@@ -31,9 +32,4 @@ def dropped_path(cohort: Path) -> Path:
 def write_dropped(dropped: Iterable[Dropped], path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        csv.writer(file).writerows([_HEADER, *(map(_inert, astuple(each)) for each in dropped)])
-
-
-def _inert(cell: str) -> str:
-    """An apostrophe keeps a spreadsheet from running text as a formula."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+        csv.writer(file).writerows([_HEADER, *(map(inert, astuple(each)) for each in dropped)])

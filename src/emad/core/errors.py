@@ -26,6 +26,10 @@ class ReportError(EmadError):
     """A report folder that cannot be read or written."""
 
 
+class MissingExtraError(EmadError, ImportError):
+    """An optional package that is not installed."""
+
+
 def first_problem(error: "ValidationError") -> str:
     """The first field of a stored file that is wrong, and what is wrong with it."""
     first = error.errors()[0]

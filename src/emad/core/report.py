@@ -10,7 +10,7 @@ from emad.core.evidence import Evidence, Finding
 
 Stage = Literal["CN", "MCI", "Dementia"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
-Verdict = Stage | Literal["Undetermined"]
+ReportedStage = Stage | Literal["Undetermined"]
 Confidence = Literal["low", "moderate", "high"]
 Marker = Literal["positive", "negative", "borderline", "unknown"]
 Section = Literal["Reasoning", "Diagnosis", "Confidence"]
@@ -30,7 +30,7 @@ class Driver(_Record):
 
 
 class Diagnosis(_Record):
-    stage: Verdict
+    stage: ReportedStage
     probabilities: dict[Stage, float] | None  # the model's own estimate, before the criteria
     allowed: tuple[Stage, ...]  # the stages that the scores leave open
     provisional: bool  # function was not assessed

@@ -14,7 +14,7 @@ from emad.clinical.assessment import Assessment
 from emad.clinical.staging import staging
 from emad.core.errors import EmadError, first_problem
 from emad.core.evidence import Evidence
-from emad.core.report import Verdict as Stage
+from emad.core.report import ReportedStage
 from emad.evaluation.tables import Table
 from emad.narrative.checker import Verdict
 from emad.prose.checker import Checked, check_sentence
@@ -31,7 +31,7 @@ class Labelled(BaseModel):
 class LabelledCase(BaseModel):
     """Its `biomarkers` are not read, since they follow from the evidence."""
 
-    stage: Stage
+    stage: ReportedStage
     evidence: tuple[Evidence, ...]
     sentences: tuple[Labelled, ...]
 

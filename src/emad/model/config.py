@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt, model_validator
 from tokenizers import Tokenizer
 
+from emad.core.extras import require_train_extra
 from emad.model.attention import HEAD_WIDTH
 from emad.model.folder import ModelFolder
 from emad.model.vit import ImageEncoderConfig
@@ -51,6 +52,7 @@ class NetworkConfig(BaseModel):
         """The decoder's, since fused features take the place of its words."""
         if not self.decoder.pretrained:
             return self.decoder.width
+        require_train_extra("A model whose decoder is from the hub")
         from emad.model.hub import architecture
 
         return int(architecture(folder).hidden_size)

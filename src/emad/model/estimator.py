@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from emad.core.report import STAGES
 from emad.model.calibration import Calibration
 from emad.model.config import NetworkConfig
+from emad.model.device import for_inference
 from emad.model.encoders import Encoders
 from emad.model.folder import ModelFolder
 from emad.model.inputs import Inputs
@@ -44,7 +45,7 @@ class Estimator(nn.Module):
     def load(cls, folder: ModelFolder) -> "Estimator":
         estimator = cls(folder.read("estimator", EstimatorConfig), folder)
         folder.load_into(estimator, folder.read_weights("estimator"))
-        return estimator.eval()
+        return for_inference(estimator)
 
     def forward(self, cases: Sequence[Inputs]) -> Tensor:
         """-> uncalibrated logits (B, 3)."""

@@ -8,6 +8,7 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from emad.model.bert import Bert, BertSizes
+from emad.model.device import for_inference
 from emad.model.folder import ModelFolder
 from emad.model.tokenizer import PAD, START, padded
 
@@ -36,7 +37,7 @@ class Grounder(nn.Module):
     def load(cls, folder: ModelFolder) -> "Grounder":
         grounder = cls(folder.read("grounder", GrounderConfig), folder)
         folder.load_into(grounder, folder.read_weights("grounder"))
-        return grounder.eval()
+        return for_inference(grounder)
 
     def forward(self, sentences: Sequence[str], evidence: Sequence[str]) -> Tensor:
         """-> scores (sentences, evidence), on which "no evidence" stands at zero."""

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from emad.model.config import NetworkConfig
 from emad.model.decoder import Decoder
+from emad.model.device import for_inference
 from emad.model.encoders import Encoders
 from emad.model.folder import ModelFolder
 from emad.model.inputs import Inputs
@@ -26,7 +27,7 @@ class Network(nn.Module):
         """For writing. LoRA is merged into the decoder."""
         network, weights = cls(folder), weights or folder.read_weights("network")
         folder.load_into(network, network.decoder.merged(weights))
-        return network.eval()
+        return for_inference(network)
 
     def forward(self, cases: Sequence[Inputs]) -> list[Tensor]:
         """-> for each case, the prompt as embeddings (length, C)."""

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from emad.core.cells import inert
 from emad.core.errors import ReportError
 from emad.outputs.folder import PARTIAL
 from emad.outputs.index import index
@@ -40,12 +41,9 @@ def _csv(outcomes: Sequence[Outcome]) -> str:
     writer.writeheader()
     for each in outcomes:
         row = {"id": each.id, "status": each.status, "message": each.message, **each.cells}
-        writer.writerow({name: _inert(cell) for name, cell in row.items()})
+        writer.writerow({name: _text(cell) for name, cell in row.items()})
     return text.getvalue()
 
 
-def _inert(cell: float | str) -> str:
-    """An apostrophe keeps a spreadsheet from running text as a formula."""
-    if not isinstance(cell, str):
-        return f"{cell:.10g}"
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+def _text(cell: float | str) -> str:
+    return inert(cell) if isinstance(cell, str) else f"{cell:.10g}"

@@ -26,7 +26,8 @@ def read_nifti(path: Path) -> Scan:
     image = _open(path)
     with _refusing(path):
         voxels = image.get_fdata(dtype=np.float32).reshape(image.shape[:3])
-    volume = Volume(np.nan_to_num(voxels, posinf=0, neginf=0), _affine_mm(image))
+    finite = np.isfinite(voxels)
+    volume = Volume(voxels if finite.all() else np.where(finite, voxels, 0), _affine_mm(image))
     return Scan(volume, _states_orientation(image))
 
 
@@ -39,7 +40,7 @@ def describe_nifti(path: Path) -> str:
 
 def _open(path: Path) -> SpatialImage:
     with _refusing(path):
-        image = nib.load(path)
+        image = nib.load(path, mmap=False)
         if not isinstance(image, nib.AnalyzeImage | nib.MGHImage):
             raise ImageFileError
         _check_header(image, path)

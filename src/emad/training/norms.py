@@ -9,7 +9,7 @@ from emad.anatomy.measure import measure
 from emad.anatomy.norms import Control, Norms
 from emad.anatomy.scaling import Scaling
 from emad.anatomy.segmenters import Segmenters
-from emad.anatomy.slab import fit_slab_place
+from emad.anatomy.slab import fit_slab_place, search_region
 from emad.cohorts import oasis1
 from emad.cohorts.labelled_scans import manual_scans
 from emad.cohorts.records import Record
@@ -60,15 +60,15 @@ def _measured(run: Run, segmenters: Segmenters, training: set[str]) -> Measured:
         old := kept.read("measured", Measured)
     ).segmenter == segmenters.checksum:
         return old
-    volumes, brains = {}, {}
+    volumes, regions = {}, {}
     for scan in manual_scans(run.data / str(data.manual_labels)):
         logger.info("norms: measuring %s", scan.session)
         found = measure(scan.scan(), segmenters)
         volumes[str(scan.session)] = found.volumes
         if scan.session in training:
-            brains[str(scan.session)] = (found.brain, found.to_scan)
+            regions[str(scan.session)] = search_region(found)
     slabs = oasis1.read_slabs(run.data / str(data.oasis1))
-    run.folder.write("slab", fit_slab_place([*brains.values()], [slabs[name] for name in brains]))
+    run.folder.write("slab", fit_slab_place([*regions.values()], [slabs[name] for name in regions]))
     kept.path.mkdir(exist_ok=True)
     kept.write("measured", measured := Measured(segmenter=segmenters.checksum, volumes_ml=volumes))
     return measured

@@ -12,7 +12,7 @@ from emad.readers.dicom.choice import choose
 from emad.readers.dicom.files import File, open_files
 from emad.readers.dicom.headers import read_headers
 from emad.readers.dicom.stacks import group_slices
-from emad.readers.dicom.study import _pydicom_silenced
+from emad.readers.dicom.study import pydicom_silenced
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,7 +24,7 @@ class Source:
 @contextmanager
 def open_source(path: Path, series: int | None) -> Iterator[Source]:
     """Use the headers inside the block, where pydicom's warnings, which quote them, are silenced."""
-    with _pydicom_silenced(), open_files(path) as files:
+    with pydicom_silenced(), open_files(path) as files:
         stack = choose(group_slices(read_headers(files).slices), series).stack
         used = list(dict.fromkeys(image.file for image in stack.slices))
         if 1 < len(used) < len(stack.slices):

@@ -20,7 +20,7 @@ from emad.readers.dicom.stacks import Stack, group_slices
 
 
 def read_dicom(path: Path, series: int | None) -> Scan:
-    with _pydicom_silenced(), _numbers_explained(), open_files(path) as files:
+    with pydicom_silenced(), _numbers_explained(), open_files(path) as files:
         choice, grid = _plan(path, files, series)
         volume = Volume(read_voxels(choice.stack), grid.affine)
     person = choice.stack.series.person
@@ -28,7 +28,7 @@ def read_dicom(path: Path, series: int | None) -> Scan:
 
 
 def describe_dicom(path: Path, series: int | None) -> str:
-    with _pydicom_silenced(), _numbers_explained(), open_files(path) as files:
+    with pydicom_silenced(), _numbers_explained(), open_files(path) as files:
         choice, _ = _plan(path, files, series)
     return " ".join(finding.message for finding in choice.findings)
 
@@ -81,7 +81,7 @@ def _numbers_explained() -> Iterator[None]:
 
 
 @contextmanager
-def _pydicom_silenced() -> Iterator[None]:
+def pydicom_silenced() -> Iterator[None]:
     """It warns of each malformed value by quoting it, and logs the same: names and birth dates too."""
     logger = logging.getLogger("pydicom")
     level = logger.level

@@ -1,0 +1,92 @@
+"""Time emad and a peer in turn, each as a whole process, on one scan. Runs on Linux.
+
+python benchmarks/speed.py orig.mgz --peer "python hippodeep.py" [--dicom SERIES] [--table-cases 100]
+"""
+
+import argparse
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+import nibabel as nib
+import numpy as np
+
+EMAD = [sys.executable, "-m", "emad"]
+HEADER = "id,scan,age,sex,mmse,cdr,apoe,csf_assay,csf_abeta42,csf_ptau181,csf_ttau"
+FURTHER_SCANS = 4
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_gb: float
+
+
+def cost(command: list[str], folder: Path) -> Cost:
+    shutil.rmtree(folder / "out", ignore_errors=True)
+    started = time.monotonic()
+    with tempfile.TemporaryFile() as output:
+        process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            output.seek(0)
+            sys.exit(f"{shlex.join(command)} failed:\n{output.read().decode()}")
+    return Cost(time.monotonic() - started, usage.ru_maxrss / 1e6)
+
+
+def table(folder: Path, cases: int, scan: str = "") -> str:
+    """Invented values of a memory clinic's usual work-up."""
+    random, name = np.random.default_rng(0), f"{cases}{scan}.csv"
+    rows = [
+        f"p{number},{scan},{random.integers(60, 90)},female,{random.integers(16, 31)},{random.choice([0, 0.5, 1])},"
+        f"e3/e4,elecsys,{random.integers(400, 1600)},{random.integers(12, 50)},{random.integers(150, 450)}"
+        for number in range(cases)
+    ]
+    (folder / name).write_text("\n".join([HEADER, *rows]))
+    return name
+
+
+def further(folder: Path, cases: int, scan: str = "") -> Cost:
+    """What each case after the first adds to a batch."""
+    one, many = (cost([*EMAD, "batch", table(folder, n, scan), "--out", "out"], folder) for n in (1, cases))
+    return Cost((many.seconds - one.seconds) / (cases - 1), many.peak_gb)
+
+
+def measured(options: argparse.Namespace, folder: Path) -> dict[str, Cost]:
+    report = [*EMAD, "report", "--clinical", table(folder, 1), "--out", "out"]
+    costs = {"The peer": cost([*shlex.split(options.peer), "t1.nii.gz"], folder)} if options.peer else {}
+    costs["`emad report`"] = cost([*report, "t1.nii.gz"], folder)
+    if options.dicom:
+        costs["`emad report`, the DICOM series"] = cost([*report, str(options.dicom.resolve())], folder)
+    costs["Each further scan in `emad batch`"] = further(folder, 1 + FURTHER_SCANS, "t1.nii.gz")
+    for cases in options.table_cases or [20]:
+        costs[f"Each further table-only case, of {cases}"] = further(folder, cases)
+    return costs | {"`emad --help`": cost([*EMAD, "--help"], folder)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scan", type=Path, help="a whole-head T1, which is saved as NIfTI first")
+    parser.add_argument("--peer", help="a command, with absolute paths, that takes the scan as its last argument")
+    parser.add_argument("--dicom", type=Path, help="a DICOM series to time as well")
+    parser.add_argument("--table-cases", type=int, action="append", help="the size of a table-only batch; repeatable")
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        image = nib.load(options.scan)
+        nib.save(nib.Nifti1Image(np.asarray(image.dataobj), image.affine), Path(name, "t1.nii.gz"))
+        rounds = [measured(options, Path(name)) for _ in range(options.rounds)]
+    print("| Whole process | Seconds, median | Least to most | Peak memory, GB |\n| --- | --- | --- | --- |")
+    for task in rounds[0]:
+        seconds, peaks = zip(*(each[task] for each in rounds), strict=True)
+        print(f"| {task} | {median(seconds):.2f} | {min(seconds):.2f} to {max(seconds):.2f} | {max(peaks):.2f} |")
+
+
+if __name__ == "__main__":
+    main()
