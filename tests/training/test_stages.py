@@ -17,6 +17,7 @@ from emad.model.estimator import EstimatorConfig
 from emad.model.folder import SHIPPED, ModelFolder
 from emad.training import loop
 from emad.training.config import PRESETS, read_config
+from emad.training.recipe import finished_run
 from emad.training.run import Run
 
 PARTS = ("estimator", "network", "grounder")
@@ -94,6 +95,43 @@ def test_calibration_uses_only_training_people_whom_the_scoring_estimator_never_
     assert ModelFolder.open(run / "model").read("estimator", EstimatorConfig).calibration.people == len(people)
 
 
+def test_a_calibration_persons_logits_do_not_depend_on_their_label(run, data, tmp_path):
+    def altered(record):
+        return record.model_copy(update={"label": "MCI"}) if (record.fold, record.label) == (1, "Dementia") else record
+
+    write_records(map(altered, records := read_records(data / "cohort.jsonl")), tmp_path / "cohort.jsonl")
+    shutil.copy(data / "tiny.toml", tmp_path)
+    tiny.train(tmp_path, begun(run, tmp_path / "run"), tiny.STAGES[:3])
+    old, new = (json.loads((f / "estimator/held_out.json").read_text())["logits"] for f in (run, tmp_path / "run"))
+    assert {record.fold for record in records if old.get(record.person) != new.get(record.person)} == {2}
+
+
+def test_a_run_is_neither_continued_nor_scored_under_another_split(run, data, tmp_path):
+    out = shutil.copytree(run, tmp_path / "run")
+    (tmp_path / "other.toml").write_text(tiny.CONFIG.replace("held_out_fold = 0", "held_out_fold = 1"))
+    with pytest.raises(ModelError, match="other data or other folds"):
+        emad.train(tmp_path / "other.toml", data, out, ["norms"])
+    dealt = [r.model_copy(update={"fold": (r.fold + 1) % 3}) for r in read_records(data / "cohort.jsonl")]
+    write_records(dealt, tmp_path / "cohort.jsonl")
+    with pytest.raises(ModelError, match="other data or other folds"):
+        emad.train(data / "tiny.toml", tmp_path, out, ["norms"])
+    (out / "run.json").write_text(json.dumps(json.loads((run / "run.json").read_text()) | {"data": str(tmp_path)}))
+    with pytest.raises(ModelError, match="folds have changed"):
+        finished_run(out)
+
+
+def test_a_stage_that_is_run_again_leaves_those_after_it_to_be_run(run, data, tmp_path):
+    tiny.train(data, out := shutil.copytree(run, tmp_path / "run"), ["grounder"])
+    with pytest.raises(ModelError, match="not finished: sft, grpo must"):
+        finished_run(out)
+
+
+def test_a_reports_estimate_does_not_read_what_defined_the_label(run, tmp_path):
+    given = [{"age": 75, "mmse": 22} | rating for rating in ({}, {"cdr": 0.5, "apoe": "4/4"})]
+    plain, rated = (emad.report(values=each, model=run / "model", out=tmp_path).diagnosis for each in given)
+    assert plain.probabilities == rated.probabilities and rated.withheld == ("cdr", "apoe")
+
+
 def test_held_out_people_and_what_defines_the_label_change_no_estimate(run, data, tmp_path):
     def altered(record):
         if record.fold == 0:
@@ -148,6 +186,7 @@ def test_the_tables_are_written_for_a_run(run):
     options = Options(ablations=True, cases=4, judge="cross-encoder/nli-MiniLM2-L6-H768", encoder="", prose=None)
     titles = [table.title for table in evaluate_paper(run, ["diagnosis", "drafts", "grounding"], options)]
     assert len(titles) == 4 + 3 + 1
+    assert {path.name for path in (run / "folds/1/estimator").glob("without-*")} == {"without-fold-0", "without-fold-2"}
     three_classes = json.loads((run / "tables" / "diagnosis.json").read_text())[2]
     rows = {name: dict(zip(three_classes["header"][1:], cells, strict=True)) for name, *cells in three_classes["rows"]}
     assert rows["Majority class"]["Balanced accuracy"]["value"] == pytest.approx(1 / 3, abs=0.05)
@@ -163,6 +202,7 @@ def test_the_tables_are_written_for_a_run(run):
         ('["cohort.jsonl"]', '["cohort.jsonl", "cohort.jsonl"]', "given more than once"),
         ("[network]", "[network]\nimage_shape = [5, 28, 32]", r"image_shape must be \[5, 56, 64\]"),
         ("brevity = 1", "brevity = 1, nia = 1", "there is no reward nia"),
+        ("consistency = 0, brevity = 1 }", 'brevity = 1 }\nnli = "./absent"', "absent cannot be loaded"),
         (", brevity = 1", "", "brevity needs a weight"),
         ("queue = 6", "queue = ", "not TOML"),
         ("queue = 6", "queues = 6", "pretrain.queues"),

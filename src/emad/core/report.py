@@ -39,6 +39,8 @@ class Diagnosis(_Record):
     cause: str  # what the biomarkers say under those criteria; docs/criteria.md lists the values
     plausible: tuple[Stage, ...] | None = None  # the estimate's conformal set; none for an uncalibrated model
     drivers: tuple[Driver, ...] = ()
+    withheld: tuple[str, ...] = ()  # the evidence that the estimate was made without
+    uncalibrated: tuple[str, ...] = ()  # the scores in it whose weight only simulated cases have taught
 
     @property
     def confidence_text(self) -> str:

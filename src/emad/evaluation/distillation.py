@@ -42,7 +42,7 @@ class _Report:
 
 
 def distillation_tables(run: Run, out: Path, count: int, prose: Path | None) -> Iterator[Table]:
-    """The pool is annotated in one wording of each phrase, and tested in another."""
+    """The pool is annotated in one wording of each phrase, and tested in another. Drafts have both, and no labels."""
     tests = {"wordings that no annotated report has": _reworded(run, count)}
     if prose:
         tests["free prose"] = [
@@ -56,7 +56,7 @@ def distillation_tables(run: Run, out: Path, count: int, prose: Path | None) -> 
     for axes, (title, reports) in zip(figure.subplots(1, len(tests), squeeze=False)[0], tests.items(), strict=True):
         weights = resamples([number for number, report in enumerate(reports) for _ in report.lines])
         scores = {f"{kind}, {share:.0%}": _scores(each, reports) for (kind, share), each in grounders.items()}
-        scores |= {"The run's own grounder": _scores(Grounder.load(run.folder), reports)} | _baselines(reports)
+        scores |= _baselines(reports)
         found = {name: [mean(column, weights) for column in np.array(rows).T] for name, rows in scores.items()}
         full = np.max([found[f"{kind}, 100%"][1] for kind in _KINDS[:2]], 0)
         rows: list[list[Cell]] = [[name, *map(interval, [*each, each[1] / full])] for name, each in found.items()]
@@ -106,7 +106,7 @@ def _grounders(run: Run) -> Iterator[tuple[tuple[str, float], Grounder]]:
 
 def _trained_on(run: Run, name: str, teacher: Grounder, pool: Pool, drafts: Sequence[Text]) -> Grounder:
     student, stage = deepcopy(teacher), run.config.sft
-    run.fit(name, stage, student, lambda part: student_terms(student, teacher, pool, drafts, stage, part))
+    run.fit(name, stage, student, lambda part: student_terms(student, teacher, pool, drafts, stage, part), None, drafts)
     return student
 
 

@@ -61,7 +61,9 @@ def draft_tables(run: Run, out: Path, count: int, judge_name: str, ablations: bo
     for name, own in trials.items():
         random = np.random.default_rng(unseen.SEED)
         references = [rendered(reference_report(trial.target, random)) for trial in own]
-        yield _table(f"The raw decoder on {len(own)} {name}", found[name], _figures(references, own, judge))
+        staged = sum(trial.target.stage != "Undetermined" for trial in own)
+        title = f"The raw decoder on {len(own)} {name}; entailment and the label are of the {staged} with a stage"
+        yield _table(title, found[name], _figures(references, own, judge))
     yield _frameworks(writer, [pair for pairs in sets.values() for pair in pairs[: count // 2]], judge)
     _plot(found).savefig(out / "drafts.png", dpi=100)
 

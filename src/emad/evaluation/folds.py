@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from emad.case import Case
-from emad.cohorts.cases import truth_of
+from emad.cohorts.cases import case_of, truth_of
 from emad.cohorts.records import Record
 from emad.core.report import Stage
 from emad.model.estimator import Estimator
@@ -21,7 +21,7 @@ from emad.narrative.prompt import values
 from emad.pipeline.estimate import probabilities
 from emad.training.estimation import scored_case
 from emad.training.run import Run
-from emad.training.stages import copy_anatomy, run_stages
+from emad.training.stages import copy_anatomy, run_stage
 
 logger = logging.getLogger(__name__)
 MODEL, BASELINE, MAJORITY = "emad", "Logistic regression", "Majority class"
@@ -68,7 +68,8 @@ def fold_run(run: Run, fold: int) -> Run:
     copy_anatomy(run.folder.path, own.folder.path)
     if (run.out / "norms").is_dir():
         shutil.copytree(run.out / "norms", own.out / "norms", dirs_exist_ok=True)
-    run_stages(own, ["norms", "pretrain", "estimator", "calibration"])
+    for name in ("norms", "pretrain", "estimator", "calibration"):
+        run_stage(own, name)
     return own
 
 
@@ -91,20 +92,23 @@ def _add(found: OutOfFold, run: Run, estimator: Estimator, training: list[Record
         replace(case, image=cases[others[n]].image) for n, case in enumerate(views[MODEL])
     ]
     views["emad, markers never withheld"] = cases
-    for name, seen in views.items():
-        rows = [row for start in range(0, len(seen), _BATCH) for row in probabilities(estimator, seen[start:][:_BATCH])]
+    for name, shown in views.items():
+        rows = [
+            row for start in range(0, len(shown), _BATCH) for row in probabilities(estimator, shown[start:][:_BATCH])
+        ]
         found.shares[name] += [list(row.values()) for row in rows]
         if name == MODEL and (calibration := estimator.config.calibration):
             found.plausible += map(calibration.plausible, rows)
-    known = [replace(scored_case(run, record), image=None).for_estimate() for record in training]
+    known = [case_of(record, run.norms) for record in (*training, *held_out)]
+    seen = [case.without(*run.config.data.label_defining) for case in known]
     truths = np.array([truth_of(record) for record in training])
     for name, features in _BASELINES.items():
-        found.shares[name] += _regression(features, known, truths, views[MODEL]).tolist()
+        found.shares[name] += _regression([*map(features, known if name == "MMSE" else seen)], truths).tolist()
     found.records += held_out
 
 
 def _values(case: Case) -> dict[str, float]:
-    return values({item.id: item for item in case.evidence})
+    return values({item.id: item for item in case.for_estimate().evidence})
 
 
 def _raw_volumes(case: Case) -> dict[str, float]:
@@ -121,23 +125,24 @@ _BASELINES: dict[str, Features] = {
     BASELINE: _values,
     f"{BASELINE} without MMSE": lambda case: _values(case.without("mmse")),
     f"{BASELINE}, with brain fraction": _raw_volumes,
-    "MMSE": lambda case: {name: value for name, value in _values(case).items() if name == "mmse"},
+    "MMSE": lambda case: (
+        {} if case.visit.mmse is None else {"mmse": case.visit.mmse}
+    ),  # even where it defines the label
     MAJORITY: lambda case: {},
 }
 
 
-def _regression(features: Features, known: Sequence[Case], truths: np.ndarray, cases: Sequence[Case]) -> np.ndarray:
-    """Two logistic regressions: impaired or not, and among the impaired, dementia or not."""
-    rows = [features(case) for case in (*known, *cases)]
-    names = sorted({name for row in rows[: len(known)] for name in row})
+def _regression(rows: Sequence[dict[str, float]], truths: np.ndarray) -> np.ndarray:
+    """Impaired or not, and among the impaired dementia or not: fitted to the first rows, and applied to the rest."""
+    names = sorted({name for row in rows[: len(truths)] for name in row})
     table = np.array([[1.0, *(row.get(name, np.nan) for name in names)] for row in rows])
 
     def chance(among: np.ndarray, outcome: np.ndarray) -> np.ndarray:
         if len(set(outcome[among])) < 2:
-            return np.full(len(cases), 0.5)
+            return np.full(len(rows) - len(truths), 0.5)
         model = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler(), LogisticRegression(tol=1e-8))
-        return model.fit(table[: len(known)][among], outcome[among]).predict_proba(table[len(known) :])[:, 1]
+        return model.fit(table[: len(truths)][among], outcome[among]).predict_proba(table[len(truths) :])[:, 1]
 
-    impaired = chance(np.ones(len(known), bool), ~truths[:, 0])
+    impaired = chance(np.ones(len(truths), bool), ~truths[:, 0])
     demented = chance(~truths[:, 0] & (truths.sum(1) == 1), truths[:, 2])
     return np.column_stack([1 - impaired, impaired * (1 - demented), impaired * demented])

@@ -14,7 +14,7 @@ from emad.evaluation.distillation import distillation_tables
 from emad.evaluation.drafts import draft_tables
 from emad.evaluation.likeness import likeness_table
 from emad.evaluation.tables import Table
-from emad.training.run import Run
+from emad.training.recipe import finished_run
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Options:
 
 def evaluate_paper(folder: Path, only: Sequence[str], options: Options) -> Iterator[Table]:
     """Each part is written to `tables/` in the run's folder. What it trains is kept there too, and resumes."""
-    run, out = Run.open(folder), folder / "tables"
+    run, out = finished_run(folder), folder / "tables"
     data = run.config.data
     folds = run.everyone.folds if options.ablations or data.held_out_fold is None else [data.held_out_fold]
     parts: dict[str, Callable[[], Iterable[Table]]] = {

@@ -24,7 +24,9 @@ class EstimatorConfig(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     variables: tuple[str, ...] = ()  # of the straight path
+    label_defining: tuple[str, ...] = ()  # never shown to it, in training or in a report
     calibration: Calibration | None = None
+    calibrated_on: tuple[str, ...] = ()  # the evidence that its real people had; simulation taught it the rest
 
 
 class Estimator(nn.Module):

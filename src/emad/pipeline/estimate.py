@@ -1,6 +1,7 @@
 """A case's calibrated probabilities, its plausible stages, and what drives them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -11,6 +12,17 @@ from emad.model.calibration import softmax
 from emad.model.estimator import Estimator
 
 Probabilities = dict[Stage, float]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Empty at an age that the estimator was not trained on."""
+
+    probabilities: Probabilities | None = None
+    plausible: tuple[Stage, ...] | None = None
+    drivers: tuple[Driver, ...] = ()
+    withheld: tuple[str, ...] = ()
+    uncalibrated: tuple[str, ...] = ()
 
 
 @torch.inference_mode()
@@ -24,9 +36,15 @@ def probabilities(estimator: Estimator, cases: Sequence[Case]) -> list[Probabili
     return [dict(zip(STAGES, row, strict=True)) for row in shares.tolist()]
 
 
-def estimate(estimator: Estimator, case: Case) -> tuple[Probabilities, tuple[Stage, ...] | None, tuple[Driver, ...]]:
-    case, calibration = case.for_estimate(), estimator.config.calibration
-    groups = list(dict.fromkeys(item.group for item in case.evidence))
-    whole, *partial = probabilities(estimator, [case, *map(case.without, groups)])
+def estimate(estimator: Estimator, case: Case) -> Estimate:
+    """From the inputs that the calibration holds for, so never from what defined the training labels."""
+    seen, calibration = case.for_estimate().without(*estimator.config.label_defining), estimator.config.calibration
+    groups = list(dict.fromkeys(item.group for item in seen.evidence))
+    whole, *partial = probabilities(estimator, [seen, *map(seen.without, groups)])
+    withheld = tuple(item.id for item in case.evidence if item not in seen.evidence)
     drivers = tuple(Driver(without=group, probabilities=rest) for group, rest in zip(groups, partial, strict=True))
-    return whole, calibration.plausible(whole) if calibration else None, drivers
+    if calibration is None:
+        return Estimate(whole, None, drivers, withheld)
+    scores = (item.id for item in seen.evidence if item.group in ("cognition", "function"))
+    unproven = tuple(name for name in scores if name not in estimator.config.calibrated_on)
+    return Estimate(whole, calibration.plausible(whole), drivers, withheld, unproven)

@@ -21,7 +21,7 @@ from emad.model.grounder import Grounder
 from emad.model.network import Network
 from emad.narrative.prompt import evidence_text
 from emad.narrative.release import release
-from emad.pipeline.estimate import estimate
+from emad.pipeline.estimate import Estimate, estimate
 
 _PARTS = ("network", "estimator", "grounder")
 ATTEMPTS = 24  # at a sentence that failed
@@ -72,18 +72,20 @@ class Writer:
 
     def assess(self, case: Case) -> tuple[Assessment, Diagnosis]:
         trained = self.network.config.knows_age(case.visit.age)
-        shares, plausible, drivers = estimate(self.estimator, case) if trained else (None, None, ())
-        found = Assessment.of(case.evidence, case.framework, shares, plausible)
+        own = estimate(self.estimator, case) if trained else Estimate()
+        found = Assessment.of(case.evidence, case.framework, own.probabilities, own.plausible)
         return found, Diagnosis(
             stage=found.stage,
-            probabilities=shares,
+            probabilities=own.probabilities,
             allowed=found.staging.allowed,
             provisional=found.staging.provisional,
             confidence=found.confidence,
             criteria=case.framework,
             cause=found.cause,
-            plausible=plausible,
-            drivers=drivers,
+            plausible=own.plausible,
+            drivers=own.drivers,
+            withheld=own.withheld,
+            uncalibrated=own.uncalibrated,
         )
 
     @torch.inference_mode()

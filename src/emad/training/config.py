@@ -30,7 +30,7 @@ class Data(_Section):
     label_maps: Path | None = None
     label_maps_left_out: tuple[str, ...] = ()
     held_out_fold: int | None = None  # these people take no part in any stage
-    label_defining: tuple[str, ...] = ("cdr", "cdr_sb")  # never shown to the estimator for a real person
+    label_defining: tuple[str, ...] = ("cdr", "cdr_sb")  # never shown to the estimator
 
 
 class SegmenterStage(_Section):

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache
 from typing import Any
 
 import torch
@@ -43,17 +43,18 @@ class Consistency:
 
     @torch.no_grad()
     def _judged(self, text: str, hypothesis: str) -> float:
-        tokenizer, model = self._model
+        tokenizer, model = load_nli(self.name)
         logits = model(**tokenizer(text, hypothesis, truncation=True, return_tensors="pt")).logits
         return _PAY[model.config.id2label[int(logits.argmax())].lower()]
 
-    @cached_property
-    def _model(self) -> tuple[Any, Any]:
-        with torch.random.fork_rng([]):  # a resumed run loads it at another step
-            model = from_hub(AutoModelForSequenceClassification, self.name).eval()
-        if {label.lower() for label in model.config.id2label.values()} != _PAY.keys():
-            raise ModelError(f"{self.name} is not an NLI model: its labels are not {', '.join(_PAY)}.")
-        return from_hub(AutoTokenizer, self.name), model
+
+@cache
+def load_nli(name: str) -> tuple[Any, Any]:
+    with torch.random.fork_rng([]):  # a resumed run loads it at another step
+        model = from_hub(AutoModelForSequenceClassification, name).eval()
+    if {label.lower() for label in model.config.id2label.values()} != _PAY.keys():
+        raise ModelError(f"{name} is not an NLI model: its labels are not {', '.join(_PAY)}.")
+    return from_hub(AutoTokenizer, name), model
 
 
 def premise(draft: str) -> str:

@@ -21,7 +21,7 @@ from emad.training.people import first_visits
 from emad.training.run import Run
 
 logger = logging.getLogger(__name__)
-_WITHHELD = {"image": 0.25, "cognition": 0.1, "function": 0.2}  # beyond what every real case loses
+_WITHHELD = {"image": 0.25, "cognition": 0.1, "function": 0.2, "volumes": 0.05}  # beyond what every real case loses
 
 
 class HeldOut(BaseModel):
@@ -32,9 +32,11 @@ class HeldOut(BaseModel):
 
 def train_estimator(run: Run) -> None:
     stage, members, logits = run.config.estimator, [], {}
+    defining = run.config.data.label_defining
+    config = EstimatorConfig(variables=tuple(n for n in VALUE_NAMES if n not in defining), label_defining=defining)
     for fold in run.people.folds[: stage.calibration_folds]:
         torch.manual_seed(stage.schedule.seed)
-        estimator = Estimator(EstimatorConfig(variables=VALUE_NAMES), run.folder)
+        estimator = Estimator(config, run.folder)
         run.folder.load_into(estimator.encoders, run.kept("pretrain", "encoders"))
         estimator.encoders.freeze_lower_layers(run.config.sft.top_layers)
         examples = replace(run.examples(stage), people=run.people.outside(fold))
@@ -48,7 +50,7 @@ def train_estimator(run: Run) -> None:
         # They start from the same weights and stay near them, so their mean acts as their ensemble does.
         mean = {name: torch.stack([member[name] for member in members]).mean(0) for name in members[0]}
         run.folder.write_weights("estimator", mean)
-        run.folder.write("estimator", estimator.config)
+        run.folder.write("estimator", config)
         ModelFolder(run.out / "estimator").write("held_out", HeldOut(logits=logits))
 
     run.once(write)
@@ -66,7 +68,9 @@ def calibrate(run: Run) -> None:
         run.config.estimator.coverage,
     )
     logger.info("calibration: %s", calibration)
-    config = run.folder.read("estimator", EstimatorConfig).model_copy(update={"calibration": calibration})
+    had = {item.id for record in records for item in case_of(record, run.norms).evidence}
+    update = {"calibration": calibration, "calibrated_on": tuple(sorted(had))}
+    config = run.folder.read("estimator", EstimatorConfig).model_copy(update=update)
     run.once(lambda: run.folder.write("estimator", config))
 
 
@@ -77,7 +81,7 @@ def scored_case(run: Run, record: Record) -> Case:
 
 def _loss(estimator: Estimator, examples: Examples, run: Run) -> Loss:
     stage, labelled, defining = run.config.estimator, examples.people.labelled, run.config.data.label_defining
-    known = {name for record in labelled for name in record.visit.model_dump(exclude_none=True)} - {*defining}
+    known = {name for record in labelled for name in record.visit.model_dump(exclude_none=True)}
 
     def real(random: np.random.Generator) -> tuple[Record, Case]:
         record, case = examples.real(labelled, random)
@@ -87,7 +91,7 @@ def _loss(estimator: Estimator, examples: Examples, run: Run) -> Loss:
         """One with something that no real person has, since it would otherwise teach against them."""
         while True:
             record = examples.simulated(random)
-            case = case_of(record, examples.norms)
+            case = case_of(record, examples.norms).without(*defining)
             if _teaches(case, known) and examples.people.network.knows_age(record.visit.age):
                 return record, case
 

@@ -87,7 +87,8 @@ def student_terms(
 ) -> Terms:
     """Beside λ_KL L_distill on some drafts, the student keeps learning from the annotated reports."""
     count = math.ceil(part.size / 3)  # a report has many sentences
-    terms: Terms = {"grounding": grounding_loss(student, pool(part.random, count)), "distillation": 0.0}
+    annotated = [text.noisy(part.random) for text in pool(part.random, count)]
+    terms: Terms = {"grounding": grounding_loss(student, annotated), "distillation": 0.0}
     if chosen := [drafts[index] for index in part.random.permutation(len(drafts))[:count]]:
         terms["distillation"] = stage.distillation_weight * _transfer(student, teacher, chosen, stage.temperature, part)
     return terms

@@ -13,7 +13,7 @@ from emad.model.losses import advantages, clipped_loss, token_kl
 from emad.model.network import Network
 from emad.narrative.rewards import REWARDS, Reward
 from emad.training.config import GrpoStage
-from emad.training.consistency import Consistency
+from emad.training.consistency import Consistency, load_nli
 from emad.training.examples import Examples
 from emad.training.loop import Loss, Part, Terms, accelerator
 from emad.training.run import Run
@@ -43,6 +43,8 @@ def check_rewards(run: Run) -> None:
         raise ModelError(f"The reward {unweighted[0]} needs a weight under grpo.rewards.")
     if not any(weights.values()):
         raise ModelError("grpo.rewards: every weight is zero.")
+    if weights.get("consistency"):
+        load_nli(run.config.grpo.nli)
 
 
 def fit_policy(run: Run, name: str, stage: GrpoStage) -> Network:

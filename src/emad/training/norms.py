@@ -47,7 +47,7 @@ def _fit(run: Run) -> None:
 
 def norms_of(records: Iterable[Record], segmenter: str) -> Norms:
     # OASIS-1 rated few of its people under 60, and recruited them as healthy.
-    healthy = [r for r in records if r.label == "CN" or (r.label is None and r.study == oasis1.STUDY)]
+    healthy = [r for r in records if r.label == "CN" or (r.label is None and r.study in (oasis1.STUDY, "oasis1"))]
     usable = first_visits(r for r in healthy if r.volumes_ml and r.visit.age and not r.simulated)
     controls = [Control(r.visit.age or 0, r.visit.sex, r.volumes_ml or {}) for r in usable]
     source = f"{len(controls)} healthy people of {', '.join(sorted({r.study or 'the cohort' for r in usable}))}"

@@ -14,6 +14,7 @@ from emad.cohorts import oasis1
 from emad.cohorts.csf import read_csf
 from emad.cohorts.records import Record, read_records
 from emad.cohorts.split import check_split
+from emad.core.checksum import checksum
 from emad.core.errors import ModelError
 from emad.model.config import NetworkConfig
 from emad.training.config import Config
@@ -47,6 +48,10 @@ class People:
     @property
     def folds(self) -> list[int]:
         return sorted({record.fold for record in self.labelled if record.fold is not None})
+
+    @property
+    def split(self) -> str:
+        return checksum(repr(sorted({(record.person, str(record.fold)) for record in self.records})).encode())
 
     def has_image(self, record: Record) -> bool:
         return record.images is not None or record.visit.id in self.slabs

@@ -13,7 +13,6 @@ from torch.nn import functional
 from transformers import LongformerModel
 
 from emad.cohorts.cases import case_of
-from emad.core.errors import ModelError
 from emad.model.config import NetworkConfig
 from emad.model.encoders import Encoders, Features
 from emad.model.hub import copy_description, from_hub
@@ -145,8 +144,6 @@ def _describe(run: Run) -> None:
     """The sizes and tokenizers that every later stage builds its network from."""
     folder, network = run.folder, run.config.network
     if (folder.path / "network.json").exists():
-        if folder.read("network", NetworkConfig) != network:
-            raise ModelError(f"{folder.path} holds a network of other settings. Train into another folder.")
         return
     for part, backbone in (("text", network.text_encoder), ("decoder", network.decoder)):
         if backbone.pretrained:

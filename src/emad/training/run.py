@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from pydantic import BaseModel
 from torch import Tensor, nn
 
 from emad.anatomy.norms import Norms
@@ -19,26 +18,12 @@ from emad.training.loop import Loss, accelerator, fit
 from emad.training.people import People
 
 
-class Recipe(BaseModel):
-    """run.json, from which evaluation trains the other folds and the ablations."""
-
-    config: Config
-    data: Path
-
-
 @dataclass
 class Run:
     config: Config
     data: Path
     out: Path
     rewards: Mapping[str, Reward] = field(default_factory=dict)  # the user's own
-
-    @classmethod
-    def open(cls, out: Path) -> "Run":
-        if not (out / "run.json").is_file():
-            raise ModelError(f"{out} is not a folder that `emad train` wrote.")
-        recipe = ModelFolder(out).read("run", Recipe)
-        return cls(recipe.config, recipe.data, out)
 
     @cached_property
     def folder(self) -> ModelFolder:
@@ -67,10 +52,12 @@ class Run:
         model: nn.Module,
         loss: Loss,
         after_step: Callable[[], None] | None = None,
+        inputs: object = (),
     ) -> None:
-        # What a cohort holds decides the result, so one that was edited is not resumed.
-        people = () if isinstance(stage, SegmenterStage) else self.people.records
-        fit(model, loss, stage.schedule, self.out / name, repr((self.config.data, stage, people)), after_step)
+        """The cohort and any other `inputs` decide the result too, so a run is not resumed once they have changed."""
+        records = () if isinstance(stage, SegmenterStage) else self.people.records
+        people = [record.model_dump(exclude_defaults=True, exclude={"images", "scan"}) for record in records]
+        fit(model, loss, stage.schedule, self.out / name, repr((self.config.data, stage, people, inputs)), after_step)
 
     def once(self, write: Callable[[], object]) -> None:
         """For what only one process may do, and the others must wait for."""

@@ -3,6 +3,7 @@
 import logging
 import shutil
 from collections.abc import Mapping, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -10,9 +11,10 @@ import torch
 
 from emad.anatomy.scaling import Scaling
 from emad.core.errors import ModelError
+from emad.model.config import NetworkConfig
 from emad.model.folder import SHIPPED, ModelFolder
 from emad.narrative.rewards import Reward
-from emad.training.config import Config, read_config
+from emad.training.config import read_config
 from emad.training.estimation import calibrate, train_estimator
 from emad.training.grounding import train_teacher
 from emad.training.grpo import check_rewards, reinforce
@@ -20,7 +22,8 @@ from emad.training.loop import accelerator
 from emad.training.norms import fit_norms
 from emad.training.people import People
 from emad.training.pretraining import pretrain
-from emad.training.run import Recipe, Run
+from emad.training.recipe import SEGMENTERS, Recipe
+from emad.training.run import Run
 from emad.training.segmenters import train_head, train_structures
 from emad.training.writing import fine_tune, pretrain_language
 
@@ -37,7 +40,6 @@ TRAINING_STAGES = {
     "sft": fine_tune,
     "grpo": reinforce,
 }
-_SEGMENTERS = ("head", "structures")
 
 
 def train(
@@ -57,38 +59,44 @@ def train(
     if absent := [name for name in stages if getattr(run.config, name, True) is None]:
         raise ModelError(f"{config} has no [{absent[0]}].")
     names = [name for name in TRAINING_STAGES if name in (stages or TRAINING_STAGES)]
-    _check(run, [name for name in names if name not in _SEGMENTERS])
+    recipe = Recipe.of(run, _check(run, names))
     folder = run.folder
-    run.once(lambda: ModelFolder(run.out).write("run", Recipe(config=run.config, data=run.data.resolve())))
     run.once(lambda: copy_anatomy(SHIPPED, folder.path))
-    run_stages(run, names)
+    for name in names:
+        run.once(partial(recipe.begin, name, run.out))
+        run_stage(run, name)
+        run.once(partial(recipe.finish, name, run.out))
+    if recipe.outstanding and accelerator().is_main_process:
+        logger.warning("Warning: the model is not finished. Still to be run: %s.", ", ".join(recipe.outstanding))
     return folder.path
 
 
-def run_stages(run: Run, names: Sequence[str]) -> None:
+def run_stage(run: Run, name: str) -> None:
     torch.set_flush_denormal(True)  # the tails of a sigmoid otherwise slow a CPU several times over
-    for name in names:
-        TRAINING_STAGES[name](run)
+    TRAINING_STAGES[name](run)
 
 
 def copy_anatomy(source: Path, folder: Path) -> None:
     """A run starts with these, and replaces those that it trains."""
-    for part in (*_SEGMENTERS, "scaling", "slab"):
+    for part in (*SEGMENTERS, "scaling", "slab"):
         for path in source.glob(f"{part}.*"):
             if not (folder / path.name).exists():
                 shutil.copyfile(path, folder / path.name)
 
 
-def _check(run: Run, names: Sequence[str]) -> None:
+def _check(run: Run, names: Sequence[str]) -> str | None:
+    """Every refusal that can come before anything is written. -> the split, where people are trained on."""
+    processes, model = accelerator().num_processes, ModelFolder(run.out / "model")
+    for name in names:
+        if (stage := getattr(run.config, name, None)) and stage.schedule.parts % processes:
+            raise ModelError(f"{name}: `parts` must be a multiple of the {processes} processes.")
+    if set(names) <= set(SEGMENTERS):
+        return None
+    trains_network = not set(names) <= {*SEGMENTERS, "norms"} and (model.path / "network.json").exists()
+    if trains_network and model.read("network", NetworkConfig) != run.config.network:
+        raise ModelError(f"{model.path} holds a network of other settings. Train into another folder.")
+    people = People.read(run.config, run.data, ModelFolder.open().read("scaling", Scaling))
+    logger.info(people.check(run.config))
     if "grpo" in names:
         check_rewards(run)
-    for name in names:
-        if (parts := _parts(run.config, name)) and parts % accelerator().num_processes:
-            raise ModelError(f"{name}: `parts` must be a multiple of the {accelerator().num_processes} processes.")
-    if names:
-        people = People.read(run.config, run.data, ModelFolder.open().read("scaling", Scaling))
-        logger.info(people.check(run.config))
-
-
-def _parts(config: Config, name: str) -> int | None:
-    return stage.schedule.parts if (stage := getattr(config, name, None)) else None
+    return people.split
