@@ -23,6 +23,7 @@ GROUP_NAMES = {
 }
 NOT_ASSESSED = "Not assessed: motion, white-matter lesions, microbleeds, infarcts, masses and cortical regions."
 _MARKERS: dict[AtnGroup, str] = {"A": "Amyloid", "T": "Tau", "N": "Neurodegeneration"}
+_UNREAD = {"biomarker": "biomarkers", "genetics": "genes", "history": "family history", "change": "change"}
 _SIGNS = {"positive": "+", "negative": "−", "borderline": "±", "unknown": "?"}
 _STATUSES = ("abnormal", "borderline", "normal", "unrated")
 _WEIGHTIEST = ("imaging", "cognition", "biomarker", "change", "function", "history")
@@ -83,10 +84,15 @@ class Digest:
 
     @property
     def estimate_note(self) -> str:
-        plausible = self.report.diagnosis.plausible
-        if plausible is None:
+        diagnosis = self.report.diagnosis
+        if diagnosis.plausible is None:
             return "The model's uncalibrated estimate, before the criteria."
-        return f"The model's estimate, before the criteria. Plausible at 90%: {', '.join(plausible) or 'no stage'}."
+        unread = {_UNREAD.get(self.items[name].group, self.items[name].name): None for name in diagnosis.withheld}
+        note = "The model's estimate, before the criteria" + (f" and without {', '.join(unread)}" if unread else "")
+        if diagnosis.uncalibrated:
+            names = ", ".join(self.items[name].name for name in diagnosis.uncalibrated)
+            return f"{note}. Plausible: {', '.join(diagnosis.plausible)}. Not calibrated for {names}."
+        return f"{note}. Plausible at 90%: {', '.join(diagnosis.plausible)}."
 
     @property
     def drivers(self) -> list[tuple[str, dict[Stage, float], str]]:
@@ -96,7 +102,7 @@ class Digest:
             return []
         shown = round(100 * whole[diagnosis.stage])
         moves = [(each, round(100 * each.probabilities[diagnosis.stage]) - shown) for each in diagnosis.drivers]
-        rows = [("All the evidence", whole, "")]
+        rows = [("The estimate", whole, "")]
         for driver, move in sorted(moves, key=lambda pair: -abs(pair[1])):
             name = GROUP_NAMES.get(driver.without, driver.without)
             moved = f"{move:+} pp".replace("-", "−") if move else "none"
