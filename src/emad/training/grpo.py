@@ -64,6 +64,7 @@ def policy_loss(network: Network, examples: Examples, rewards: Mapping[str, Rewa
     batches: dict[int, _Samples] = {}
 
     def loss(part: Part) -> Terms:
+        network.eval()  # dropout would make the policy differ from itself
         if part.step % stage.updates == 0:
             batches[part.number] = _sampled(network, adapter, examples, rewards, stage, part)
         batch = batches[part.number]
