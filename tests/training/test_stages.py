@@ -10,6 +10,7 @@ import torch
 from training import tiny
 
 import emad
+from emad.anatomy.norms import Norms
 from emad.cohorts.records import read_records, write_records
 from emad.core.errors import ModelError
 from emad.evaluation.paper import Options, evaluate_paper
@@ -217,6 +218,15 @@ def test_a_bad_configuration_is_refused_before_anything_is_written(data, tmp_pat
     with pytest.raises(ModelError, match=cause):
         emad.train(tmp_path / "bad.toml", data, tmp_path / "run", tiny.STAGES, {"brevity": tiny.brevity})
     assert not (tmp_path / "run").exists()
+
+
+def test_volumes_imported_from_freesurfer_make_no_norms(run, data, tmp_path):
+    imported = {"images": None, "origins": {"volumes_ml": "aseg.stats"}}
+    records = [r.model_copy(update=imported) if r.label == "CN" else r for r in read_records(data / "cohort.jsonl")]
+    write_records(records, tmp_path / "cohort.jsonl")
+    model = emad.train(data / "tiny.toml", tmp_path, tmp_path / "run", ["norms"])
+    own, shipped, fitted = (ModelFolder.open(each).read("norms", Norms) for each in (model, None, run / "model"))
+    assert own == shipped != fitted
 
 
 def test_a_stage_names_the_one_that_it_starts_from(data, tmp_path):

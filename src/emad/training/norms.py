@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pydantic import BaseModel
 
 from emad.anatomy.measure import measure
-from emad.anatomy.norms import Control, Norms
+from emad.anatomy.norms import LEAST_CONTROLS, Control, Norms
 from emad.anatomy.scaling import Scaling
 from emad.anatomy.segmenters import Segmenters
 from emad.anatomy.slab import fit_slab_place, search_region
@@ -42,16 +42,31 @@ def _fit(run: Run) -> None:
         ]
         run.folder.write("scaling", Scaling.fit(pairs))
     people = People.read(run.config, run.data, run.folder.read("scaling", Scaling)).outside(data.held_out_fold)
-    run.folder.write("norms", norms_of(people.records, segmenters.checksum))
+    shipped = ModelFolder.open().read("norms", Norms)
+    if len(_controls(people.records)) < LEAST_CONTROLS and shipped.segmenter == segmenters.checksum:
+        logger.info(
+            "norms: fewer than %d healthy people have a measured scan, so the shipped norms stay", LEAST_CONTROLS
+        )
+        run.folder.write("norms", shipped)
+    else:
+        run.folder.write("norms", norms_of(people.records, segmenters.checksum))
 
 
 def norms_of(records: Iterable[Record], segmenter: str) -> Norms:
-    # OASIS-1 rated few of its people under 60, and recruited them as healthy.
-    healthy = [r for r in records if r.label == "CN" or (r.label is None and r.study in (oasis1.STUDY, "oasis1"))]
-    usable = first_visits(r for r in healthy if r.volumes_ml and r.visit.age and not r.simulated)
+    usable = _controls(records)
     controls = [Control(r.visit.age or 0, r.visit.sex, r.volumes_ml or {}) for r in usable]
     source = f"{len(controls)} healthy people of {', '.join(sorted({r.study or 'the cohort' for r in usable}))}"
     return Norms.fit(controls, source, segmenter)
+
+
+def _controls(records: Iterable[Record]) -> list[Record]:
+    def is_control(record: Record) -> bool:
+        if record.study in (oasis1.STUDY, "oasis1"):  # it recruited its young people as healthy, and rated few of them
+            return record.label in ("CN", None)
+        # Volumes imported from FreeSurfer lie several percent off the segmenter's, and would shift every percentile.
+        return record.label == "CN" and not (record.origins and record.images is None)
+
+    return first_visits(r for r in records if r.volumes_ml and r.visit.age and not r.simulated and is_control(r))
 
 
 def _measured(run: Run, segmenters: Segmenters, training: set[str]) -> Measured:
