@@ -7,6 +7,7 @@ import torch
 
 from emad.core.errors import ModelError
 from emad.model.decoding import write_reports, write_sentences
+from emad.model.estimator import Estimator
 from emad.model.folder import SHIPPED, ModelFolder
 from emad.model.fusion import Fusion
 from emad.model.inputs import Inputs
@@ -60,6 +61,16 @@ def test_the_image_and_the_numbers_reach_the_estimate(reporter):
     other_age = Inputs(LONG.image, [("age unrated", 2.0), *LONG.lines[1:]], INSTRUCTION)
     logits = reporter.writer.estimator([LONG, other_image, other_age])
     assert (logits[1:] - logits[0]).abs().amax(1).min() > 1e-3
+
+
+def test_a_simulated_case_can_be_kept_to_the_weights_of_its_own_variables():
+    with torch.inference_mode(False), torch.enable_grad():
+        estimator = Estimator.load(ModelFolder.open())
+        estimator.straight([Inputs(None, [], "", {"mmse": 1.0, "faq": 1.0})], {"faq"})[0, 2].backward()
+    assert [name for name, slope in zip(estimator.config.variables, estimator.slopes.grad, strict=True) if slope] == [
+        "faq"
+    ]
+    assert estimator.intercept.grad is None
 
 
 def test_a_case_is_read_and_written_the_same_alone_as_in_a_batch(network, reporter):

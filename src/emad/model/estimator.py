@@ -3,7 +3,7 @@
 It has its own copy of the pretrained encoders, so that tuning the decoder cannot move a calibrated probability.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import torch
 from pydantic import BaseModel, ConfigDict
@@ -53,13 +53,20 @@ class Estimator(nn.Module):
         """-> uncalibrated logits (B, 3)."""
         return self.straight(cases) + self.deep(cases)
 
-    def straight(self, cases: Sequence[Inputs]) -> Tensor:
-        """One linear score of severity serves all three stages, which a few hundred people are enough to fit."""
+    def straight(self, cases: Sequence[Inputs], taught: Collection[str] | None = None) -> Tensor:
+        """One linear score of severity serves all three stages, which a few hundred people are enough to fit.
+
+        With `taught`, a gradient reaches only the weights of those variables.
+        """
+        own, shared = torch.stack([self.slopes, self.offsets]), torch.cat([self.intercept, self.middle])
+        if taught is not None:
+            learning = torch.tensor([name in taught for name in self.config.variables], device=own.device)
+            own, shared = own.where(learning, own.detach()), shared.detach()
+        (slopes, offsets), (intercept, place, lift) = own, shared
         rows = [[case.values.get(name, torch.nan) for name in self.config.variables] for case in cases]
         values = torch.tensor(rows, device=self.slopes.device)
-        terms = values.nan_to_num() * self.slopes + ~values.isnan() * self.offsets
-        severity = _PACE * (terms.sum(1) + self.intercept)
-        return torch.stack([-severity, _PACE * (self.middle[0] * severity / 3 + self.middle[1]), severity], 1)
+        severity = _PACE * ((values.nan_to_num() * slopes + ~values.isnan() * offsets).sum(1) + intercept)
+        return torch.stack([-severity, _PACE * (place * severity / 3 + lift), severity], 1)
 
     def deep(self, cases: Sequence[Inputs]) -> Tensor:
         """Each item adds its own score, so that leaving one out leaves the others' weight as it was."""

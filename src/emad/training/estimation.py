@@ -1,6 +1,7 @@
 """The estimator's stage, and its calibration on people that it has not seen."""
 
 import logging
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 from pydantic import BaseModel
 
 from emad.case import Case
+from emad.clinical.variables import FUNCTION, TESTS
 from emad.cohorts.cases import case_of, truth_of
 from emad.cohorts.records import Record
 from emad.model.calibration import Calibration
@@ -21,7 +23,7 @@ from emad.training.people import first_visits
 from emad.training.run import Run
 
 logger = logging.getLogger(__name__)
-_WITHHELD = {"image": 0.25, "cognition": 0.1, "function": 0.2, "volumes": 0.05}  # beyond what every real case loses
+_WITHHELD = {"imaging": 0.15, "image": 0.15, "cognition": 0.1, "function": 0.2}  # beyond what every real case loses
 
 
 class HeldOut(BaseModel):
@@ -80,36 +82,33 @@ def scored_case(run: Run, record: Record) -> Case:
 
 
 def _loss(estimator: Estimator, examples: Examples, run: Run) -> Loss:
+    """Simulated cases teach only the straight path, and only the scores that no real person has."""
     stage, labelled, defining = run.config.estimator, examples.people.labelled, run.config.data.label_defining
     known = {name for record in labelled for name in record.visit.model_dump(exclude_none=True)}
+    lacking = {*TESTS, *FUNCTION} - {*known, *defining}
 
     def real(random: np.random.Generator) -> tuple[Record, Case]:
         record, case = examples.real(labelled, random)
-        return record, case.without(*defining, *(name for name, share in _WITHHELD.items() if random.random() < share))
+        return record, case.without(*(name for name, share in _WITHHELD.items() if random.random() < share))
 
     def simulated(random: np.random.Generator) -> tuple[Record, Case]:
-        """One with something that no real person has, since it would otherwise teach against them."""
         while True:
             record = examples.simulated(random)
-            case = case_of(record, examples.norms).without(*defining)
-            if _teaches(case, known) and examples.people.network.knows_age(record.visit.age):
-                return record, case
+            given = record.visit.model_dump(exclude_none=True)
+            if (not lacking or lacking & given.keys()) and examples.people.network.knows_age(record.visit.age):
+                return record, case_of(record, examples.norms)
 
     def loss(part: Part) -> Terms:
-        drawn = [
-            (real if part.random.random() < stage.real_share else simulated)(part.random) for _ in range(part.size)
-        ]
-        inputs = [case.for_estimate().inputs() for _, case in drawn]
+        count = math.ceil(stage.real_share * part.size)
+        drawn = [(real if row < count else simulated)(part.random) for row in range(part.size)]
+        inputs = [case.without(*defining).for_estimate().inputs() for _, case in drawn]
         deep = estimator.deep(inputs)
+        logits = [(estimator.straight(inputs) + deep)[:count], estimator.straight(inputs, lacking)[count:]]
         truths = torch.tensor([truth_of(record) for record, _ in drawn], device=deep.device)
         return {
-            "stage": stage_loss(estimator.straight(inputs) + deep, truths),
+            "stage": stage_loss(torch.cat(logits), truths),
             "ridge": stage.ridge * estimator.ridge() / len(labelled),
             "shrinkage": stage.shrinkage * deep.square().mean(),
         }
 
     return loss
-
-
-def _teaches(case: Case, known: set[str]) -> bool:
-    return any(item.id not in known for item in case.evidence if item.group in ("cognition", "function", "change"))

@@ -1,0 +1,43 @@
+"""The README's commands, as written. CI itself runs its `make` targets."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from emad.anatomy.template import template_path
+
+ROOT = Path(__file__).parents[1]
+README = (ROOT / "README.md").read_text(encoding="utf-8")
+
+
+def test_each_command_writes_its_folder(tmp_path):
+    shutil.copy(template_path(), tmp_path / "t1.nii.gz")
+    (tmp_path / "visits.csv").write_text("id,scan,age,mmse\n0012,,74,25\n")
+    commands = [shlex.split(line, comments=True) for line in re.findall(r"^\.venv/bin/(emad .*)", README, re.MULTILINE)]
+    assert len(commands) == 3
+    for program, *words in commands:
+        subprocess.run([Path(sys.executable).with_name(program), *words], cwd=tmp_path, check=True)
+        assert any((tmp_path / words[-1]).rglob("report.html"))
+
+
+def test_the_python_example(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"```python\n(.*?)```", README, re.DOTALL)[1], {})
+    assert "(25 points)" in capsys.readouterr().out
+
+
+def test_ci_runs_each_make_target():
+    targets = re.findall(r"^make \w+", README, re.MULTILINE)
+    assert targets and set(targets) <= set((ROOT / ".ci" / "run").read_text().splitlines())
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE) if anchor else [""]
+            assert anchor in [re.sub(r"[^\w-]", "", each.lower().replace(" ", "-")) for each in headings], page.name
