@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from emad.cohorts.overview import show_cohort
     from emad.core.errors import EmadError
     from emad.core.report import Report
+    from emad.evaluation.paper import evaluate
     from emad.pipeline.batch import batch
     from emad.pipeline.check import check
     from emad.pipeline.controls import fit_norms
@@ -21,6 +22,7 @@ __all__ = [
     "batch",
     "check",
     "demo",
+    "evaluate",
     "fit_norms",
     "import_cohort",
     "report",
@@ -35,6 +37,7 @@ _HOMES = {
     "check": "pipeline.check",
     "batch": "pipeline.batch",
     "demo": "pipeline.verbs",
+    "evaluate": "evaluation.paper",
     "fit_norms": "pipeline.controls",
     "import_cohort": "cohorts.importing",
     "report": "pipeline.verbs",

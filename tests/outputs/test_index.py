@@ -15,6 +15,9 @@ def index(browse, reporter, lopsided_report, tmp_path_factory):
     (out / folder_name(SCANNED)).symlink_to(lopsided_report)
     visits = [Visit(id="10", mmse=30, cdr=0), Visit(id="9", mmse=17, cdr=1, amyloid_pet_centiloid=80)]
     reports = [read_report(lopsided_report), *(reporter.report(visit, None, None, ()) for visit in visits)]
+    for report in reports:
+        (out / folder_name(report.id)).mkdir(exist_ok=True)
+        (out / folder_name(report.id) / "report.json").write_text(report.model_dump_json(), encoding="utf-8")
     write_summary(out, [*map(Outcome.of, reports), Outcome(REFUSED, "refused", "<b>mmse</b> is 45")])
     return browse(out / "index.html")
 

@@ -38,6 +38,11 @@ def test_a_full_case_fits_two_pages_with_every_sentence_and_is_the_same_twice(re
     assert pdf(report, brain) == content
 
 
+def test_a_stage_that_the_scores_forbid_is_marked(reporter):
+    (page,) = pages(pdf(reporter.report(Visit(age=75, mmse=29, cdr=1), None, None, ()), None))
+    assert page.count("ruled") == 2
+
+
 def test_an_undetermined_case_has_one_page_no_estimate_and_the_users_text_as_text(reporter):
     name = '<img src="x.png"/> &amp; Müller'
     report = reporter.report(Visit(id=f"{name} 王", age=75, mmse=18, cdr=0, plasma_assay="</b>"), None, None, ())

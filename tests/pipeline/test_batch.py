@@ -3,6 +3,7 @@ import os
 from pathlib import Path
 
 import nibabel as nib
+import numpy as np
 import pytest
 
 import emad
@@ -174,3 +175,19 @@ def test_a_scans_checksum_covers_each_of_its_files_and_none_of_the_reports(tmp_p
 
     assert changes(tmp_path, "slice") and not changes(tmp_path, "report.json")
     assert changes(tmp_path / "t1.hdr", "t1.img") and not changes(tmp_path / "t1.hdr", "t2.img")
+
+
+def test_a_report_that_is_written_again_keeps_its_formats(tmp_path):
+    for mmse, formats in ((20, "pdf"), (21, ())):
+        (tmp_path / "visits.csv").write_text(f"id,mmse\na,{mmse}\n")
+        (outcome,) = emad.batch(tmp_path / "visits.csv", out=tmp_path / "out", formats=formats)
+    assert outcome.cells["mmse"] == 21 and (tmp_path / "out" / "a" / "report.pdf").exists()
+
+
+def test_the_missing_half_of_a_pair_is_refused_without_its_folders_name(tmp_path):
+    (tmp_path / "Smith_John").mkdir()
+    nib.save(nib.Nifti1Pair(np.ones((99, 99, 99), np.uint8), np.eye(4)), tmp_path / "Smith_John" / "t1.hdr")
+    (tmp_path / "Smith_John" / "t1.img").unlink()
+    (tmp_path / "visits.csv").write_text("id,scan\na,Smith_John/t1.hdr\n")
+    (outcome,) = emad.batch(tmp_path / "visits.csv", out=tmp_path / "out")
+    assert "other file of its pair" in outcome.message and "Smith" not in outcome.message

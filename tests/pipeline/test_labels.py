@@ -62,6 +62,8 @@ def test_an_edit_is_measured_and_declared_and_never_lost(study, measured):
     assert "1,000 voxels (left hippocampus -0.78 mL)" in (out / "report.html").read_text(encoding="utf-8")
     with pytest.raises(ReportError, match="was edited, and would be lost"):
         emad.report(id="a", values={"mmse": 20}, out=out)
+    with pytest.raises(ReportError, match="was edited, and would be lost"):
+        emad.report(scan, id="a", labels=save(measured.labels, study / "other.nii.gz"), out=out)
     assert (out / "labels.nii.gz").read_bytes() == edited
 
 
@@ -73,7 +75,7 @@ def test_a_batch_decodes_no_scan_twice_and_takes_up_an_edit_but_not_for_another_
     assert run().message.startswith("The mask was edited")
     with monkeypatch.context() as patch:
         patch.setattr(job, "read_scan", None)
-        assert run().report.scan.edited
+        assert run().message.startswith("The mask was edited")
     save(Volume(measured.scan.volume.voxels + 1, measured.labels.affine), study / "t1.nii")
     assert "drawn on another scan" in run().message
     assert (study / "out" / "a" / "labels.nii.gz").read_bytes() == edited

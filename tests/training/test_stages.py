@@ -13,7 +13,6 @@ import emad
 from emad.anatomy.norms import Norms
 from emad.cohorts.records import read_records, write_records
 from emad.core.errors import ModelError
-from emad.evaluation.paper import Options, evaluate_paper
 from emad.model.estimator import EstimatorConfig
 from emad.model.folder import SHIPPED, ModelFolder
 from emad.training import loop
@@ -187,8 +186,7 @@ def test_mixed_precision_gives_nearly_the_same_losses(run, data, tmp_path, monke
 
 
 def test_the_tables_are_written_for_a_run(run):
-    options = Options(ablations=True, cases=4, judge="cross-encoder/nli-MiniLM2-L6-H768", encoder="", prose=None)
-    titles = [table.title for table in evaluate_paper(run, ["diagnosis", "drafts", "grounding"], options)]
+    titles = [table.title for table in emad.evaluate(run, ["diagnosis", "drafts", "grounding"], cases=4)]
     assert len(titles) == 4 + 3 + 1
     assert {path.name for path in (run / "folds/1/estimator").glob("without-*")} == {"without-fold-0", "without-fold-2"}
     three_classes = json.loads((run / "tables" / "diagnosis.json").read_text())[2]

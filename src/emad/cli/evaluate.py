@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import emad
 from emad.cli.options import Model
 
 if TYPE_CHECKING:
@@ -20,14 +21,13 @@ def paper(
     ] = None,
     ablations: Annotated[bool, typer.Option(help="Also train the other folds, and GRPO with fewer rewards.")] = True,
     cases: Annotated[int, typer.Option(min=2, help="Hard simulated cases, for drafts and grounding.")] = 400,
-    judge: Annotated[str, typer.Option(help="The NLI model for entailment.")] = "cross-encoder/nli-MiniLM2-L6-H768",
-    encoder: Annotated[str, typer.Option(help="The model for BERTScore.")] = "FacebookAI/roberta-base",
+    judge: Annotated[str | None, typer.Option(help="The NLI model for entailment, in place of MiniLM2.")] = None,
+    encoder: Annotated[str | None, typer.Option(help="The model for BERTScore, in place of roberta-base.")] = None,
     prose: Annotated[Path | None, typer.Option(help="Labelled free prose, to test grounding on as well.")] = None,
 ) -> None:
     """The paper's tables, with baselines, ablations and intervals. May download the judge and the encoder."""
-    from emad.evaluation.paper import Options, evaluate_paper
-
-    for table in evaluate_paper(run, only or (), Options(ablations, cases, judge, encoder, prose)):
+    tables = emad.evaluate(run, only or (), ablations=ablations, cases=cases, judge=judge, encoder=encoder, prose=prose)
+    for table in tables:
         show(table)
 
 

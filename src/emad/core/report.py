@@ -70,6 +70,7 @@ class ScanSummary(_Record):
     sides_known: bool
     spacing_mm: tuple[float, ...]
     edited: bool  # the volumes are those of a mask that the user corrected
+    edited_in_place: bool = False  # the labels.nii.gz in this folder is the user's own file, and not a copy of it
     volumes: dict[str, Share]  # by evidence id; a paired structure's bare name is the total of both sides
 
 

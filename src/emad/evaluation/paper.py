@@ -1,7 +1,7 @@
 """`emad evaluate paper`: the paper's tables for a training run, as Markdown and JSON, with plots."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from os import PathLike
 from pathlib import Path
 
 import torch
@@ -16,39 +16,41 @@ from emad.evaluation.likeness import likeness_table
 from emad.evaluation.tables import Table
 from emad.training.recipe import finished_run
 
-
-@dataclass(frozen=True)
-class Options:
-    ablations: bool  # train the other folds, and GRPO with fewer rewards
-    cases: int
-    judge: str
-    encoder: str
-    prose: Path | None
+JUDGE, ENCODER = "cross-encoder/nli-MiniLM2-L6-H768", "FacebookAI/roberta-base"
 
 
-def evaluate_paper(folder: Path, only: Sequence[str], options: Options) -> Iterator[Table]:
+def evaluate(
+    folder: str | PathLike[str],
+    only: Sequence[str] = (),
+    *,
+    ablations: bool = True,
+    cases: int = 400,
+    judge: str | None = None,
+    encoder: str | None = None,
+    prose: str | PathLike[str] | None = None,
+) -> list[Table]:
     """Each part is written to `tables/` in the run's folder. What it trains is kept there too, and resumes."""
-    run, out = finished_run(folder), folder / "tables"
-    data = run.config.data
-    folds = run.everyone.folds if options.ablations or data.held_out_fold is None else [data.held_out_fold]
+    run, out = finished_run(Path(folder)), Path(folder, "tables")
+    data, judge = run.config.data, judge or JUDGE
+    folds = run.everyone.folds if ablations or data.held_out_fold is None else [data.held_out_fold]
     parts: dict[str, Callable[[], Iterable[Table]]] = {
         "diagnosis": lambda: diagnosis_tables(run, out, folds),
-        "drafts": lambda: draft_tables(run, out, options.cases, options.judge, options.ablations),
-        "likeness": lambda: [likeness_table(run, options.encoder)],
-        "grounding": lambda: distillation_tables(run, out, options.cases, options.prose),
+        "drafts": lambda: draft_tables(run, out, cases, judge, ablations),
+        "likeness": lambda: [likeness_table(run, encoder or ENCODER)],
+        "grounding": lambda: distillation_tables(run, out, cases, Path(prose) if prose else None),
     }
     if data.oasis1 and data.manual_labels and run.config.network.view == "slab":
         parts["carry-over"] = lambda: [carry_over_table(run)]
     if unknown := [name for name in only if name not in parts]:
         raise ModelError(f"This run has no table {unknown[0]!r}. Its tables are {', '.join(parts)}.")
-    if options.judge == run.config.grpo.nli:
-        raise ModelError(
-            f"{options.judge} paid this run's reward, and cannot also judge it. Name another with --judge."
-        )
+    if judge == run.config.grpo.nli:
+        raise ModelError(f"{judge} paid this run's reward, and cannot also judge it. Name another with --judge.")
     torch.set_flush_denormal(True)
     out.mkdir(exist_ok=True)
+    written = []
     for name in only or parts:
         tables = list(parts[name]())
         (out / f"{name}.md").write_text("\n".join(table.markdown() for table in tables), encoding="utf-8")
         (out / f"{name}.json").write_bytes(TypeAdapter(list[Table]).dump_json(tables, indent=1))
-        yield from tables
+        written += tables
+    return written

@@ -95,13 +95,14 @@ def _check_nothing_is_lost(folder: Path, report: Report, files: Mapping[str, byt
                 "Move it, or choose another folder."
             )
     path = folder / LABELS
-    if not path.exists() or (_is_as_written(path, old) and (_was_edited(report) or not _was_edited(old))):
+    a_copy_gives_way = _was_edited(report) and not (old and old.scan and old.scan.edited_in_place)
+    if not path.exists() or (_is_as_written(path, old) and (a_copy_gives_way or not _was_edited(old))):
         return
     if LABELS not in files or not _same_image(path.read_bytes(), files[LABELS]):
         known = old and LABELS in old.provenance.files
         raise ReportError(
             f"{path} {'was' if known else 'may have been'} edited, and would be lost. "
-            "Give it with --labels to measure it, or move it away."
+            "Move it away, or measure it with `emad report --labels`."
         )
 
 

@@ -1,14 +1,14 @@
 """A batch's index.html, which sorts and filters its cases."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
 from emad.core.report import NOTICE
 from emad.outputs.digest import Digest
-from emad.outputs.folder import THUMBNAIL
+from emad.outputs.folder import THUMBNAIL, read_report
 from emad.outputs.outcome import Outcome, folder_name
 from emad.outputs.templates import TEMPLATES
 
@@ -50,18 +50,22 @@ class _Row:
         ]
 
 
-def index(out: Path, outcomes: Sequence[Outcome]) -> str:
-    rows = [_row(out / folder_name(outcome.id), outcome) for outcome in outcomes]
-    tags = [row.tags for row in rows]
-    filters = {
-        name: sorted(Counter(tag for each in tags for tag in each[name]).items(), key=_in_menu)
-        for name in ("quality", "stage", "finding")
-    }
-    return TEMPLATES.get_template("index.html").render(rows=rows, filters=filters, notice=NOTICE)
+def index(out: Path, outcomes: Sequence[Outcome]) -> Iterator[str]:
+    """In pieces, and with one report read at a time, so that memory does not grow with the batch."""
+    counts: dict[str, Counter[str]] = {name: Counter() for name in ("quality", "stage", "finding")}
+    pictures = False
+    for row in (_row(out, outcome) for outcome in outcomes):
+        pictures |= bool(row.thumbnail)
+        for name, tags in row.tags.items():
+            counts[name].update(tags)
+    filters = {name: sorted(each.items(), key=_in_menu) for name, each in counts.items()}
+    rows = (_row(out, outcome) for outcome in outcomes)
+    return TEMPLATES.get_template("index.html").generate(rows=rows, pictures=pictures, filters=filters, notice=NOTICE)
 
 
-def _row(folder: Path, outcome: Outcome) -> _Row:
-    report = outcome.report
+def _row(out: Path, outcome: Outcome) -> _Row:
+    folder = out / folder_name(outcome.id)
+    report = read_report(folder) if outcome.status == "ok" else None
     thumbnail = (folder / THUMBNAIL).read_bytes() if report and THUMBNAIL in report.provenance.files else None
     return _Row(outcome, Digest(report) if report else None, quote(folder.name) + "/report.html", thumbnail)
 

@@ -24,7 +24,6 @@ class Outcome:
     status: Literal["ok", "refused", "failed"]
     message: str
     cells: Mapping[str, float | str] = field(default_factory=dict)
-    report: Report | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, report: Report) -> "Outcome":
@@ -34,7 +33,7 @@ class Outcome:
         quality = {"scan_quality": report.scan.quality if report.scan else ""}
         cells = {"stage": report.diagnosis.stage, **estimate, **quality, **dict(report.biomarkers), **values}
         cells["confidence"] = report.diagnosis.confidence_text
-        return cls(report.id or "", "ok", warnings, cells, report)
+        return cls(report.id or "", "ok", warnings, cells)
 
 
 def folder_name(person: str) -> str:

@@ -60,7 +60,10 @@ def _summary(digest: Digest) -> Story:
     stage = [note(digest.stage_heading.upper()), text(bold(digest.stage), size=13, after=1)]
     stage.append(text(f"Confidence {diagnosis.confidence}"))
     if digest.probabilities:
-        shares = " · ".join(f"{name} {percent(share)}" for name, share in digest.probabilities.items())
+        shares = " · ".join(
+            f"{name} {percent(share)}" + " (ruled out)" * (name not in diagnosis.allowed)
+            for name, share in digest.probabilities.items()
+        )
         stage += [text(shares), note(digest.estimate_note)]
     biology = [note("BIOLOGY")]
     for marker in digest.markers:

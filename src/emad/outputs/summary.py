@@ -28,8 +28,9 @@ def write_summary(out: Path, outcomes: Sequence[Outcome]) -> None:
     try:
         out.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=out) as aside:
-            for name, text in (("summary.csv", _csv(outcomes)), ("index.html", index(out, outcomes))):
-                (Path(aside) / name).write_bytes(text.encode())
+            for name, pieces in (("summary.csv", [_csv(outcomes)]), ("index.html", index(out, outcomes))):
+                with (Path(aside) / name).open("w", encoding="utf-8", newline="") as file:
+                    file.writelines(pieces)
                 (Path(aside) / name).replace(out / name)
     except OSError as error:
         raise ReportError(f"{out} cannot be written ({error.strerror}).") from None

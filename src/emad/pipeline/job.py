@@ -56,10 +56,12 @@ class Job:
         return self._write(settings, out, self.check(out))
 
     def resume(self, settings: Settings, out: Path) -> Report:
-        """Keeps a whole report of these very inputs and this model, and takes up a mask edited in the folder."""
+        """Keeps a whole report of these very inputs and this model. A new one takes up the old mask and formats."""
         old = self.check(out)
         job = replace(self, labels=out / LABELS) if self.scan and old and mask_is_edited(out, old) else self
-        wanted = [name for each in self.formats for name in FORMATS[each]]
+        had = {each for each, names in FORMATS.items() if old and names[0] in old.provenance.files}
+        job = replace(job, formats=self.formats | (had if self.is_dicom else had - {"dicom"}))
+        wanted = [name for each in job.formats for name in FORMATS[each]]
         if old and is_whole(out, old, wanted) and old.provenance.inputs == job._inputs(settings, out):
             return old
         return job._write(settings, out, old)
@@ -74,6 +76,8 @@ class Job:
                 raise ReportError(f"{out / LABELS} was drawn on another scan. Move it, or choose another folder.")
         measured = self._measure(scan, settings) if scan else None
         report = settings.reporter.report(self.visit, measured, self._prior, self.findings)
+        if report.scan and self._edited_in(out):
+            report = report.model_copy(update={"scan": report.scan.model_copy(update={"edited_in_place": True})})
         report = _with_provenance(report, scan=voxels, inputs=self._inputs(settings, out))
         html, files = self._documents(report, measured, out)
         report = _with_provenance(report, files={name: checksum(content) for name, content in files.items()})

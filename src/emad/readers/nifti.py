@@ -55,8 +55,9 @@ def _refusing(path: Path) -> Iterator[None]:
         raise ScanError(
             f"{path} is not a NIfTI or MGZ image. Give a .nii, .nii.gz or .mgz file, or DICOM as a folder or a zip."
         ) from None
-    except _UNREADABLE as error:
-        raise ScanError(f"{path} cannot be read; it may be damaged or cut short ({error}).") from None
+    except _UNREADABLE:  # its own message may quote another path, and folders are often named after the patient
+        pair = ", or the other file of its pair may be missing" * bool({".hdr", ".img"} & {*path.suffixes})
+        raise ScanError(f"{path} cannot be read; it may be damaged or cut short{pair}.") from None
 
 
 def _check_header(image: SpatialImage, path: Path) -> None:
