@@ -149,3 +149,56 @@ def test_refusals_write_nothing(tmp_path, files, cause):
     with pytest.raises(EmadError, match=cause):
         imported(tmp_path, "adni", files)
     assert [path.name for path in tmp_path.iterdir()] == ["download"]
+
+
+DXSUM = {"DXSUM.csv": "RID,VISCODE2,EXAMDATE,DIAGNOSIS\n12,bl,2018-05-01,2\n12,m12,2019-05-01,2"}
+
+
+def test_the_window_runs_from_the_nearest_row_of_tests(tmp_path):
+    files = DXSUM | scan("2018-01-10") | scan("2019-10-01", image="I2")
+    files["MMSE.csv"] = "RID,VISCODE2,VISDATE,MMSCORE\n12,sc,2018-01-10,27"
+    files["UCBERKELEY_AMY_6MM.csv"] = "RID,VISCODE,SCANDATE,CENTILOIDS\n12,sc,2018-01-12,70\n12,m12,2019-07-20,80"
+    first, second = imported(tmp_path, "adni", files)[0].values()
+    assert (str(first.visit.date), first.scan.name, first.scan_gap_days) == ("2018-05-01", "I1", 0)
+    assert (first.visit.amyloid_pet_centiloid, second.visit.amyloid_pet_centiloid, second.scan) == (70, 80, None)
+
+
+def test_a_code_does_not_carry_a_sample_or_scan_past_the_window(tmp_path):
+    files = DXSUM | {
+        "UCBERKELEY_AMY_6MM.csv": "RID,VISCODE,SCANDATE,CENTILOIDS\n12,bl,2019-04-20,80",
+        "UPENNBIOMK9.csv": "RID,VISCODE,EXAMDATE,ABETA\n12,bl,2018-11-01,700",
+        "scans.csv": "id,visit,date,scan\n12,bl,2019-04-20,a.nii",
+        "a.nii": "",
+    }
+    records, dropped = imported(tmp_path, "adni", files)
+    assert [
+        (each.visit.amyloid_pet_centiloid, each.visit.csf_abeta42, each.scan_gap_days) for each in records.values()
+    ] == [
+        (None, None, None),
+        (80, None, -11),
+    ]
+    assert "UPENNBIOMK9.csv, row 2: The nearest visit is 181 days away" in dropped
+
+
+@pytest.mark.parametrize(
+    ("births", "age"),
+    [
+        (["Apr-41,1941"], 76.8),
+        (["Apr-41,1941-01-01"], 76.8),
+        (["04/1941,1941", ",1941"], 77.0),
+        ([",1941-01-01", "04/1941,1941-01-01"], 77.0),
+        (["04/1941,1941", ",1942"], None),
+        (["4/17/1941,"], None),
+    ],
+)
+def test_age_is_from_the_finest_readable_birth_which_is_never_quoted(tmp_path, births, age):
+    table = "RID,PTDOB,PTDOBYY\n" + "\n".join(f"12,{birth}" for birth in births)
+    records, dropped = imported(tmp_path, "adni", DXSUM | {"PTDEMOG.csv": table})
+    assert records["adni-12_bl"].visit.age == age
+    assert "41" not in dropped
+
+
+def test_an_unreadable_cell_gives_way_to_the_next_column(tmp_path):
+    records, dropped = imported(tmp_path, "adni", DXSUM | {"APOERES.csv": "RID,GENOTYPE,APGEN1,APGEN2\n12,4-Mar,3,4"})
+    assert records["adni-12_bl"].visit.apoe == "ε3/ε4"
+    assert "column APGEN1+APGEN2 is used instead" in dropped

@@ -1,7 +1,7 @@
 import nibabel as nib
 import numpy as np
 import pytest
-from cohorts.downloads import ADNIMERGE, VOLUMES_MM3, aseg_stats, imported, written
+from cohorts.downloads import ADNIMERGE, AIBL, VOLUMES_MM3, aseg_stats, imported, written
 
 import emad
 from emad.anatomy.scaling import Scaling
@@ -74,3 +74,31 @@ def test_the_real_oasis1_table(real_data, tmp_path):
     assert overview.missing["volumes_ml"] == {"oasis1": 436 - 403}
     given = {tuple(line.split(",")) for line in options["folds"].read_text().split()[1:]}
     assert {(record.person, str(record.fold)) for record in result.records} == given
+
+
+@pytest.mark.parametrize(
+    ("studies", "name", "visit"),
+    [
+        ("adni", "12_bl", "adni-12_bl"),
+        ("aibl", "12_bl", "aibl-12_bl"),
+        ("adni aibl", "adni-12_2011-04-01", "adni-12_m12"),
+        ("adni aibl", "AIBL_12_m18", "aibl-12_m18"),
+        ("adni aibl", "011_S_0012_bl", "adni-12_bl"),
+        ("adni aibl", "12_bl", None),
+        ("adni aibl", "sub-0012_m18", None),  # only AIBL's tables have this visit
+        ("adni aibl", "34_bl", None),  # only ADNI's have this person
+    ],
+)
+def test_a_bare_rid_names_nobody_beside_both_adni_and_aibl(tmp_path, studies, name, visit):
+    folders = {study: written(tmp_path / study, {"adni": ADNI, "aibl": AIBL}[study]) for study in studies.split()}
+    given = written(tmp_path / "subjects", {f"{name}/stats/aseg.stats": aseg_stats()})
+    result = emad.import_cohort(folders, out=tmp_path / "cohort.jsonl", freesurfer=given, measure=False)
+    assert [record.visit.id for record in result.records if record.volumes_ml] == ([visit] if visit else [])
+    assert any("fits both adni-" in each.reason for each in result.dropped) == (visit is None)
+
+
+def test_a_table_may_group_thousands_and_a_limit_is_no_volume(tmp_path):
+    sizes = {name: f"{size:,}" for name, size in VOLUMES_MM3.items()} | {"eTIV": ">1500000"}
+    table = "\t".join(["subject", *sizes]) + "\n" + "\t".join(["bert", *sizes.values()])
+    volumes = find_segmentations(written(tmp_path, {"aseg.tsv": table}) / "aseg.tsv")[0].read()
+    assert (volumes["hippocampus_left"], "icv" in volumes) == (3.5, False)

@@ -119,3 +119,56 @@ def test_clinica_keeps_the_studies_ids_and_oasis_its_cdr_label(tmp_path):
         ("OAS1_9001", "MCI", 25, None),
         ("adni-12", "Dementia", 25, "ε4/ε4"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("column", "sidecar", "cell", "expected"),
+    [
+        ("csf_ptau181", {"Units": "ng/mL"}, "0.02", {"value": 20}),
+        ("csf_ptau181", {"Units": "pg/ml"}, "<8", {"value": 8, "bound": "<"}),
+        ("csf_ptau181", {"Units": "pmol/L"}, "12", "in pmol/L, which cannot be converted"),
+        ("csf_ptau181 (pg/mL)", {"Units": "ng/mL"}, "12", "and its name in pg/mL"),
+        ("age", {"Units": "year"}, "70", 70),
+        ("education_years", {"Units": "months"}, "24", "in months, which is not the unit"),
+        ("amyloid_pet_centiloid", {"Units": "SUVR"}, "1.4", "in SUVR, which is not the unit"),
+        ("mmse", {"Units": "z-score"}, "1", "in z-score, which is not the unit"),
+        ("mmse", {"Units": "points", "Levels": {"0": "worst", "30": "best"}}, "27", 27),
+        ("mmse", {"Levels": {"1": "24-30"}}, "1", 'is a code for "24-30"'),
+        ("mmse", {"Levels": {"0": "impaired", "1": "normal"}}, "1", 'is a code for "normal"'),
+        ("cdr", {"Levels": {"1": "CDR 0", "2": "CDR 0.5"}}, "2", 0.5),
+        ("cdr", {"Levels": {"1": "CDR 0", "2": "CDR 0.5"}}, "3", "is a code that is not listed"),
+        ("cdr", {"Levels": {"2.0": {"Description": "questionable (CDR = 0.5)"}}}, "2", 0.5),
+        ("cdr", {"Levels": {"0": "none", "1": "very mild", "2": "mild"}}, "2", 1),
+        ("cdr", {"Levels": {"0": "none", "0.5": "very mild", "1": "mild"}}, "0.5", 0.5),
+        ("cdr", {"Levels": {"0": "none", "0.5": "very mild", "1": "mild"}}, "0", 0),
+        ("cdr", {"Levels": {"0": "normal", "1": "mild dementia", "2": "moderate dementia"}}, "2", 2),
+        ("education_years", {"Levels": {"1": "primary", "2": "secondary"}}, "2", 'is a code for "secondary"'),
+        ("education_years", {"Levels": {"3": "bachelor", "4": "doctorate"}}, "4", 'is a code for "doctorate"'),
+        ("education_years", {"Levels": {"12": "high school", "16": "bachelor"}}, "16", 16),
+        ("trails_b", {"Units": "s", "Levels": {"300": "stopped after 5 minutes"}}, "300", 300),
+        ("family_history", {"Levels": {"1": "no", "2": "yes"}}, "1", False),
+        ("apoe", {"Levels": {"2": "e3/e4"}}, "2", "ε3/ε4"),
+    ],
+)
+def test_a_bids_sidecar_converts_a_value_or_has_it_left_out(tmp_path, column, sidecar, cell, expected):
+    files = {
+        "participants.tsv": f"participant_id\tsex\t{column}\nsub-01\tF\t{cell}",
+        "participants.json": json.dumps({column: sidecar}),
+    }
+    records, dropped = imported(tmp_path, "bids", files)
+    value = values(records["download_sub-01"]).get(column.split()[0])
+    if isinstance(expected, str) and column != "apoe":
+        assert (value, expected in dropped, "--column can name" in dropped) == (None, True, False)
+    else:
+        assert (value, dropped) == (expected, "")
+
+
+def test_a_participants_own_sidecar_adds_to_the_data_sets(tmp_path):
+    files = {
+        "participants.tsv": "participant_id\nsub-01",
+        "sessions.json": json.dumps({"adni_ptau": {"Units": "ng/mL"}}),
+        "sub-01/sub-01_sessions.json": json.dumps({"cdr": {"Levels": {"2": "0.5"}}}),
+        "sub-01/sub-01_sessions.tsv": "session_id\tadni_ptau\tcdr\nses-a\t0.02\t2",
+    }
+    records, _ = imported(tmp_path, "bids", files)
+    assert values(records["download_sub-01_ses-a"]) == {"cdr": 0.5, "csf_ptau181": {"value": 20}}

@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from emad.cohorts.studies.download import Download
+from emad.cohorts.studies.observations import plain_number
 from emad.core.errors import ClinicalError, ScanError
 from emad.core.structures import OTHER_CSF, PAIRED, SIDES
 from emad.readers.columns import squash
-from emad.readers.quantities import decimal_mark, parse_quantity
+from emad.readers.quantities import decimal_mark
 from emad.readers.scan import read_scan
 from emad.readers.sheets import decoded
 from emad.readers.study_tables import read_columns, read_header
@@ -74,13 +75,10 @@ def _table_rows(path: Path) -> Iterator[Segmentation]:
     table = read_columns(path, lambda name: squash(name) in _NAMES)
     if table.ragged:
         raise ClinicalError(f"{path.name}, row {table.ragged[0]} has more or fewer cells than the header. Mend it.")
-    mark = decimal_mark((cell for row in table.rows.values() for cell in row.values()), table.decimal_mark)
+    usual = table.decimal_mark or "."  # as FreeSurfer writes it
+    mark = decimal_mark((cell for row in table.rows.values() for cell in row.values()), usual)
     for number, row in table.rows.items():
-        quantities = {key: each for key, cell in row.items() if (each := parse_quantity(cell)) and not each.unit}
-        sizes = {
-            key: float(each.thousands if each.thousands and each.mark != mark else each.number)
-            for key, each in quantities.items()
-        }
+        sizes = {key: size for key, cell in row.items() if (size := plain_number(cell, mark)) is not None}
         yield Segmentation(parse_id(row[keys[0]]) or "", f"{path.name}, row {number}", partial(_named, sizes))
 
 

@@ -8,7 +8,7 @@ from emad.anatomy.quality import PLAUSIBLE_ML
 from emad.anatomy.scaling import Scaling
 from emad.cohorts.dropped import Dropped
 from emad.cohorts.freesurfer import Segmentation
-from emad.cohorts.studies.layout import Study
+from emad.cohorts.studies.layout import Session, Study
 from emad.cohorts.studies.observations import Value
 from emad.cohorts.studies.scans import by_person
 from emad.cohorts.studies.visits import Draft, visit_of
@@ -64,18 +64,39 @@ def _visit(
     image = re.search(r"(?<![^_])I\d+(?![^_.])", name)
     found = [(draft, 0) for draft in aliases.get(name) or aliases.get(image[0] if image else "", [])]
     why = "Its name is that of no person or visit in the cohort."
-    for study, visits in () if found else people:
+    for study, session, visits in () if found else _sessions(name, people):
         try:
-            if (session := study.session(name)) and session.person in visits:
-                draft = visit_of(session, visits[session.person], study, window_days)
-                found.append((draft, abs(draft.days_to(session.day) or 0)))
-        except (LookupError, ValueError) as error:
-            why = str(error) if isinstance(error, LookupError) else f"The date in its name {error}."
+            draft = visit_of(session, visits, study, window_days)
+            found.append((draft, abs(draft.days_to(session.day) or 0)))
+        except LookupError as error:
+            why = str(error)
     if len(found) > 1:
         why = f"Its name fits both {found[0][0].id} and {found[1][0].id}. Name it after one."
     if len(found) != 1:
         raise LookupError(why)
     return found[0]
+
+
+def _sessions(
+    name: str, people: Sequence[tuple[Study, Mapping[str, list[Draft]]]]
+) -> list[tuple[Study, Session, list[Draft]]]:
+    """In each study that has the person. Which visits two people have does not tell whose a name is."""
+    try:
+        read = [
+            (study, session, visits.get(session.person, []))
+            for study, visits in people
+            if (session := study.session(name))
+        ]
+    except ValueError as error:
+        raise LookupError(f"The date in its name {error}.") from None
+    known = [(study, session, visits) for study, session, visits in read if visits]
+    fits = {session.person for _, session, _ in known}
+    if any(study.shares_ids for study, _, _ in known):  # the other study's person may only be missing from its tables
+        fits |= {session.person for study, session, _ in read if study.shares_ids}
+    if len(fits) > 1:
+        first, second, *_ = sorted(fits)
+        raise LookupError(f"Its name fits both {first} and {second}. Name it after one.")
+    return known
 
 
 def _scaled(segmentation: Segmentation, draft: Draft, scaling: Scaling) -> Value:

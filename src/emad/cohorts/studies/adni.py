@@ -39,7 +39,7 @@ def _visit(code: str) -> str | None:
 
 def _session(name: str) -> Session | None:
     match = re.search(r"(\d{3}_?S_?\d{4,5})(.*)", name)
-    return loni.session_of(person(match[1]), match[2]) if match else None
+    return loni.session_of(person(match[1]), match[2]) if match else loni.rid_session("adni", name)
 
 
 def _limit(name: str) -> Callable[[str], str | None]:
@@ -132,8 +132,9 @@ _LAYOUTS = (
         "PTDEMOG",
         Field("sex", "PTGENDER", sex_by_code),
         Field("education_years", "PTEDUCAT"),
-        Field("birth", "PTDOBMM+PTDOBYY", lambda month, year: loni.birth(f"{month}/{year}")),
-        *each_of("birth", "PTDOB, PTDOBYY", loni.birth),
+        Field("birth", "PTDOBMM+PTDOBYY", lambda month, year: loni.birth(f"{month}/{loni.birth_year(year).year}")),
+        Field("birth", "PTDOB", loni.birth),
+        Field("birth", "PTDOBYY", loni.birth_year),
     ),
     _people("APOERES", Field("apoe", "GENOTYPE"), Field("apoe", "APGEN1+APGEN2", loni.genotype)),
 )
@@ -145,4 +146,5 @@ ADNI = Study(
     _session,
     partial(loni.loni_scans, person=identified(r"(\d{3}_S_\d+)", person, "011_S_0002")),
     folded={"sc": "bl"},  # the entry MMSE and CDR are taken at screening, and the other tests at baseline
+    shares_ids=True,
 )

@@ -1,18 +1,12 @@
 """AIBL's data extract. Its RIDs are numbers that ADNI uses too."""
 
-import re
 from functools import partial
 
 from emad.cohorts.studies import loni
-from emad.cohorts.studies.layout import Field, Layout, Session, Study, coded, identified, sex_by_code
+from emad.cohorts.studies.layout import Field, Layout, Study, coded, identified, sex_by_code
 
 person = identified(loni.RID, loni.rid_in("aibl"), "12")
 _RID = Field("person", "RID", person)
-
-
-def _session(name: str) -> Session | None:
-    match = re.fullmatch(r"(?:sub-)?(?:aibl[_-]?)?(\d{1,5})([_-].*|)", name, re.IGNORECASE)
-    return None if match is None or re.match("_S_", match[2]) else loni.session_of(person(match[1]), match[2])
 
 
 def _visits(name: str, *fields: Field) -> Layout:
@@ -35,6 +29,7 @@ AIBL = Study(
         _people("aibl_apoeres", Field("apoe", "APGEN1+APGEN2", loni.genotype)),
     ),
     person,
-    _session,
+    partial(loni.rid_session, "aibl"),
     partial(loni.loni_scans, person=person),
+    shares_ids=True,
 )

@@ -1,6 +1,5 @@
 """A BIDS data set, Clinica's included. BIDS fixes no clinical names, so each table's layout comes from its header."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -14,10 +13,10 @@ from emad.cohorts.studies.download import Download
 from emad.cohorts.studies.layout import Acquisition, Field, Layout, RowRefused, Session, Study, coded, stage_by_cdr
 from emad.cohorts.studies.loni import genotype
 from emad.cohorts.studies.observations import KEYS, Observation, Value, read_observations
+from emad.cohorts.studies.sidecars import Description, described_field, read_sidecars
 from emad.cohorts.studies.tables import scan_list
 from emad.core.errors import ClinicalError
 from emad.readers.columns import VARIABLES, name_column, squash
-from emad.readers.sheets import decoded
 from emad.readers.study_tables import read_columns, read_header
 from emad.readers.tables import name_columns
 
@@ -119,8 +118,9 @@ def _read(
 
     keys = (Field("person", key, person), Field("visit", "session_id", _code))
     kind = "sub-*_sessions.tsv" if owner else name  # all files of sessions rank alike, and are remarked on once
-    layout = Layout(kind, (*keys, *_fields(path, header, columns, _levels(path, download.roots[0]), kind, dropped)))
-    if unread := [each for each in header if each and not layout.is_name(each) and each != "participant_id"]:
+    fields, refused = _fields(path, header, columns, read_sidecars(path, download.roots[0]), kind, dropped)
+    layout, known = Layout(kind, (*keys, *fields)), ("", "participant_id", *refused)
+    if unread := [each for each in header if each not in known and not layout.is_name(each)]:
         dropped.append(Dropped("column", "", kind, f"Not read: {'; '.join(unread)}. --column can name one."))
     return [_labelled(row) for row in read_observations(path, name, layout, dropped)]
 
@@ -129,10 +129,11 @@ def _fields(
     path: Path,
     header: list[str],
     columns: Mapping[str, str],
-    levels: Mapping[str, Mapping[str, str]],
+    described: Mapping[str, Description],
     name: str,
     dropped: list[Dropped],
-) -> list[Field]:
+) -> tuple[list[Field], list[str]]:
+    """With the columns that their descriptions rule out."""
     chosen = {
         variable: each for variable, column in columns.items() for each in header if squash(each) == squash(column)
     }
@@ -150,30 +151,21 @@ def _fields(
                 f"{name}: the columns {found[variable]} and {column.name} both give {variable}. "
                 f"Choose one with --column {variable}=NAME."
             )
-    fields = [_field(variable, column, levels.get(column, {})) for variable, column in (found | chosen).items()]
+    fields, refused = [], []
+    for variable, heading in (found | chosen).items():
+        try:
+            fields.append(_field(variable, heading, described.get(squash(heading), Description())))
+        except ValueError as why:
+            dropped.append(Dropped("column", "", f"{name}, column {heading}", f"Not read: {why}."))
+            refused.append(heading)
     alleles = [Field("apoe", "apoe_gen1+apoe_gen2", genotype)] if "apoe_gen1" in header else []
-    return [*fields, *alleles]
+    return [*fields, *alleles], refused
 
 
-def _field(variable: str, column: str, levels: Mapping[str, str]) -> Field:
-    """A sidecar's levels say what a column's codes mean."""
+def _field(variable: str, column: str, description: Description) -> Field:
     if variable == "label":
-        return Field(variable, column, lambda text: _STAGES(levels.get(text, text) if text.isdecimal() else text))
-    if variable == "sex":
-        return Field(variable, column, lambda text: levels.get(text, text) if text.isdecimal() else text)
-    return Field(variable, column)
-
-
-def _levels(table: Path, root: Path) -> dict[str, dict[str, str]]:
-    sidecars = [table.with_suffix(".json"), *([root / "sessions.json"] if table.stem.endswith("_sessions") else [])]
-    if not (sidecar := next(filter(Path.is_file, sidecars), None)):
-        return {}
-    try:
-        described = json.loads(decoded(sidecar.read_bytes())).items()
-        levels = {column: each["Levels"] for column, each in described if isinstance(each, dict) and "Levels" in each}
-        return {column: {code: str(word) for code, word in each.items()} for column, each in levels.items()}
-    except (ValueError, AttributeError, ClinicalError):
-        raise ClinicalError(f"{sidecar} is not a JSON description of columns. Mend or remove it.") from None
+        return Field(variable, column, lambda text: _STAGES(description.meaning(text)))
+    return described_field(variable, column, description)
 
 
 def _labelled(row: Observation) -> Observation:

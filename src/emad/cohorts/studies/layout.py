@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from emad.cohorts.studies.download import Download
 from emad.readers.columns import squash
@@ -30,6 +30,7 @@ class Field:
     convert: Callable[..., object] | None = None  # from the cells as text, numbers in their shortest form
     missing: tuple[float, ...] | None = None  # in place of the layout's
     reasons: Mapping[float, str] = field(default_factory=dict)  # missing codes that say why
+    unit: str = ""  # of a concentration, where the column's name has none
 
     @property
     def keys(self) -> list[str]:
@@ -82,6 +83,18 @@ class Study:
     session: Callable[[str], Session | None]  # from a name, such as that of a FreeSurfer subject
     scans: Callable[[Download], Iterable[Acquisition]]
     folded: Mapping[str, str] = field(default_factory=dict)  # visit codes that count as another, whose values win
+    shares_ids: bool = False  # its people go by bare numbers, which another such study gives to other people
+
+
+class Birth(NamedTuple):
+    """Studies withhold the day, and some the month."""
+
+    year: int
+    month: int | None = None
+
+    @property
+    def middle(self) -> datetime.date:
+        return datetime.date(self.year, self.month, 15) if self.month else datetime.date(self.year, 7, 2)
 
 
 def each_of(variable: str, columns: str, convert: Callable[..., object] | None = None) -> tuple[Field, ...]:

@@ -1,16 +1,17 @@
 """What the studies in LONI's Image and Data Archive have in common: its folders of scans, and ADNI's forms."""
 
-import datetime
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from emad.cohorts.studies.download import Download
-from emad.cohorts.studies.layout import Acquisition, Session, calendar_day
+from emad.cohorts.studies.layout import Acquisition, Birth, Session, calendar_day
 
 RID = r"(\d{1,5}|\d{1,2}[,.' ]\d{3})(?:\.0)?"  # a spreadsheet may have grouped its thousands
 _DAY = r"(\d{4})-?(\d\d)-?(\d\d)"
+_YEAR = r"((?:18|19|20)\d\d)"
+_MONTH = "(0?[1-9]|1[0-2])"
 _T1 = re.compile(r"mp[-_ ]?rage|spgr|(?<![a-z])(mpr|m?t1|tfl|tfe)", re.IGNORECASE)
 _NOT_ANATOMY = re.compile(r"mask|normali[sz]ed|freesurfer|parcel|locali[sz]er|scout|calibration", re.IGNORECASE)
 _SECOND_BEST = re.compile(r"repeat|mpr-r|_2$", re.IGNORECASE)
@@ -46,6 +47,12 @@ def session_of(person: str, rest: str) -> Session:
     return Session(person, rest.strip("_-") or None)
 
 
+def rid_session(study: str, name: str) -> Session | None:
+    """From a name that starts with a RID, alone or after the study's name: 12_bl, aibl-12_m18."""
+    match = re.fullmatch(rf"(?:sub-)?(?:{study}[_-]?)?(\d{{1,5}})(?!_S_)([_-].*|)", name, re.IGNORECASE)
+    return session_of(rid_in(study)(match[1]), match[2]) if match else None
+
+
 def rid_in(study: str) -> Callable[[str], str]:
     return lambda rid: f"{study}-{int(re.sub('[^0-9]', '', rid))}"
 
@@ -54,15 +61,22 @@ def month_code(months: str) -> str:
     return f"m{int(months):02}" if int(months) else "bl"
 
 
-def birth(text: str) -> datetime.date:
-    """The middle of a month (03/1935, or 1935-03-01) or a year (/1935), since the day is withheld."""
-    if match := re.fullmatch(r"[-/ ]*(\d{4})", text):
-        return calendar_day(match[1], "7", "2")
-    if match := re.fullmatch(r"(\d\d?)/(?:--/)?(\d{4})", text):
-        return calendar_day(match[2], match[1], "15")
-    if match := re.fullmatch(r"(\d{4})-(\d\d)(-\d\d( 00:00:00)?)?", text):
-        return calendar_day(match[1], match[2], "15")
+def birth(text: str) -> Birth:
+    """From a month (03/1935, or 1935-03-01) or a year (/1935)."""
+    if match := re.fullmatch(rf"[-/ ]*{_YEAR}", text):
+        return Birth(int(match[1]))
+    if match := re.fullmatch(rf"{_MONTH}/(?:--/)?{_YEAR}", text):
+        return Birth(int(match[2]), int(match[1]))
+    if match := re.fullmatch(rf"{_YEAR}-{_MONTH}(-\d\d( 00:00:00)?)?", text):
+        return Birth(int(match[1]), int(match[2]))
     raise ValueError("is not a month or year of birth, such as 03/1935")
+
+
+def birth_year(text: str) -> Birth:
+    """An export may write the year as its first day, whose month is not the person's."""
+    if match := re.search(rf"(?<!\d){_YEAR}(?!\d)", text):
+        return Birth(int(match[1]))
+    raise ValueError("is not a year of birth, such as 1935")
 
 
 def genotype(first: str, second: str) -> str:

@@ -86,7 +86,7 @@ class _Reader:
         name = "+".join(table.names[key] for key in keys)
         if field.variable == "date":
             order = date_order(name, {row[keys[0]] for row in table.rows.values()}) or layout.date_order
-        column = Column(name, field.variable, name_column(name, {}).unit)
+        column = Column(name, field.variable, name_column(name, {}).unit or field.unit)
         missing = layout.missing if field.missing is None else field.missing
         return cls(field, keys, column, missing, Notation(mark, order), {})
 
@@ -97,7 +97,7 @@ class _Reader:
 
     def _parse(self, cells: tuple[Cell, ...]) -> object:
         texts = [tidy(str(cell)) for cell in cells]
-        numbers = [_plain_number(cell, self.notation.decimal_mark) for cell in cells]
+        numbers = [plain_number(cell, self.notation.decimal_mark) for cell in cells]
         if reason := next((why for code, why in self.field.reasons.items() if code in numbers), None):
             raise ValueError(reason)
         if any(map(is_missing, texts)) or any(each in self.missing for each in numbers):
@@ -112,7 +112,8 @@ class _Reader:
         return parse_value(value if isinstance(value, float) else str(value), self.column, self.notation, {})
 
 
-def _plain_number(cell: Cell, mark: str) -> float | None:
+def plain_number(cell: Cell, mark: str) -> float | None:
+    """None for a limit, a number with a unit, or text. `mark` is the table's decimal mark, if it is known."""
     quantity = parse_quantity(cell)
     if quantity is None or quantity.bound or quantity.unit:
         return None
@@ -122,25 +123,28 @@ def _plain_number(cell: Cell, mark: str) -> float | None:
 def _observation(
     row: dict[str, Cell], observation: Observation, readers: list[_Reader], dropped: list[Dropped]
 ) -> Observation | None:
-    values, faults = observation.values, {}
+    values, faults = observation.values, dict[str, tuple[str, str]]()
     for reader in readers:
         variable = reader.field.variable
-        if variable in values or variable in faults:
+        if variable in values:
             continue
         cells, origin = tuple(row[key] for key in reader.keys), f"{observation.place}, column {reader.column.name}"
         try:
             if (value := reader.read(cells)) is not None:
                 values[variable] = Value(value, origin)
         except ValueError as error:
-            reason = f'"{" ".join(tidy(str(cell)) for cell in cells)[:40]}" {error}.'
+            quoted = f'"{" ".join(tidy(str(cell)) for cell in cells)[:40]}"'
+            reason = f"{'It' if variable == 'birth' else quoted} {error}."  # a date of birth identifies a person
             if isinstance(error, RowRefused) or observation.layout.row_is == "scan":  # it might join the wrong visit
                 dropped.append(Dropped("row", observation.get("person") or "", origin, reason))
                 return None
-            faults[variable] = (origin, reason)
+            faults.setdefault(variable, (origin, reason))
     if (person := observation.get("person")) is None:
         dropped.append(Dropped("row", "", observation.place, "It has no id."))
         return None
-    dropped += [Dropped("value", person, *fault) for fault in faults.values()]
+    for variable, (origin, reason) in faults.items():
+        instead = f" {values[variable].origin} is used instead." if variable in values else ""
+        dropped.append(Dropped("value", person, origin, reason + instead))
     if assay := observation.layout.assay:
         origin = f"{observation.place}, the assay of {observation.layout.name}"
         values |= {_ASSAYS[variable]: Value(assay, origin) for variable in values if variable in _ASSAYS}

@@ -1,13 +1,11 @@
 """Observations gathered into visits."""
 
-import datetime
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 
 from emad.cohorts.dropped import Dropped
-from emad.cohorts.studies.layout import Acquisition, Session, Study
+from emad.cohorts.studies.layout import Acquisition, Birth, Session, Study
 from emad.cohorts.studies.observations import KEYS, Observation, Value
 from emad.core.visit import Visit
 from emad.readers.columns import VARIABLES
@@ -26,6 +24,7 @@ class Draft:
     person: str
     code: str
     rows: list[tuple[Rank, Observation]] = field(default_factory=list)
+    dated: list[tuple[Rank, Observation]] = field(default_factory=list)  # those of `rows` that say when it was
     values: dict[str, Value] = field(default_factory=dict)
     scan: Acquisition | None = None
 
@@ -37,18 +36,29 @@ class Draft:
     def place(self) -> str:
         return self.rows[0][1].place
 
-    @cached_property
+    def add(self, rank: Rank, row: Observation) -> None:
+        """A sample or a row that joins by date dates only an undated visit, or the window would widen with each."""
+        self.rows.append((rank, row))
+        if row.day is not None and (not self.dated or (row.layout.row_is == "visit" and not rank[0])):
+            self.dated.append((rank, row))
+
+    @property
     def _dated(self) -> Observation | None:
-        """Fixed once the rows that carry the visit's code are in."""
-        dated = [each for each in self.rows if each[1].day is not None]
-        return min(dated, key=lambda each: each[0])[1] if dated else None
+        return min(self.dated, key=lambda each: each[0])[1] if self.dated else None
 
     @property
     def day(self) -> int | None:
         return self._dated.day if self._dated else None
 
     def days_to(self, day: int | None) -> int | None:
-        return None if day is None or self.day is None else day - self.day
+        """From the nearest of its rows: a visit's tests can lie months apart."""
+        if day is None:
+            return None
+        return min((day - row.day for _, row in self.dated if row.day is not None), key=abs, default=None)
+
+    def admits(self, day: int | None, window_days: int) -> bool:
+        """False only where both days are known."""
+        return abs(self.days_to(day) or 0) <= window_days
 
     def visit(self) -> Visit:
         known = {variable: self.values[variable] for variable in VARIABLES if variable in self.values}
@@ -68,7 +78,8 @@ def gather(study: Study, observations: Sequence[Observation], window_days: int, 
     drafts = []
     for person, rows in sorted(people.items()):
         visits = _visits(study, rows, places, window_days, dropped)
-        lasting = [((False, places[row.layout.name], False, 0), row) for row in rows if row.layout.row_is == "person"]
+        about = _finest_births([row for row in rows if row.layout.row_is == "person"])
+        lasting = [((False, places[row.layout.name], False, 0), row) for row in about]
         constant = _merged(lasting, dropped)
         for draft in visits:
             draft.values = constant | _merged(draft.rows, dropped)
@@ -85,7 +96,8 @@ def visit_of(session: Session, visits: Sequence[Draft], study: Study, window_day
         raise LookupError("The person has no visit in the tables.")
     if session.visit is not None:
         code = study.folded.get(session.visit, session.visit).lower()
-        if same := [draft for draft in visits if draft.code.lower() == code]:
+        same = [draft for draft in visits if draft.code.lower() == code]
+        if same and same[0].admits(session.day, window_days):
             return same[0]
         if session.day is None:
             raise LookupError(f"The person has no visit {session.visit} in the tables.")
@@ -108,7 +120,7 @@ def _visits(
     person, visits = rows[0].get("person"), dict[str, Draft]()
 
     def add(code: str, rank: Rank, row: Observation) -> None:
-        visits.setdefault(code, Draft(study.name, person, code)).rows.append((rank, row))
+        visits.setdefault(code, Draft(study.name, person, code)).add(rank, row)
 
     loose = []
     for row in sorted(rows, key=lambda row: row.layout.row_is == "sample"):
@@ -116,7 +128,8 @@ def _visits(
             continue
         given = row.get("visit")
         code = study.folded.get(given, given)
-        if code is not None and (row.layout.row_is == "visit" or code in visits):
+        joins = code in visits and visits[code].admits(row.day, window_days)
+        if code is not None and (row.layout.row_is == "visit" or joins):
             add(code, (False, places[row.layout.name], code != given, 0), row)
         else:
             loose.append(row)
@@ -133,6 +146,17 @@ def _visits(
             else:
                 dropped.append(Dropped("row", person, row.place, str(why)))
     return list(visits.values())
+
+
+def _finest_births(rows: Sequence[Observation]) -> list[Observation]:
+    """A year of birth agrees with a month in that year, and gives way to it."""
+    vague = {Birth(birth.year) for row in rows if (birth := row.get("birth")) and birth.month}
+    return [
+        replace(row, values={name: value for name, value in row.values.items() if name != "birth"})
+        if row.get("birth") in vague
+        else row
+        for row in rows
+    ]
 
 
 def _merged(rows: Iterable[tuple[Rank, Observation]], dropped: list[Dropped]) -> dict[str, Value]:
@@ -164,7 +188,7 @@ def _add_age(draft: Draft, dropped: list[Dropped]) -> None:
     source = draft.values.get("birth") or draft.values.get("entry_age")
     if "age" in draft.values or source is None or draft.day is None:
         return
-    born = source.value.toordinal() if isinstance(source.value, datetime.date) else -source.value * _DAYS_A_YEAR
+    born = source.value.middle.toordinal() if isinstance(source.value, Birth) else -source.value * _DAYS_A_YEAR
     age = round((draft.day - born) / _DAYS_A_YEAR, 1)
     try:
         draft.values["age"] = Value(Visit(age=age).age, f"{source.origin}, and the day of the visit")
