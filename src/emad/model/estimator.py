@@ -17,7 +17,7 @@ from emad.model.encoders import Encoders
 from emad.model.folder import ModelFolder
 from emad.model.inputs import Inputs
 
-_PACE = 10  # the straight path must travel much further than a network's weight does, at the same learning rate
+_PACE = 40  # the straight path must travel much further than a network's weight does, at the same learning rate
 
 
 class EstimatorConfig(BaseModel):
