@@ -20,7 +20,12 @@ def test_the_temperature_is_found_and_each_stage_is_covered_on_new_people():
         calibration.plausible(dict(zip(STAGES, row, strict=True))) for row in softmax(logits / calibration.temperature)
     ]
     for stage, own in zip(STAGES, truths.T, strict=True):
-        assert np.mean([stage in each for each in sets], where=own) == pytest.approx(0.9, abs=0.035)
+        by_threshold = (
+            softmax(logits / calibration.temperature)[own, STAGES.index(stage)] >= calibration.thresholds[stage]
+        )
+        assert (
+            np.mean([stage in each for each in sets], where=own) >= by_threshold.mean() == pytest.approx(0.9, abs=0.035)
+        )
 
 
 @pytest.mark.parametrize(("count", "rank"), [(8, None), (9, 0), (18, 0), (19, 1)])
@@ -31,6 +36,11 @@ def test_a_threshold_is_the_conformal_rank(count, rank):
     assert calibration.thresholds == {"CN": pytest.approx(wanted, abs=1e-4), "MCI": 0, "Dementia": 0}
 
 
-def test_the_likeliest_stage_is_always_plausible():
-    calibration = Calibration(temperature=1, coverage=0.9, thresholds=dict.fromkeys(STAGES, 0.6), people=99)
-    assert calibration.plausible({"CN": 0.3, "MCI": 0.4, "Dementia": 0.3}) == ("MCI",)
+@pytest.mark.parametrize(
+    ("shares", "plausible"),
+    [((0.46, 0.47, 0.07), STAGES[:2]), ((0.91, 0.08, 0.01), ("CN",)), ((0.0, 0.91, 0.09), STAGES[1:])],
+)
+def test_a_stage_is_plausible_by_its_threshold_or_by_its_share_of_the_probability(shares, plausible):
+    thresholds = {"CN": 0.56, "MCI": 0.11, "Dementia": 0.08}
+    calibration = Calibration(temperature=1, coverage=0.9, thresholds=thresholds, people=99)
+    assert calibration.plausible(dict(zip(STAGES, shares, strict=True))) == plausible

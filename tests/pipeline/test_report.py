@@ -183,3 +183,11 @@ def test_with_no_id_a_report_is_not_replaced_by_that_of_another_scan(lopsided_re
 def test_a_patient_is_refused_as_a_control(lopsided_report, tmp_path):
     with pytest.raises(ReportError, match="its stage is MCI"):
         emad.fit_norms([lopsided_report], tmp_path / "norms.json")
+
+
+@pytest.mark.parametrize(
+    ("test", "score", "stage"),
+    [("mmse", 30, "CN"), ("mmse", 24, "MCI"), ("mmse", 12, "Dementia"), ("moca", 29, "CN"), ("moca", 8, "Dementia")],
+)
+def test_a_clear_score_alone_gives_its_stage(reporter, test, score, stage):
+    assert reporter.report(Visit(age=75, **{test: score}), None, None, ()).diagnosis.stage == stage

@@ -31,9 +31,14 @@ class Calibration(BaseModel):
         return cls(temperature=temperature, coverage=coverage, thresholds=thresholds, people=len(logits))
 
     def plausible(self, probabilities: dict[Stage, float]) -> tuple[Stage, ...]:
-        """Holds the true stage for `coverage` of the people of each stage, and always holds the likeliest."""
-        most = max(probabilities.values())
-        return tuple(stage for stage, share in probabilities.items() if share >= min(self.thresholds[stage], most))
+        """Holds the true stage for `coverage` or more of the people of each stage.
+
+        The thresholds alone can rule out a stage that is as likely as not, so the likeliest are added until the set
+        also holds `coverage` of this person's probability.
+        """
+        ranked = sorted(probabilities.values(), reverse=True)
+        least = ranked[int(np.searchsorted(np.cumsum(ranked), self.coverage * sum(ranked) - 1e-9))]
+        return tuple(stage for stage, share in probabilities.items() if share >= min(self.thresholds[stage], least))
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from statistics import NormalDist, fmean
 
 from emad.clinical.assessment import Assessment
 from emad.clinical.staging import Items
+from emad.clinical.variables import TESTS
 from emad.core.evidence import Evidence
 from emad.core.report import Framework
 from emad.core.structures import PAIRED
@@ -67,7 +68,9 @@ def values(items: Items) -> dict[str, float]:
         name = item.id.removesuffix("_left").removesuffix("_right")
         if name in VALUE_NAMES and (item.group != "imaging" or item.percentile is not None):
             found.setdefault(name, []).append(_value(item, items))
-    return {name: fmean(numbers) for name, numbers in found.items()}
+    # Tests measure much the same thing, so beside others each counts for its share. The MMSE is the anchor.
+    shared = dict.fromkeys(set(TESTS) - {"mmse"}, len(found.keys() & set(TESTS)))
+    return {name: fmean(numbers) / shared.get(name, 1) for name, numbers in found.items()}
 
 
 def evidence_text(item: Evidence) -> str:

@@ -24,6 +24,7 @@ from emad.training.run import Run
 
 logger = logging.getLogger(__name__)
 _WITHHELD = {"imaging": 0.15, "image": 0.15, "cognition": 0.1, "function": 0.2}  # beyond what every real case loses
+_ALONE = 0.6  # of simulated cases lose the real people's scores, so that the others learn to stand alone
 
 
 class HeldOut(BaseModel):
@@ -96,7 +97,8 @@ def _loss(estimator: Estimator, examples: Examples, run: Run) -> Loss:
             record = examples.simulated(random)
             given = record.visit.model_dump(exclude_none=True)
             if (not lacking or lacking & given.keys()) and examples.people.network.knows_age(record.visit.age):
-                return record, case_of(record, examples.norms)
+                alone = random.random() < _ALONE
+                return record, case_of(record, examples.norms).without(*(known & {*TESTS, *FUNCTION} if alone else ()))
 
     def loss(part: Part) -> Terms:
         count = math.ceil(stage.real_share * part.size)
