@@ -38,7 +38,9 @@ def test_one_scan_at_75_gets_the_stage_of_its_scores_in_the_decoders_words(repor
 def test_the_model_chooses_where_tests_alone_leave_the_stage_open(reporter):
     reports = [reporter.report(Visit(age=75, mmse=mmse), None, None, ()) for mmse in (30, 12)]
     assert [report.diagnosis.stage for report in reports] == ["CN", "Dementia"]
-    assert all(report.diagnosis.provisional and report.diagnosis.confidence == "low" for report in reports)
+    assert all(report.diagnosis.provisional for report in reports)
+    # An MMSE of 30 leaves MCI plausible. One of 12 leaves dementia alone, and still is never high confidence.
+    assert [report.diagnosis.confidence for report in reports] == ["low", "moderate"]
 
 
 def test_outside_the_trained_ages_there_is_no_estimate_and_the_table_still_holds(reporter):

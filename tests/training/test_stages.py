@@ -88,6 +88,22 @@ def test_grpo_starts_at_the_sft_policy_and_clips_only_on_a_second_update(run):
     assert second["surrogate"] < first["surrogate"] == pytest.approx(0, abs=1e-4)
 
 
+def test_grpo_teaches_the_shipped_decoder_a_wording_that_is_paid(data, tmp_path):
+    shutil.copytree(SHIPPED, tmp_path / "model")
+    shutil.copytree(SHIPPED, tmp_path / "sft")
+    (tmp_path / "own.toml").write_text("""
+        data.cohorts = ["cohort.jsonl"]
+        [grpo]
+        hard_share = 0
+        max_tokens = 4
+        rewards = { format = 0, nia_aa = 0, consistency = 0, faithfulness = 0, plain = 1 }
+        schedule = { steps = 24, batch = 6, learning_rate = 1e-3, warm_up_steps = 1, checkpoint_steps = 24 }
+    """)
+    emad.train(tmp_path / "own.toml", data, tmp_path, ["grpo"], {"plain": lambda draft, _: "concerns" not in draft})
+    paid = [row["reward: plain"] for row in log(tmp_path, "grpo")]
+    assert paid[0] < 0.75 and min(paid[-4:]) > 0.9
+
+
 def test_calibration_uses_only_training_people_whom_the_scoring_estimator_never_saw(run, data):
     people = json.loads((run / "estimator" / "held_out.json").read_text())["logits"]
     folds = {record.person: record.fold for record in read_records(data / "cohort.jsonl")}

@@ -12,7 +12,7 @@ from emad.pipeline.settings import Place, Settings, optional_path
 from emad.readers.clinical import read_visit
 
 _EXAMPLE = (
-    "id=example age=72 sex=female education_years=14 mmse=26 moca=22 cdr=0.5 faq=3 apoe=3/4 "
+    "id=example age=63 sex=female education_years=14 mmse=23 moca=19 cdr=0.5 faq=5 apoe=3/4 "
     "csf_assay=elecsys csf_abeta42=720 csf_ptau181=33 csf_ttau=240"
 )
 _EXAMPLE_NOTICE = (
