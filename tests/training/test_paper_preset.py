@@ -15,7 +15,8 @@ DECODER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 STEP = "schedule = { steps = 1, batch = 1, parts = 1, warm_up_steps = 1 }"
 
 
-def test_a_step_of_every_stage(tmp_path):
+def test_a_step_of_every_stage(tmp_path, monkeypatch):
+    monkeypatch.setattr("emad.training.pretraining.TOKENIZER_CASES", 100)
     data, longformer = tiny.write_cohort(tmp_path), tmp_path / "longformer"
     tokenizer = AutoTokenizer.from_pretrained("cross-encoder/nli-MiniLM2-L6-H768")  # RoBERTa's, as Longformer's is
     tokenizer.save_pretrained(longformer)

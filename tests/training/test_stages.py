@@ -201,7 +201,10 @@ def test_mixed_precision_gives_nearly_the_same_losses(run, data, tmp_path, monke
         assert log(run, stage)[0][term] == pytest.approx(log(tmp_path, stage)[0][term], rel=0.03)
 
 
-def test_the_tables_are_written_for_a_run(run):
+def test_the_tables_are_written_for_a_run(run, monkeypatch):
+    monkeypatch.setattr("emad.model.decoding.MAX_REPORT_TOKENS", 20)  # an untrained decoder never ends a report
+    monkeypatch.setattr("emad.training.pretraining.TOKENIZER_CASES", 100)
+    monkeypatch.setattr("emad.evaluation.distillation.SHARES", (0.25, 1.0))
     titles = [table.title for table in emad.evaluate(run, ["diagnosis", "drafts", "grounding"], cases=4)]
     assert len(titles) == 4 + 3 + 1
     assert {path.name for path in (run / "folds/1/estimator").glob("without-*")} == {"without-fold-0", "without-fold-2"}
