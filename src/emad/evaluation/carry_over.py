@@ -48,4 +48,5 @@ def _agreement(estimator: Estimator, pairs: list[tuple[Case, Case]]) -> list[str
     stored, whole = np.array([[1 - each["CN"] for each in probabilities(estimator, pair)] for pair in pairs]).T
     gaps, agree = whole - stored, np.sum((stored > 0.5) == (whole > 0.5))
     sizes = f"{np.abs(gaps).mean():.3f}", f"{np.abs(gaps).max():.3f}", f"{gaps.mean():+.3f}"
-    return [f"{np.corrcoef(stored, whole)[0, 1]:.2f}", *sizes, f"{agree} of {len(pairs)}"]
+    correlation = f"{np.corrcoef(stored, whole)[0, 1]:.2f}" if len(pairs) > 2 else ""
+    return [correlation, *sizes, f"{agree} of {len(pairs)}"]

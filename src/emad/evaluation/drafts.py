@@ -159,5 +159,5 @@ def _plot(found: dict[str, dict[str, dict[str, np.ndarray]]]) -> Figure:
             axes.plot([each.value for each in shares], places, marker, label=column)
         axes.set(title=title, xlabel="share of drafts", yticks=range(len(policies)), yticklabels=[*policies])
         axes.invert_yaxis()
-        axes.legend()
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return figure
