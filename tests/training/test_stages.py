@@ -30,7 +30,7 @@ def data(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def run(data, tmp_path_factory):
-    return tiny.train(data, tmp_path_factory.mktemp("run")).parent
+    return tiny.train(data, tmp_path_factory.mktemp("run"), stages=()).parent
 
 
 def begun(run, out):

@@ -31,9 +31,7 @@ def train_structures(run: Run) -> None:
 def _train(run: Run, part: str, stage: SegmenterStage, windows: int, loss: Callable[..., Loss]) -> None:
     data = run.config.data
     if data.label_maps is None:
-        raise ModelError(
-            f"The stage {part} needs data.label_maps. Name the other stages to keep the shipped segmenters."
-        )
+        raise ModelError(f"The stage {part} needs data.label_maps.")
     torch.manual_seed(stage.schedule.seed)
     network = Segmenter(stage.network.model_copy(update={"windows": windows, "vocabulary": VOCABULARY}))
     run.fit(part, stage, network, loss(network, read_label_maps(run.data / data.label_maps, data.label_maps_left_out)))

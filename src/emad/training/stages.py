@@ -58,7 +58,8 @@ def train(
     run = Run(read_config(str(config)), Path(data), Path(out), rewards or {})
     if absent := [name for name in stages if getattr(run.config, name, True) is None]:
         raise ModelError(f"{config} has no [{absent[0]}].")
-    names = [name for name in TRAINING_STAGES if name in (stages or TRAINING_STAGES)]
+    usual = [name for name in TRAINING_STAGES if run.config.data.label_maps or name not in SEGMENTERS]
+    names = [name for name in TRAINING_STAGES if name in (stages or usual)]
     recipe = Recipe.of(run, _check(run, names))
     folder = run.folder
     run.once(lambda: copy_anatomy(SHIPPED, folder.path))
