@@ -1,18 +1,16 @@
 """The ICBM152 2009a template, which nilearn ships."""
 
 from functools import cache
-from importlib.metadata import distribution
 from pathlib import Path
 
 from emad.anatomy.windows import TEMPLATE_CENTRE_MM, head_grid
+from emad.core.nilearn_files import nilearn_file
 from emad.core.volume import Volume
 from emad.readers.scan import read_scan
 
 
 def template_path() -> Path:
-    # Found through the metadata, because importing nilearn takes seconds.
-    name = "nilearn/datasets/data/mni_icbm152_t1_tal_nlin_sym_09a_converted.nii.gz"
-    return Path(str(distribution("nilearn").locate_file(name)))
+    return nilearn_file("datasets/data/mni_icbm152_t1_tal_nlin_sym_09a_converted.nii.gz")
 
 
 @cache

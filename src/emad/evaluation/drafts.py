@@ -104,9 +104,7 @@ def _weights(trials: Sequence[Trial]) -> np.ndarray:
 
 
 def _faulty(drafts: Sequence[str], trials: Sequence[Trial]) -> list[bool]:
-    """A draft is faulty if it is ill formed, says anything false, or leaves anything out."""
-    pairs = zip(drafts, trials, strict=True)
-    return [any(reward(draft, trial.target) < 1 for reward in rewards.REWARDS.values()) for draft, trial in pairs]
+    return [not rewards.is_faultless(draft, trial.target) for draft, trial in zip(drafts, trials, strict=True)]
 
 
 def _figures(drafts: Sequence[str], trials: Sequence[Trial], judge: Consistency) -> dict[str, np.ndarray]:

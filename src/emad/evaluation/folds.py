@@ -20,6 +20,7 @@ from emad.model.estimator import Estimator
 from emad.narrative.prompt import values
 from emad.pipeline.estimate import probabilities
 from emad.training.estimation import scored_case
+from emad.training.people import vague_studies
 from emad.training.run import Run
 from emad.training.stages import copy_anatomy, run_stage
 
@@ -75,7 +76,7 @@ def fold_run(run: Run, fold: int) -> Run:
 
 def cohorts(records: Sequence[Record]) -> dict[str, list[Record]]:
     """Studies with all three stages are pooled, as the paper's are. One that only says "impaired" stands alone."""
-    vague = {record.study for record in records if record.label == "Impaired"}
+    vague = vague_studies(records)
     pooled = " + ".join(sorted({record.study or "cohort" for record in records if record.study not in vague}))
     groups = defaultdict(list)
     for record in records:

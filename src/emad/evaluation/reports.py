@@ -13,7 +13,7 @@ from emad.cohorts.simulate import every_combination, simulated
 from emad.evaluation.tables import Table
 from emad.evaluation.unseen import SEED, cases_of
 from emad.model.folder import ModelFolder
-from emad.narrative.rewards import REWARDS
+from emad.narrative.rewards import is_faultless
 from emad.pipeline.reporter import Reporter
 from emad.pipeline.writer import Written
 from emad.training.config import read_config
@@ -50,6 +50,6 @@ def _simulated(count: int, reporter: Reporter) -> list[Record]:
 
 
 def _figures(results: Sequence[Written]) -> list[str]:
-    faultless = [all(reward(each.draft, each.assessment) == 1 for reward in REWARDS.values()) for each in results]
+    faultless = [is_faultless(each.draft, each.assessment) for each in results]
     by_model = [sentence.author == "model" for written in results for sentence in written.sentences]
     return [f"{np.mean(faultless):.1%}", str(len(by_model)), f"{np.mean(by_model):.1%}"]

@@ -16,9 +16,9 @@ _KEPT_SHARE = 0.85  # finished rows are dropped a few at a time, since dropping 
 Choose = Callable[[Tensor, Tensor], Tensor]  # logits (rows, vocabulary) and the rows' numbers, to a token for each
 
 
-def write_reports(decoder: Decoder, prompts: Sequence[Tensor], limit: int | None = None) -> list[str]:
+def write_reports(decoder: Decoder, prompts: Sequence[Tensor]) -> list[str]:
     """The likeliest token at each step, to the end of each report."""
-    written = _continued(decoder, prompts, limit or _limit(decoder, MAX_REPORT_TOKENS), [], lambda x, _: x.argmax(1))
+    written = _continued(decoder, prompts, _limit(decoder, MAX_REPORT_TOKENS), [], lambda x, _: x.argmax(1))
     return decoder.tokenizer.decode_batch(written)
 
 

@@ -1,6 +1,5 @@
 """A model folder: safetensors and JSON under a format version. Nothing in it is unpickled."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -10,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
+from emad.core.checksum import checksum
 from emad.core.errors import ModelError, first_problem
 from emad.model import migration
 
@@ -87,7 +87,7 @@ class ModelFolder:
     def checksum(self, *names: str) -> str:
         """A short identity for some of the folder's files."""
         names = tuple(name for name in names if self.version > 1 or not name.startswith("estimator"))
-        return hashlib.sha256(b"".join(self.file(name).read_bytes() for name in names)).hexdigest()[:12]
+        return checksum(b"".join(self.file(name).read_bytes() for name in names))
 
     def _upgraded(self) -> "ModelFolder":
         if self.version == 1 and (self.path / "network.safetensors").exists():

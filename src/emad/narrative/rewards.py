@@ -51,6 +51,11 @@ def faithfulness(draft: str, case: Assessment) -> float:
     return 1.0 if truths and all(truths) else sum(truths) / max(len(truths), 1) / 2
 
 
+def is_faultless(draft: str, case: Assessment) -> bool:
+    """It is well formed, says nothing false, and leaves nothing out."""
+    return all(reward(draft, case) == 1 for reward in REWARDS.values())
+
+
 def true_sentences(draft: str, case: Assessment) -> list[bool]:
     said: set[str] = set()
     truths = []

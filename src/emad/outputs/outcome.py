@@ -1,11 +1,11 @@
 """What became of one row of a batch, and the name of its folder."""
 
-import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from emad.core.checksum import checksum
 from emad.core.report import Report
 
 # What a path cannot hold on some system, and the first letter of a name that is taken.
@@ -40,5 +40,5 @@ def folder_name(person: str) -> str:
     """The id itself where that is safe, and otherwise with %XX for the characters that are not."""
     name = _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", person)
     if len(name) > _LONGEST_NAME:
-        return f"{name[: _LONGEST_NAME - 13]}%{hashlib.sha256(person.encode()).hexdigest()[:12]}"
+        return f"{name[: _LONGEST_NAME - 13]}%{checksum(person.encode())}"
     return name

@@ -2,12 +2,11 @@
 
 from dataclasses import asdict
 from functools import cache
-from importlib.metadata import distribution
-from pathlib import Path
 
 from markupsafe import Markup
 
 from emad.core.evidence import Evidence
+from emad.core.nilearn_files import nilearn_file
 from emad.core.report import Report
 from emad.outputs import charts
 from emad.outputs.brain import COLOURS, Brain
@@ -52,6 +51,4 @@ def _regions(item: Evidence, items: dict[str, Evidence]) -> list[str]:
 
 @cache
 def _niivue() -> Markup:
-    """The copy that nilearn ships, found through the metadata because importing nilearn takes seconds."""
-    path = Path(str(distribution("nilearn").locate_file("nilearn/_assets/js/niivue.umd.js")))
-    return Markup(path.read_text(encoding="utf-8"))
+    return Markup(nilearn_file("_assets/js/niivue.umd.js").read_text(encoding="utf-8"))

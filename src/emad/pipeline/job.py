@@ -60,7 +60,7 @@ class Job:
         old = self.check(out)
         job = replace(self, labels=out / LABELS) if self.scan and old and mask_is_edited(out, old) else self
         had = {each for each, names in FORMATS.items() if old and names[0] in old.provenance.files}
-        job = replace(job, formats=self.formats | (had if self.is_dicom else had - {"dicom"}))
+        job = replace(job, formats=self.formats | {each for each in had if each != "dicom" or self.is_dicom})
         wanted = [name for each in job.formats for name in FORMATS[each]]
         if old and is_whole(out, old, wanted) and old.provenance.inputs == job._inputs(settings, out):
             return old

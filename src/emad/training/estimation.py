@@ -19,7 +19,7 @@ from emad.model.losses import stage_loss
 from emad.narrative.prompt import VALUE_NAMES
 from emad.training.examples import Examples
 from emad.training.loop import Loss, Part, Terms
-from emad.training.people import first_visits
+from emad.training.people import first_visits, vague_studies
 from emad.training.run import Run
 
 logger = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ def calibrate(run: Run) -> None:
     """A study that does not tell MCI from dementia counts towards the temperature alone."""
     logits = ModelFolder(run.out / "estimator").read("held_out", HeldOut).logits
     records = first_visits(record for record in run.people.labelled if record.person in logits)
-    vague = {record.study for record in records if record.label == "Impaired"}
+    vague = vague_studies(records)
     calibration = Calibration.fit(
         np.array([logits[record.person] for record in records]),
         np.array([truth_of(record) for record in records]),

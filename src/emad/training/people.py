@@ -87,6 +87,11 @@ class People:
         return f"Training on {len(training.records)} visits in folds {training.folds}. Labelled people: {counts}"
 
 
+def vague_studies(records: Iterable[Record]) -> set[str | None]:
+    """Those that do not tell MCI from dementia."""
+    return {record.study for record in records if record.label == "Impaired"}
+
+
 def first_visits(records: Iterable[Record]) -> list[Record]:
     """One visit for each person."""
     first: dict[str, Record] = {}
