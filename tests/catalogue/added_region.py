@@ -24,7 +24,7 @@ stored = Path(sys.argv[1])
 voxels = np.repeat(np.array(INTRACRANIAL, LABEL_TYPE), 1000).reshape(-1, 10, 10)
 labels = Volume(voxels, np.eye(4))
 volumes = counted(labels)
-without = counted(Volume(np.where(voxels > 255, 0, voxels), np.eye(4)))
+without = counted(Volume(np.where(np.isin(voxels, (1010, 2010)), 0, voxels), np.eye(4)))
 
 norms, visit = Norms.read(stored / "norms-1.json"), Visit(age=70)
 evidence = {item.id: item for item in imaging_evidence(volumes, True, visit, norms)}

@@ -44,7 +44,8 @@ def test_older_norms_leave_it_unrated_and_an_older_model_is_not_shown_it(found):
     item = found["evidence"]
     assert (item["name"], item["measure"], item["side"]) == ("Left thalamus", "thalamus", "left")
     assert (item["status"], item["cutoff"]) == ("unrated", "the norms do not cover this measure")
-    assert [name for name, shown in found["is_model_input"].items() if not shown] == ["thalamus_left", "thalamus_right"]
+    shown = found["is_model_input"]
+    assert (shown["thalamus_left"], shown["thalamus_right"], shown["hippocampus_left"]) == (False, False, True)
 
 
 @pytest.mark.parametrize("older", ["volumes_without", "cohort_evidence", "scaled"])

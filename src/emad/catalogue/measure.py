@@ -173,6 +173,7 @@ class Structure(Volumetric):
     colour: tuple[int, int, int]  # of its outline
     colour_name: str = ""  # as the key under a picture says it
     freesurfer: str = ""  # its name in aseg.stats, without the side
+    includes: tuple[str, ...] = ()  # structures that have labels of their own, and count in its volume too
 
     def label(self, side: Side | None = None) -> int:
         return self.labels[self.sides.index(side)]

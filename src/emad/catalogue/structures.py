@@ -40,6 +40,36 @@ _STRUCTURES = (
         required=True, model_input=True,
         prose=("(?:lateral |lat )?ventric(?:les?|ular)(?: system| volumes)?",),
     ),
+    Structure(
+        id="frontal_cortex", name="Frontal cortex", phrase="frontal cortex", plural="frontal cortices", worse="low",
+        labels=(1301, 2301), is_brain=True,
+        snomed=("83251001", "Frontal lobe"), colour=(240, 100, 80), colour_name="red",
+    ),
+    Structure(
+        id="temporal_cortex", name="Temporal cortex", phrase="temporal cortex", plural="temporal cortices", worse="low",
+        labels=(1305, 2305), includes=("entorhinal_cortex",), is_brain=True,
+        snomed=("78277001", "Temporal lobe"), colour=(60, 200, 170), colour_name="teal",
+    ),
+    Structure(
+        id="parietal_cortex", name="Parietal cortex", phrase="parietal cortex", plural="parietal cortices", worse="low",
+        labels=(1306, 2306), is_brain=True,
+        snomed=("16630005", "Parietal lobe"), colour=(190, 225, 80), colour_name="lime",
+    ),
+    Structure(
+        id="occipital_cortex", name="Occipital cortex", phrase="occipital cortex", plural="occipital cortices",
+        worse="low", labels=(1304, 2304), is_brain=True,
+        snomed=("31065004", "Occipital lobe"), colour=(165, 105, 235), colour_name="purple",
+    ),
+    Structure(
+        id="entorhinal_cortex", name="Entorhinal cortex", phrase="entorhinal cortex", plural="entorhinal cortices",
+        worse="low", labels=(1006, 2006), is_brain=True,
+        snomed=("3937002", "Entorhinal Cortex"), colour=(255, 140, 30), colour_name="orange",
+    ),
+    Structure(  # as T1 shows them, which is less than FLAIR does
+        id="white_matter_lesions", name="White-matter lesions", phrase="the white-matter lesion volume", worse="high",
+        normed=False, labels=(77,), is_brain=True,
+        snomed=("68523003", "Cerebral White Matter"), colour=(255, 60, 255), colour_name="magenta",
+    ),
 )
 
 # The rest of the mask. It counts in the totals, and is not reported by itself.
@@ -74,6 +104,9 @@ _DERIVED = (
             "(?:side to side|interhemispheric) (?:hippocampal )?(?:volume )?asymmetry(?: index)?",
         ),
     ),
+    ImagingMeasure(  # the greatest width of the frontal horns, over the skull's inner width in the same axial plane
+        id="evans_index", name="Evans index", phrase="the Evans index", worse="high", normed=False,
+    ),
     Volumetric(
         id="brain", name="Whole brain", phrase="[whole-brain|total brain] volume", worse="low", normed=False,
         labels=BRAIN, noise=Noise(5, _RESCANS, ageing=0.5), snomed=_BRAIN_CODE,
@@ -100,6 +133,8 @@ _DERIVED = (
 STRUCTURES = {row.id: row for row in _STRUCTURES}
 IMAGING: dict[str, ImagingMeasure] = {row.id: row for row in (*_STRUCTURES, *_DERIVED)}
 VOLUMES = {row.id: row for row in IMAGING.values() if isinstance(row, Volumetric)}
+LOBES = ("frontal_cortex", "temporal_cortex", "parietal_cortex", "occipital_cortex")
+CORTEX = (*LOBES, "entorhinal_cortex")
 
 # The label of each side.
 PAIRED: dict[str, dict[Side, int]] = {
@@ -108,10 +143,17 @@ PAIRED: dict[str, dict[Side, int]] = {
 OTHER_BRAIN: dict[Side, int] = {side: _OTHER_BRAIN.label(side) for side in SIDES}
 OTHER_CSF = _OTHER_FLUID.label()
 
+
+def _labels_of(structure: Structure, side: Side | None) -> tuple[int, ...]:
+    """Its own label first, and then those of the structures that it includes."""
+    parts = (structure, *(STRUCTURES[name] for name in structure.includes))
+    return tuple(label for part in parts for label in ((part.label(side),) if side else part.labels))
+
+
 # The labels of each volume, by evidence id. A paired structure's bare id is the total of both sides.
 REGIONS: dict[str, tuple[int, ...]] = {
-    **{STRUCTURES[name].evidence_id(side): (labels[side],) for name, labels in PAIRED.items() for side in SIDES},
-    **{row.id: row.labels for row in VOLUMES.values()},
+    **{row.evidence_id(side): _labels_of(row, side) for row in _STRUCTURES if row.paired for side in SIDES},
+    **{row.id: _labels_of(row, None) if isinstance(row, Structure) else row.labels for row in VOLUMES.values()},
 }
 REQUIRED_REGIONS = tuple(
     dict.fromkeys(row.evidence_id(side) for row in VOLUMES.values() if row.required for side in (*row.sides, None))
