@@ -7,11 +7,11 @@ import pytest
 from hypothesis import settings
 
 import emad
+from emad.anatomy.painting import lost_tissue, painted
 from emad.anatomy.template import template_path
 from emad.clinical.cutoffs import Cutoffs
 from emad.core.scan import Scan
 from emad.core.volume import Volume
-from emad.evaluation.disturbances import lost_tissue, painted
 from emad.model.folder import ModelFolder
 from emad.pipeline.reporter import Reporter
 from emad.readers.scan import read_scan

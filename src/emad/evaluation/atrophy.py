@@ -8,12 +8,12 @@ import numpy as np
 import torch
 
 from emad.anatomy.measure import measure
+from emad.anatomy.painting import lost_tissue, painted
 from emad.anatomy.segmenters import Segmenters
 from emad.catalogue.structures import PAIRED
 from emad.cohorts.labelled_scans import freesurfer_scans, manual_scans
 from emad.core.scan import Scan
 from emad.core.volume import Volume
-from emad.evaluation.disturbances import lost_tissue, painted
 from emad.evaluation.tables import Table
 from emad.training.synthesis.label_maps import read_label_map
 from emad.training.synthesis.scanner import scanned
