@@ -88,7 +88,7 @@ class Finding(BaseModel):
 
     severity: Literal["info", "warning"]
     message: str
-    about: Literal["conflict", "scan", "mask"] | None = None
+    about: Literal["conflict", "scan", "mask", "input"] | None = None  # "input": for whoever runs emad to mend
     evidence: tuple[str, ...] = ()  # for a conflict: the items that disagree
 
 

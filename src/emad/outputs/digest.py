@@ -94,6 +94,12 @@ class Digest:
         return [item for item in self.report.evidence if item.status != "unrated" and item.group != "change"]
 
     @property
+    def confidence(self) -> str:
+        diagnosis = self.report.diagnosis
+        is_provisional = diagnosis.confidence_text == "provisional"
+        return f"{diagnosis.confidence} (provisional)" if is_provisional else diagnosis.confidence
+
+    @property
     def shares(self) -> dict[Stage, float]:
         """Empty unless the scores allow several stages and the model could read them."""
         return self.report.diagnosis.shares or {}

@@ -65,7 +65,7 @@ def _height(story: Story, width: float) -> float:
 
 
 def _conclusions(digest: Digest) -> Story:
-    parts = (_headline, _flow_sheet, _summary, _prose, _clinical, _drivers)
+    parts = (_headline, _flow_sheet, _summary, _prose, _clinical, _drivers, _notes)
     return [_header(digest), Spacer(0, 6), *(flowable for part in parts for flowable in part(digest))]
 
 
@@ -158,8 +158,14 @@ def _prose(digest: Digest) -> Story:
         story += [heading("Reasoning"), *(_paragraph(run, 9) for _, run in groupby(reasoning, topic))]
     if any(sentence.author == "rule" for sentence in digest.report.sentences):
         story.append(note("* Written by rule; the rest by the model, and checked."))
-    notes = digest.findings("info", None, "scan", "mask")
-    return [*story, *(note(bold("Note."), shorten(each.message, LONGEST_NOTE)) for each in notes)]
+    return story
+
+
+def _notes(digest: Digest) -> Story:
+    """Last on the page, since they are of more use to whoever ran emad than to whoever reads the report."""
+    messages = [each.message for each in digest.findings("warning", "input")]
+    messages += [shorten(each.message, LONGEST_NOTE) for each in digest.findings("info", None, "input", "scan", "mask")]
+    return [heading("Notes on the input"), *map(note, messages)] if messages else []
 
 
 def _paragraph(sentences: Iterable[Sentence], size: float) -> Flowable:

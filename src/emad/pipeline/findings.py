@@ -35,12 +35,14 @@ def _csf_findings(case: Assessment) -> Iterator[Finding]:
     items = case.items
     csf, ratio = [item for item in present(items, CSF) if not item.earlier], items.get("csf_abeta42_40")
     if csf and "csf_assay" not in items:
-        yield _warning("CSF values are unrated, because cut-offs belong to an assay. Supply csf_assay.")
+        yield _input_warning("CSF values are unrated, because cut-offs belong to an assay. Supply csf_assay.")
     elif lacking := [item.name for item in csf if item.marker and not item.cutoff_source and not item.derived_from]:
         names, assay = ", ".join(lacking), items["csf_assay"].value
-        yield _warning(f"There is no default cut-off by {assay} for {names}. Supply your laboratory's with --cutoffs.")
+        yield _input_warning(
+            f"There is no default cut-off by {assay} for {names}. Supply your laboratory's with --cutoffs."
+        )
     elif case.marker("A").evidence == ("csf_abeta42",) and ratio and ratio.cutoff_source is None:
-        yield _warning(
+        yield _input_warning(
             "Aβ42/40 is unrated, so Aβ42 alone speaks for CSF amyloid. A cut-off for the ratio would outrank it."
         )
 
@@ -48,7 +50,7 @@ def _csf_findings(case: Assessment) -> Iterator[Finding]:
 def _plasma_findings(case: Assessment) -> Iterator[Finding]:
     results = [item for item in present(case.items, PLASMA_AMYLOID_RANKS) if not item.earlier]
     if results and all(item.cutoff_source is None for item in results):
-        yield _warning(
+        yield _input_warning(
             "Plasma p-tau217 is unrated. Supply plasma_assay (lumipulse or alzpath), or another assay's cut-offs with "
             "--cutoffs."
         )
@@ -88,3 +90,7 @@ def header_findings(scan: Scan, visit: Visit) -> list[Finding]:
 
 def _warning(message: str) -> Finding:
     return Finding(severity="warning", message=message)
+
+
+def _input_warning(message: str) -> Finding:
+    return Finding(severity="warning", message=message, about="input")

@@ -174,6 +174,6 @@ def ignored_columns(table: Table, other_sheets: int, markers: Mapping[str, str])
     if other_sheets:
         parts = "parts" if table.sheet.is_json else "sheets"
         notes.append(f"Only one of the file's {other_sheets + 1} {parts} was read: the one with the clinical values.")
-    return [Finding(severity="warning", message=message) for message in warnings] + [
-        Finding(severity="info", message=message) for message in notes
+    return [Finding(severity="warning", message=message, about="input") for message in warnings] + [
+        Finding(severity="info", message=message, about="input") for message in notes
     ]

@@ -173,7 +173,7 @@ class VisitBuilder:
         return value
 
     def _warn(self, message: str) -> None:
-        self.warnings.append(Finding(severity="warning", message=message[0].upper() + message[1:]))
+        self.warnings.append(Finding(severity="warning", message=message[0].upper() + message[1:], about="input"))
 
 
 def _possible_codes(column: Column, markers: Mapping[str, str]) -> tuple[Collection[float], str]:
