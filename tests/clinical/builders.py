@@ -4,6 +4,7 @@ from functools import cache
 
 from emad.anatomy.norms import Norms
 from emad.catalogue.measure import LaboratoryValue
+from emad.catalogue.structures import CORTEX, IMAGING, REGIONS
 from emad.catalogue.variables import VARIABLES
 from emad.clinical.assessment import Assessment
 from emad.clinical.choice import Opinion
@@ -52,16 +53,45 @@ def hippocampus(side, status, value=3.0):
     )
 
 
+BRAIN_VALUES = {"hippocampus": 3.1, **dict.fromkeys(CORTEX, 41.5), "white_matter_lesions": 2.4, "evans_index": 0.27}
+BRAIN_IDS = [IMAGING[name].evidence_id(side) for name in BRAIN_VALUES for side in IMAGING[name].sides]
+
+
+def whole_brain(statuses):
+    """A scan with lobes. `statuses` gives a status or "doubt" by evidence id, and the rest is normal."""
+    evidence = [Evidence(id="icv", name="Intracranial volume", group="imaging", value=1500, unit="mL")]
+    for measure, value in BRAIN_VALUES.items():
+        row = IMAGING[measure]
+        for side in row.sides:
+            name = row.evidence_id(side)
+            status = statuses.get(name, "normal")
+            rating = {"doubt": "motion"} if status == "doubt" else {"status": status}
+            if status in ("abnormal", "borderline"):
+                rating["direction"] = row.worse
+            if row.paired and status != "doubt":
+                rating["percentile"] = {"abnormal": 0.4, "borderline": 6, "normal": 50}[status]
+            facts = {"unit": row.unit, "marker": row.marker, "labels": REGIONS.get(name, ())}
+            evidence.append(
+                Evidence(id=name, name=row.evidence_name(side), group="imaging", value=value, **facts | rating)
+            )
+    return tuple(evidence)
+
+
 def favouring(stage, share=0.9, plausible=None):
     return stage and Opinion(
         {each: share if each == stage else (1 - share) / 2 for each in STAGES}, plausible=plausible
     )
 
 
-def assess(framework="nia-aa-2018", favoured="MCI", scan=None, cutoffs=None, unread=(), **values):
-    """`favoured` is the model's choice, its opinion or None; `scan` is the status of each hippocampus."""
+def assess(framework="nia-aa-2018", favoured="MCI", scan=None, brain=None, cutoffs=None, unread=(), **values):
+    """`favoured` is the model's choice, its opinion or None; `scan` is the status of each hippocampus.
+
+    `brain` takes the place of `scan`, with the statuses of `whole_brain`.
+    """
     evidence = list(rated(cutoffs, **values).values())
-    if scan:
+    if brain is not None:
+        evidence += whole_brain(brain)
+    elif scan:
         evidence += [hippocampus("left", scan[0], 2.71), hippocampus("right", scan[1], 3.4)]
         evidence.append(Evidence(id="icv", name="Intracranial volume", group="imaging", value=1500, unit="mL"))
     return Assessment.of(
@@ -83,6 +113,7 @@ def report_of(case, sentences=()):
         diagnosis=diagnosis,
         biomarkers=case.biomarkers,
         flags=case.flags,
+        atrophy_pattern=case.atrophy_pattern,
         unread=case.unread,
         history=case.history,
         evidence=tuple(case.items.values()),

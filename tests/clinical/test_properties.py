@@ -4,7 +4,7 @@ from itertools import pairwise
 from typing import get_args
 
 import oracle
-from clinical.builders import assess
+from clinical.builders import BRAIN_IDS, assess
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from language.samples import sample_of
@@ -62,7 +62,9 @@ histories = merged(
     few_of(
         3,
         onset=st.sampled_from(["gradual", "subacute", "sudden"]),
-        **dict.fromkeys(("other_cause", "delirium", "behaviour_change", *LEWY_CORE_FEATURES), st.booleans()),
+        **dict.fromkeys(
+            ("other_cause", "delirium", "behaviour_change", "gait_disorder", *LEWY_CORE_FEATURES), st.booleans()
+        ),
     ),
 )
 pet_reads = st.sampled_from(["positive", "negative"])
@@ -75,6 +77,7 @@ markers = merged(
             "csf_ptau181": laboratory(8, 120),
             "csf_ttau": laboratory(50, 2000),
             "scan": st.tuples(statuses, statuses),
+            "brain": st.dictionaries(st.sampled_from(BRAIN_IDS), statuses | st.just("abnormal"), max_size=5),
         },
     ),
     few_of(
@@ -157,7 +160,7 @@ def test_untested_is_never_negative(values, letter):
     tests = {
         "A": ("csf_abeta42", "amyloid_pet", "plasma_ptau217", "anti_amyloid"),
         "T": ("csf_ptau181", "tau_pet"),
-        "N": ("csf_ttau", "scan", "mta", "fdg_pet", "plasma_nfl"),
+        "N": ("csf_ttau", "scan", "brain", "mta", "fdg_pet", "plasma_nfl"),
     }[letter]
     case = assess(**{name: value for name, value in values.items() if not name.startswith(tests)})
     assert getattr(case.biomarkers, letter) == "unknown"

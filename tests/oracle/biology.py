@@ -1,6 +1,6 @@
 """A, T and N. A marker is "+", "-", "~" (borderline) or "?" (untested)."""
 
-from oracle import scores
+from oracle import atrophy, scores
 
 WORDS = {"+": "positive", "-": "negative", "~": "borderline", "?": "unknown"}
 CSF_ORDER = ("csf_abeta42_40", "csf_ptau181_abeta42", "csf_ttau_abeta42", "csf_abeta42")
@@ -103,7 +103,7 @@ def tau(chart):
 
 
 def neurodegeneration_tests(chart):
-    return chart.rated(chart.marking("N"))
+    return chart.rated(chart.marking("N")) + atrophy.lost(chart, *atrophy.CORTEX)
 
 
 def neurodegeneration(chart):

@@ -2,7 +2,7 @@
 
 import re
 
-from oracle import biology, flags, frameworks, scores
+from oracle import atrophy, biology, flags, frameworks, scores
 from oracle.meaning import VALUES, Meaning, among
 
 RESEARCH_TERM = "a research term for raised risk and not a clinical diagnosis"
@@ -127,11 +127,17 @@ def _grounds(chart):
     )
     diseased = biology.amyloid(chart) == "+" and scores.is_impaired(chart)
     is_old_scan = any(chart.items[name]["earlier"] for name in chart.rated(flags.HIPPOCAMPAL))
-    atrophy = chart.having("abnormal", flags.HIPPOCAMPAL)
+    shrunken = chart.having("abnormal", flags.HIPPOCAMPAL)
     yield Meaning(
         "Amnesia, hippocampal atrophy and positive amyloid agree, as they do in typical Alzheimer's disease",
-        diseased and frameworks.amnesia(chart) and atrophy,
-        [frameworks.amnesia(chart), atrophy],
+        diseased and frameworks.amnesia(chart) and shrunken,
+        [frameworks.amnesia(chart), shrunken],
+    )
+    yield Meaning(
+        "Posterior atrophy that spares the hippocampi, with positive amyloid, fits young-onset or atypical "
+        "Alzheimer's disease",
+        diseased and atrophy.pattern(chart) == ("posterior", None) and chart.ratings(flags.HIPPOCAMPAL) == {"normal"},
+        [*atrophy.lost(chart, *atrophy.CORTEX), deciding],
     )
     yield Meaning(
         "No hippocampal atrophy was found, which does not exclude early or atypical Alzheimer's disease",
@@ -140,7 +146,7 @@ def _grounds(chart):
     )
     yield Meaning(
         "Positive amyloid does not exclude the other cause that is flagged, since the two often occur together",
-        diseased and flags.raised(chart).keys() & {"lewy_body", "frontotemporal", "vascular"},
+        diseased and flags.raised(chart).keys() & {"lewy_body", "frontotemporal", "vascular", "hydrocephalus"},
     )
     yield Meaning(
         f"Neurodegeneration, which names no cause, is shown by {VALUES}",

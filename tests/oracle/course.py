@@ -12,6 +12,12 @@ STAGES = {"normal cognition": scores.CN, "MCI": scores.MCI, "dementia": scores.D
 ORDER = list(STAGES.values())
 MARKERS = {"A": "Amyloid", "T": "Tau", "N": "Neurodegeneration"}
 NOISE_WORDS = "beyond measurement noise"
+SCAN_FINDINGS = {
+    "hippocampal atrophy": "^hippocampus",
+    "cortical atrophy": "_cortex",
+    "extensive white-matter disease": "^white_matter_lesions$",
+    "a raised Evans index": "^evans_index$",
+}
 
 
 def years(before, after):
@@ -174,10 +180,10 @@ def _since(chart, date):
     scans = [visit for visit in chart.history if value_at(visit, "icv")]
     is_last = bool(scans) and scans[-1]["date"] == date and not chart.has("icv")
     yield Meaning(f"No volumes were measured at this visit, and the last scan is from {since}", is_last)
-    atrophy = is_last and any(
-        item["id"].startswith("hippocampus") and item.get("status") == "abnormal" for item in scans[-1]["evidence"]
-    )
-    yield Meaning(f"The last scan, at {since}, showed hippocampal atrophy, which was not measured again", atrophy)
+    found = [item["id"] for item in scans[-1]["evidence"] if item.get("status") == "abnormal"] if is_last else []
+    shown = [words for words, pattern in SCAN_FINDINGS.items() if any(re.search(pattern, name) for name in found)]
+    verb = "were" if len(shown) > 1 else "was"
+    yield Meaning(f"The last scan, at {since}, showed {' and '.join(shown)}, which {verb} not measured again", shown)
 
 
 def _stages_now(chart):

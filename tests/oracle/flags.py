@@ -2,7 +2,7 @@
 
 import re
 
-from oracle import biology, course, frameworks, scores
+from oracle import atrophy, biology, course, frameworks, scores
 from oracle.meaning import VALUES, Meaning, among
 
 URGENT = ("prion_profile", "rapid_decline", "sudden_onset", "delirium")
@@ -21,6 +21,7 @@ WORDINGS = {
     "late": "Amnesia and hippocampal atrophy without amyloid fit limbic-predominant age-related TDP-43 "
     r"encephalopathy \(LATE\)",
     "vascular": f"A vascular contribution needs thought, given {VALUES}",
+    "hydrocephalus": f"Hydrocephalus needs thought, given {VALUES}",
     "depression": "Depression, which can lower scores and does not exclude Alzheimer's disease, needs thought, "
     f"given {VALUES}",
     "young_onset": "Impairment under the age of 65 is of young onset, in which atypical and inherited diseases "
@@ -31,6 +32,8 @@ WORDINGS = {
 def raised(chart):
     """Each flag that holds, with its grounds: lists of ids, of which it must cite one from each."""
     onset, core, dat = chart.value("onset"), chart.affirmed(LEWY_CORE), chart.having("abnormal", ["dat_scan"])
+    is_posterior = atrophy.lost(chart, "parietal_cortex", "occipital_cortex")
+    anterior = [] if is_posterior else atrophy.lost(chart, "frontal_cortex", "temporal_cortex")
     grounds = {
         "prion_profile": biology.has_prion_profile(chart) and [["csf_ttau"], ["csf_ptau181"]],
         "rapid_decline": [
@@ -39,12 +42,17 @@ def raised(chart):
         "sudden_onset": onset == "sudden" and [["onset"]],
         "delirium": [chart.affirmed(["delirium"])],
         "lewy_body": len(core + dat) >= 2 and [[name] for name in core + dat],
-        "frontotemporal": chart.value("fdg_pet") == "frontotemporal"
-        and [chart.affirmed(["behaviour_change"]), ["fdg_pet"]],
+        "frontotemporal": [
+            chart.affirmed(["behaviour_change"]),
+            anterior + (["fdg_pet"] if chart.value("fdg_pet") == "frontotemporal" else []),
+        ],
         "late": biology.amyloid(chart) == "-"
         and not chart.within("age", 0, 64.999)
         and [frameworks.amnesia(chart), chart.having("abnormal", HIPPOCAMPAL), biology.amyloid_tests(chart)],
-        "vascular": chart.value("fazekas") == 3 and [["fazekas"]],
+        "vascular": [
+            chart.having("abnormal", ["white_matter_lesions"]) + (["fazekas"] if chart.value("fazekas") == 3 else [])
+        ],
+        "hydrocephalus": [chart.affirmed(["gait_disorder"]), chart.having("abnormal", ["evans_index"])],
         "depression": chart.within("gds15", 5, 15) and [["gds15"]],
         "young_onset": scores.is_impaired(chart) and chart.has("age") and chart.value("age") < 65 and [["age"]],
     }

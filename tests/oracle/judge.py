@@ -3,6 +3,7 @@
 import re
 
 from oracle import (
+    atrophy,
     biology,
     choice,
     conflicts,
@@ -27,6 +28,7 @@ def faults(report: dict) -> list[str]:
         *_rating_faults(chart),
         *choice.faults(chart),
         *_biology_faults(chart, report["biomarkers"], sentences),
+        *atrophy.faults(chart, report["atrophy_pattern"], sentences),
         *flags.faults(chart, report["flags"], sentences),
         *conflicts.unnamed(chart, sentences),
         *next_steps.faults(chart, sentences),

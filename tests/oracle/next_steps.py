@@ -54,6 +54,7 @@ def _investigations(chart):
         "name the plasma assay, so that the blood test can be rated": plasma and not chart.has("plasma_assay"),
         "supply the laboratory's cut-offs, so that its results can be rated": unrated,
         "structural imaging, by MRI or CT": not volumes and not ratings and not course.was_scanned(chart),
+        "have a radiologist read the scan for hydrocephalus": "hydrocephalus" in flags.raised(chart),
         "have a radiologist read the scan, or repeat it": volumes and not ratings,
         "an amyloid test by CSF or PET, if knowing the cause would change care": may_test
         and amyloid in "?~"

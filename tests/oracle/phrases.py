@@ -45,6 +45,8 @@ NAMES = {
     "(whole-brain|total brain) volume": "brain",
     "intracranial volume": "icv",
     "hippocampal asymmetry": "hippocampal_asymmetry",
+    "the white-matter lesion volume": "white_matter_lesions",
+    "the Evans index": "evans_index",
 }
 PLURALS = {
     "hippocampi": "hippocampus",
@@ -52,6 +54,7 @@ PLURALS = {
     "temporal horns": "temporal_horn",
     "lateral ventricles": "lateral_ventricle",
     "hippocampal occupancies": "hippocampal_occupancy",
+    **{f"{lobe} cortices": f"{lobe}_cortex" for lobe in ("frontal", "temporal", "parietal", "occipital", "entorhinal")},
 }
 NAMES |= {f"the {s} {one.replace('_', ' ')}": f"{one}_{s}" for one in PLURALS.values() for s in ("left", "right")}
 FEATURES = {

@@ -2,7 +2,7 @@
 
 import re
 
-from oracle import cause_wordings, conflicts, course, flags, next_steps, stage_wordings
+from oracle import atrophy, cause_wordings, conflicts, course, flags, next_steps, stage_wordings
 from oracle.meaning import NAMES, Meaning, among
 from oracle.phrases import is_quoted_rightly, listed
 
@@ -25,7 +25,7 @@ def read(text, chart):
     """The ids of the items that the sentence speaks of, and what it gets wrong; None for another kind of sentence."""
     if found := _person(text, chart) or _genotype(text, chart) or _doubt(text, chart):
         return found
-    topics = (stage_wordings, cause_wordings, conflicts, flags, next_steps, course)
+    topics = (stage_wordings, cause_wordings, atrophy, conflicts, flags, next_steps, course)
     for meanings in (_circumstances, *(topic.meanings for topic in topics)):
         for meaning in meanings(chart):
             if found := meaning.read(text, chart):

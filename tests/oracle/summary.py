@@ -21,6 +21,7 @@ FLAGS = {
     "frontotemporal": "frontotemporal",
     r"\blate\b": "late",
     "vascular|white-matter": "vascular",
+    "hydrocephalus": "hydrocephalus",
     "depress": "depression",
     "young": "young_onset",
 }

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import get_args
 
 from emad.catalogue.measure import AtnGroup
-from emad.catalogue.variables import VARIABLES
 from emad.clinical import biomarkers, causes, course
+from emad.clinical.atrophy import atrophy_pattern
 from emad.clinical.change import declining_scores
 from emad.clinical.choice import Opinion, StageChoice, choose_stage
 from emad.clinical.conclusion import Conclusion, Topic
@@ -20,9 +20,20 @@ from emad.clinical.scores import cognition, function, function_by_scale, global_
 from emad.clinical.staging import Allowed, Staging, staging
 from emad.clinical.work_up import next_step
 from emad.core.evidence import Evidence, Items
-from emad.core.report import Biomarkers, Confidence, Flag, Framework, History, Report, ReportedStage, Severity
+from emad.core.report import (
+    AtrophyPattern,
+    Biomarkers,
+    Confidence,
+    Flag,
+    Framework,
+    History,
+    Report,
+    ReportedStage,
+    Severity,
+)
 
 _HISTORY_FOR_CRITERIA = {"decline": "yes", "onset": "gradual", "other_cause": "no"}
+_HISTORY_WITH_OWN_SENTENCE = (*_HISTORY_FOR_CRITERIA, "amnestic", "family_history")
 _CONFIDENCE: dict[str, Confidence] = {
     "no_stage": "low",
     "open": "low",
@@ -106,6 +117,10 @@ class Assessment:
     def flags(self) -> tuple[Flag, ...]:
         return flags(self.items)
 
+    @cached_property
+    def atrophy_pattern(self) -> AtrophyPattern | None:
+        return atrophy_pattern(self.items)
+
     @property
     def confidence(self) -> Confidence:
         """In the stage, and in nothing else."""
@@ -115,7 +130,14 @@ class Assessment:
     def conclusions(self) -> tuple[Conclusion, ...]:
         """All that a report must say besides its measurements. Those of the Impression are in their order."""
         raised = [Conclusion("flag", flag.id, flag.evidence) for flag in self.flags]
-        step = next_step(self.items, self.staging, self.unread, course.last_scan(self.history) is not None)
+        step = next_step(
+            self.items,
+            self.staging,
+            self.flags,
+            self._clinical_conflicts,
+            has_unread_cells=bool(self.unread),
+            imaged_before=course.last_scan(self.history) is not None,
+        )
         return (
             *self._history(),
             *self._circumstances(),
@@ -130,7 +152,7 @@ class Assessment:
                 self.items, {group: self.marker(group) for group in get_args(AtnGroup)}, self.history
             ),
             *(flag for flag in raised if flag.name not in URGENT),
-            *relations(self.items),
+            *relations(self.items, self.staging, self.flags),
             *([step] if step else []),
             Conclusion("confidence", self._confidence_reason, staging_evidence(self.items)),
         )
@@ -139,13 +161,13 @@ class Assessment:
         return [conclusion for conclusion in self.conclusions if conclusion.topic in topics]
 
     def _history(self) -> Iterator[Conclusion]:
-        """A sentence for each item that the decoder knows, and lists of the features that are there and are not."""
+        """A sentence for each main item, and lists of the features that are there and are not."""
         told = in_group(self.items, "history")
         said_elsewhere = {("other_cause", "yes"), ("onset", "sudden"), ("onset", "subacute")}
         for item in told:
-            if VARIABLES[item.id].model_input and (item.id, item.value) not in said_elsewhere:
+            if item.id in _HISTORY_WITH_OWN_SENTENCE and (item.id, item.value) not in said_elsewhere:
                 yield Conclusion("history", f"{item.id}_{item.value}", (item.id,))
-        features = [item for item in told if not VARIABLES[item.id].model_input]
+        features = [item for item in told if item.id not in _HISTORY_WITH_OWN_SENTENCE]
         for name, answer in (("features_present", "yes"), ("features_absent", "no")):
             if listed := ids(item for item in features if item.value == answer):
                 yield Conclusion("history", name, listed)
@@ -219,6 +241,8 @@ class Assessment:
             yield term
         if injury.status == "positive":
             yield Conclusion("cause", "neurodegeneration", injury.evidence)
+        if pattern := self.atrophy_pattern:
+            yield Conclusion("pattern", f"only_{pattern.side}" if pattern.side else pattern.id, pattern.evidence)
 
     def _uncounted_blood_test(self) -> Iterator[Conclusion]:
         """Why amyloid status is not what the blood test says."""

@@ -7,8 +7,9 @@ from typing import Literal
 from emad.core.report import Section, Stage
 
 Topic = Literal[
-    "stage", "course", "cause", "flag", "next_step", "confidence", "conflict", "history", "circumstance", "change"
-]
+    "stage", "course", "cause", "pattern", "flag", "next_step", "confidence",
+    "conflict", "history", "circumstance", "change",
+]  # fmt: skip
 SECTION_OF: dict[Topic, Section] = {
     "history": "Reasoning",
     "circumstance": "Reasoning",
@@ -17,6 +18,7 @@ SECTION_OF: dict[Topic, Section] = {
     "stage": "Diagnosis",
     "course": "Diagnosis",
     "cause": "Diagnosis",
+    "pattern": "Diagnosis",
     "flag": "Diagnosis",
     "next_step": "Diagnosis",
     "confidence": "Confidence",

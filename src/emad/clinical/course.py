@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from emad.catalogue import MEASURES
 from emad.catalogue.measure import AtnGroup
+from emad.clinical.atrophy import cortical_atrophy
 from emad.clinical.biomarkers import MarkerResult, amyloid_results
 from emad.clinical.carrying import visit_name
 from emad.clinical.change import (
@@ -16,7 +17,7 @@ from emad.clinical.change import (
     worsened,
 )
 from emad.clinical.conclusion import Conclusion, Topic
-from emad.clinical.items import abnormal, ids, in_group, present, score, word
+from emad.clinical.items import abnormal, ids, in_group, measured, present, score, word
 from emad.clinical.scores import function, global_cdr, staging_evidence
 from emad.clinical.staging import Allowed
 from emad.core.evidence import Evidence, Items
@@ -73,9 +74,21 @@ def biological_course(items: Items, markers: Mapping[AtnGroup, MarkerResult], hi
         yield Conclusion("course", "amyloid_lapsed", lapsed)
     if shrinking := [item for item in worsened(items) if is_of_volume(item)]:
         yield _since("course", "atrophy_progressing", shrinking)
-    scan = None if in_group(items, "imaging") else last_scan(history)
-    if scan and any(item.measure == "hippocampus" for item in abnormal(scan.evidence)):
-        yield Conclusion("course", "earlier_atrophy", words={"since": visit_name(scan.date)})
+    if not in_group(items, "imaging") and (scan := last_scan(history)):
+        yield from _earlier_findings(scan)
+
+
+def _earlier_findings(scan: EarlierVisit) -> Iterator[Conclusion]:
+    """A visit without a scan has no volumes, but what the last one showed is still there."""
+    findings = {
+        "hippocampal atrophy": abnormal(measured(scan.items, "hippocampus")),
+        "cortical atrophy": cortical_atrophy(scan.items),
+        "extensive white-matter disease": abnormal(measured(scan.items, "white_matter_lesions")),
+        "a raised Evans index": abnormal(measured(scan.items, "evans_index")),
+    }
+    if shown := [words for words, found in findings.items() if found]:
+        words = {"since": visit_name(scan.date), "before": " and ".join(shown)}
+        yield Conclusion("course", "earlier_atrophy", words=words | {"was": "was" if len(shown) == 1 else "were"})
 
 
 def earlier_results(items: Items, history: History) -> Iterator[Conclusion]:

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from emad.catalogue.variables import MTA
+from emad.clinical.atrophy import frontotemporal_atrophy
 from emad.clinical.biomarkers import amyloid, has_prion_profile
 from emad.clinical.causes import amnesia
 from emad.clinical.change import RAPID_LOSS
-from emad.clinical.items import abnormal, ids, is_users_own, present, rated, score, word
+from emad.clinical.items import abnormal, ids, is_users_own, measured, present, rated, score, word
 from emad.clinical.scores import staging_evidence
 from emad.clinical.staging import staging
 from emad.core.evidence import Evidence, Items
@@ -51,7 +52,9 @@ def _lewy_body(items: Items) -> Grounds:
 
 def _frontotemporal(items: Items) -> Grounds:
     behaviour = _reported(items, "behaviour_change")
-    return (*behaviour, "fdg_pet") if behaviour and word(items, "fdg_pet") == "frontotemporal" else ()
+    metabolism = ("fdg_pet",) if word(items, "fdg_pet") == "frontotemporal" else ()
+    imaging = (*ids(frontotemporal_atrophy(items)), *metabolism)
+    return (*behaviour, *imaging) if behaviour and imaging else ()
 
 
 def _late(items: Items) -> Grounds:
@@ -65,7 +68,12 @@ def _late(items: Items) -> Grounds:
 
 
 def _vascular(items: Items) -> Grounds:
-    return _abnormal(items, "fazekas")
+    return _abnormal(items, "white_matter_lesions", "fazekas")
+
+
+def _hydrocephalus(items: Items) -> Grounds:
+    gait, ventricles = _reported(items, "gait_disorder"), _abnormal(items, "evans_index")
+    return (*gait, *ventricles) if gait and ventricles else ()
 
 
 def _depression(items: Items) -> Grounds:
@@ -96,6 +104,7 @@ _RULES = (
     FlagRule("frontotemporal", "frontotemporal features", "Rascovsky et al. 2011, PMID 21810890", _frontotemporal),
     FlagRule("late", "a pattern that fits LATE", "Wolk et al. 2025, PMID 39807681", _late),
     FlagRule("vascular", "extensive white-matter disease", "Sachdev et al. 2025, PMID 40955506", _vascular),
+    FlagRule("hydrocephalus", "features of hydrocephalus", "Nakajima et al. 2021, PMID 33455998", _hydrocephalus),
     FlagRule("depression", "depressive symptoms", "Sheikh and Yesavage 1986", _depression),
     FlagRule("young_onset", "young onset", "Impairment under 65, by convention", _young_onset),
 )
@@ -113,7 +122,7 @@ def flags(items: Items) -> tuple[Flag, ...]:
 
 def hippocampal_ratings(items: Items) -> list[Evidence]:
     """By measured volume, or by a radiologist's MTA score."""
-    found = rated(present(items, ("hippocampus", "hippocampus_left", "hippocampus_right", *MTA)))
+    found = rated([*measured(items, "hippocampus"), *present(items, MTA)])
     return [item for item in found if not is_users_own(item)]
 
 

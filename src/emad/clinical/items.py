@@ -33,6 +33,11 @@ def present(items: Items, names: Iterable[str]) -> list[Evidence]:
     return [items[name] for name in names if name in items]
 
 
+def measured(items: Items, *measures: str) -> list[Evidence]:
+    """What the scan gave for these measures: each side or, where the sides are not known, the total."""
+    return [item for item in in_group(items, "imaging") if item.measure in measures]
+
+
 def rated(found: Iterable[Evidence]) -> list[Evidence]:
     """A value with no cut-off is neither normal nor abnormal, and so is no ground for a conclusion."""
     return [item for item in found if item.status != "unrated"]

@@ -9,30 +9,42 @@ from emad.catalogue.variables import AMYLOID_PET, CSF, MEMORY_TESTS
 from emad.clinical.biomarkers import PLASMA_AMYLOID_RANKS, amyloid
 from emad.clinical.change import declining_scores
 from emad.clinical.conclusion import Conclusion
-from emad.clinical.conflicts import clinical_conflicts
-from emad.clinical.flags import URGENT, flags
+from emad.clinical.flags import URGENT
 from emad.clinical.items import ids, in_group, present, rated, word
 from emad.clinical.scores import function_by_scale, global_cdr, rated_tests, severity, staging_evidence
 from emad.clinical.staging import Staging
 from emad.core.evidence import Items
+from emad.core.report import Flag
 
 Step = tuple[str, tuple[str, ...]]  # its name, and the evidence that calls for it
 _CAUSE_IS_NAMED_BY = ("lewy_body", "frontotemporal", "late")
 
 
-def next_step(items: Items, staging: Staging, unread: Sequence[str], imaged_before: bool = False) -> Conclusion | None:
-    name, evidence = next(_steps(items, staging, imaged_before), (None, ()))
+def next_step(
+    items: Items,
+    staging: Staging,
+    flags: Sequence[Flag],
+    conflicts: Sequence[Conclusion],
+    *,
+    has_unread_cells: bool,
+    imaged_before: bool,
+) -> Conclusion | None:
+    name, evidence = next(_steps(items, staging, flags, conflicts, imaged_before), (None, ()))
     if name is None:
         return None
-    if unread and name not in URGENT:  # what the step would ask for may be among the cells that were not read
+    if has_unread_cells and name not in URGENT:  # what the step would ask for may be among them
         return Conclusion("next_step", "unread")
     return Conclusion("next_step", name, evidence)
 
 
-def _steps(items: Items, staging: Staging, imaged_before: bool) -> Iterator[Step]:
-    raised = {flag.id: flag.evidence for flag in flags(items)}
+def _steps(
+    items: Items, staging: Staging, flags: Sequence[Flag], conflicts: Sequence[Conclusion], imaged_before: bool
+) -> Iterator[Step]:
+    raised = {flag.id: flag.evidence for flag in flags}
     yield from ((name, raised[name]) for name in URGENT if name in raised)
-    if disputed := [each for each in clinical_conflicts(items) if each.name != "other_cause"]:
+    if "hydrocephalus" in raised:  # it can be treated, whatever the stage
+        yield "hydrocephalus", raised["hydrocephalus"]
+    if disputed := [each for each in conflicts if each.name != "other_cause"]:
         yield "review", disputed[0].evidence
     if "depression" in raised and staging.is_impaired:
         yield "mood", raised["depression"]

@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, field_serializer
 
+from emad.catalogue.measure import Side
 from emad.core.charts import Charts
 from emad.core.evidence import Evidence, Finding, Items
 from emad.core.scan import DistortionCorrection
@@ -17,6 +18,7 @@ Marker = Literal["positive", "negative", "borderline", "unknown"]
 Section = Literal["Reasoning", "Diagnosis", "Confidence"]
 Framework = Literal["nia-aa-2018", "nia-aa-2011", "aa-2024", "iwg-2", "iwg-2024"]
 Severity = Literal["mild", "moderate", "severe"]
+PatternId = Literal["medial_temporal", "posterior", "frontotemporal", "one_sided", "diffuse"]
 NOTICE = "Research software, not a medical device. Not for diagnosis or treatment."
 
 
@@ -63,6 +65,15 @@ class Flag(_Record):
     name: str
     evidence: tuple[str, ...]
     source: str
+
+
+class AtrophyPattern(_Record):
+    """Which regions of the brain stand out as atrophied."""
+
+    id: PatternId
+    name: str
+    side: Side | None = None  # of a one-sided pattern
+    evidence: tuple[str, ...]
 
 
 class Biomarkers(_Record):
@@ -136,6 +147,7 @@ class Report(_Record):
     diagnosis: Diagnosis
     biomarkers: Biomarkers
     flags: tuple[Flag, ...] = ()  # the most urgent first
+    atrophy_pattern: AtrophyPattern | None = None
     evidence: tuple[Evidence, ...]
     sentences: tuple[Sentence, ...]
     findings: tuple[Finding, ...]

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from emad.catalogue import MEASURES
 from emad.catalogue.measure import Choice, Measure, Text, Variable
-from emad.catalogue.structures import IMAGING
+from emad.catalogue.structures import IMAGING, STRUCTURES
 from emad.catalogue.variables import SCREENING_TESTS, VARIABLES
 from emad.clinical.items import is_users_own
 from emad.core.evidence import Evidence
@@ -101,8 +101,10 @@ def predicate(item: Evidence) -> str:
             return "is [abnormal|outside the normal range]"
         if item.group == "cognition":
             return "is [impaired|in the impaired range]"
-        if item.group == "imaging":
-            return "is [reduced|below the normal range]" if item.direction == "low" else "is [enlarged|dilated]"
+        if item.group == "imaging" and item.direction == "low":
+            return "is [reduced|below the normal range]"
+        if item.measure in STRUCTURES and not STRUCTURES[item.measure].is_brain:
+            return "is [enlarged|dilated]"
         return "is [reduced|low]" if item.direction == "low" else "is [raised|elevated]"
     states = {"normal": "is [normal|within normal limits|in the normal range]", "borderline": "is borderline"}
     return states.get(item.status, "is [not rated|left unrated]")

@@ -7,9 +7,10 @@ from itertools import pairwise
 import numpy as np
 
 from emad.catalogue.measure import Group
+from emad.catalogue.structures import CORTEX
 from emad.clinical.assessment import Assessment
 from emad.clinical.conclusion import Conclusion
-from emad.clinical.items import ids, in_group, is_users_own, present, rated
+from emad.clinical.items import ids, in_group, is_users_own, measured, rated
 from emad.core.evidence import Evidence, Items
 from emad.language import phrases
 from emad.language.choices import chosen
@@ -17,7 +18,6 @@ from emad.language.conclusions import template
 from emad.language.layout import Line, rendered
 
 _GRAVEST_FIRST = ("abnormal", "borderline", "normal", "unrated")
-_HIPPOCAMPI = ("hippocampus_left", "hippocampus_right", "hippocampus")
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def outline(case: Assessment, scan_first: bool = True) -> list[Entry]:
         *case.on("change"),
         *_circumstances(case, "unread"),
         *case.on("conflict"),
-        *case.on("stage", "course", "cause", "flag", "next_step", "confidence"),
+        *case.on("stage", "course", "cause", "pattern", "flag", "next_step", "confidence"),
     ]
     return [entry for entry in entries if isinstance(entry, Conclusion) or entry.items]
 
@@ -122,15 +122,18 @@ def _scores(case: Assessment) -> Iterator[Entry]:
 
 def _imaging(case: Assessment) -> Iterator[Entry]:
     trusted = {item.id: item for item in in_group(case.items, "imaging") if not item.doubt}
-    hippocampi = present(trusted, _HIPPOCAMPI)
-    asymmetry = present(trusted, ["hippocampal_asymmetry"])
-    others = [item for item in trusted.values() if item not in (*hippocampi, *asymmetry)]
+    hippocampi, asymmetry = measured(trusted, "hippocampus"), measured(trusted, "hippocampal_asymmetry")
+    cortex, other_causes = measured(trusted, *CORTEX), measured(trusted, "white_matter_lesions", "evans_index")
+    others = [item for item in trusted.values() if item not in (*hippocampi, *asymmetry, *cortex, *other_causes)]
     yield Statement(hippocampi, lead="[on MRI, |on the scan, |]")
     elsewhere = "[elsewhere, |beyond that, ]" if hippocampi else "[on MRI, |on the scan, ]"
     yield Statement([item for item in others if item.status == "abnormal"], False, elsewhere)
     yield Statement([item for item in others if item.status == "borderline"], False)
     yield Statement([item for item in others if item.status == "normal" and not item.derived_from], False)
     yield Statement([item for item in asymmetry if item.status == "abnormal"])
+    for status in ("abnormal", "borderline", "normal"):
+        yield Statement([item for item in cortex if item.status == status], False)
+    yield Statement(rated(other_causes))
     yield from _circumstances(case, "volumes_in_doubt", "no_norms")
     yield Statement(_of_this_visit(case, "radiology"))
     yield from _circumstances(case, "no_scan", "no_volumes")

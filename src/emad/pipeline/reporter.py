@@ -134,6 +134,7 @@ class Reporter:
             diagnosis=written.diagnosis,
             biomarkers=case.biomarkers,
             flags=case.flags,
+            atrophy_pattern=case.atrophy_pattern,
             evidence=tuple(case.items.values()),
             sentences=tuple(written.sentences),
             findings=(*findings, *clinical_findings(case, untrained)),

@@ -54,6 +54,8 @@ def _is_decided(claimed: Conclusion, case: Assessment) -> bool:
         return "apoe" in case.items
     if claimed.name == "no_scan" and not in_group(case.items, "imaging"):  # a radiologist's ratings may be of a CT
         return False
+    if claimed.topic == "pattern":
+        return case.atrophy_pattern is not None
     if claimed.topic == "circumstance":
         return not case.unread
     return claimed.topic in ("stage", "confidence", "conflict")

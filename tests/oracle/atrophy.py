@@ -1,0 +1,55 @@
+"""The pattern of atrophy, as docs/criteria.md defines it, and the sentences that name it."""
+
+from oracle.meaning import Meaning
+
+LOBES = ("frontal_cortex", "temporal_cortex", "parietal_cortex", "occipital_cortex")
+CORTEX = (*LOBES, "entorhinal_cortex")
+REGIONS = ("hippocampus", *CORTEX)
+OTHER_SIDE = {"left": "right", "right": "left"}
+WORDS = {
+    ("medial_temporal", None): "medial temporal",
+    ("posterior", None): "posterior",
+    ("frontotemporal", None): "frontal or temporal",
+    ("diffuse", None): "diffuse",
+    ("one_sided", "left"): "one-sided, on the left",
+    ("one_sided", "right"): "one-sided, on the right",
+}
+
+
+def of(*regions):
+    return [f"{region}{side}" for region in regions for side in ("", "_left", "_right")]
+
+
+def lost(chart, *regions):
+    return chart.having("abnormal", of(*regions))
+
+
+def pattern(chart):
+    """Its id and side, or None."""
+    in_doubt = any(chart.items[name]["doubt"] for name in chart.given(of(*REGIONS)))
+    if in_doubt or not lost(chart, *REGIONS) or not chart.rated(of(*LOBES)):
+        return None
+    regions = [region for region in REGIONS if lost(chart, region)]
+    for side, other in OTHER_SIDE.items():
+        sides = {(chart.status(f"{region}_{side}"), chart.status(f"{region}_{other}")) for region in regions}
+        if len(regions) >= 2 and lost(chart, *LOBES) and sides == {("abnormal", "normal")}:
+            return "one_sided", side
+    front, back = lost(chart, "frontal_cortex"), lost(chart, "parietal_cortex", "occipital_cortex")
+    if back:
+        return "diffuse" if front else "posterior", None
+    return "medial_temporal" if lost(
+        chart, "hippocampus", "entorhinal_cortex"
+    ) and not front else "frontotemporal", None
+
+
+def meanings(chart):
+    for named, words in WORDS.items():
+        yield Meaning(f"The pattern of atrophy is {words}", pattern(chart) == named, lost(chart, *REGIONS))
+
+
+def faults(chart, given, sentences):
+    named = given and (given["id"], given["side"])
+    if named != pattern(chart):
+        yield f"the pattern of atrophy is {named}, not {pattern(chart)}"
+    if named and not any(sentence["text"].startswith("The pattern of atrophy") for sentence in sentences):
+        yield "no sentence names the pattern of atrophy"
