@@ -15,6 +15,7 @@ from emad.core.evidence import Evidence
 from emad.core.report import Framework, History
 from emad.core.visit import Visit
 from emad.language.prompt import clinical_lines, instruction, is_model_input, values
+from emad.language.prose import results_in_words
 from emad.model.config import NetworkConfig
 from emad.model.encoders import Inputs
 
@@ -33,15 +34,16 @@ class Case:
         kept = tuple(item for item in self.evidence if groups.isdisjoint((item.id, item.group, *item.derived_from)))
         return replace(self, evidence=kept, image=None if {"imaging", "image"} & set(names) else self.image)
 
-    def for_estimate(self) -> "Case":
+    def for_estimate(self, reads_markers: bool = False) -> "Case":
         """What the estimate may read: no volume in doubt, nor the image that it came from.
 
-        Markers and genes speak to cause and risk, so they are withheld wherever the report can give a stage.
+        Markers and genes speak to cause and risk, so they are withheld wherever the report can give a stage,
+        unless the estimator `reads_markers`, as the paper's does.
         """
         unusable = [item.id for item in self.evidence if item.doubt or not is_model_input(item)]
         if any(item.doubt for item in self.evidence):
             unusable.append("image")
-        if staging({item.id: item for item in self.evidence}).allowed:
+        if not reads_markers and staging({item.id: item for item in self.evidence}).allowed:
             unusable += ["biomarker", "genetics", "family_history"]
         return self.without(*unusable)
 
@@ -53,9 +55,10 @@ class Case:
     def prompt(self, network: NetworkConfig, assessment: Assessment) -> Inputs:
         """The decoder's inputs."""
         inputs = self.inputs(network.knows_age(self.visit.age))
-        return (
-            replace(inputs, instruction=instruction(self.framework, assessment)) if network.reads_estimate else inputs
-        )
+        text = instruction(self.framework, assessment if network.reads_estimate else None)
+        if network.reader == "free":
+            text += results_in_words(Assessment.of(self.evidence, self.framework))
+        return replace(inputs, instruction=text)
 
 
 def evidence_of(

@@ -274,12 +274,12 @@ class Assessment:
     @cached_property
     def _confidence_reason(self) -> str:
         reasons = {
-            "no_stage": not self.staging.allowed,
+            "no_stage": not self.stages,
             "open": self.stage == "Undetermined",
             "no_function": self.staging.provisional,
             "chosen_by_model": len(self.staging.allowed) > 1,
             "disputed": self.choice.disputed,
-            "conflict": bool(self._clinical_conflicts),
+            "conflict": bool(self._clinical_conflicts) or self.stage not in self.staging.allowed,
             "declining": self.stage == "CN" and bool(declining_scores(self.items)),
             "no_rating": global_cdr(self.items) is None,
             "no_test": cognition(self.items) is None,

@@ -19,6 +19,7 @@ Section = Literal["Reasoning", "Diagnosis", "Confidence"]
 Framework = Literal["nia-aa-2018", "nia-aa-2011", "aa-2024", "iwg-2", "iwg-2024"]
 Severity = Literal["mild", "moderate", "severe"]
 PatternId = Literal["medial_temporal", "posterior", "frontotemporal", "one_sided", "diffuse"]
+ReaderName = Literal["closed", "free"]  # the first reads only emad's own wordings, and the second any prose
 NOTICE = "Research software, not a medical device. Not for diagnosis or treatment."
 
 
@@ -107,6 +108,7 @@ class ScanSummary(_Record):
 class Provenance(_Record):
     emad: str
     model: str  # checksum of the network that wrote the text
+    reader: ReaderName = "closed"  # which reader checked the sentences that the network wrote
     segmenter: str | None = None  # checksum; volumes compare only between reports with the same one
     norms: str | None = None
     scan: str | None = None  # checksum of its voxels

@@ -87,16 +87,22 @@ def cohorts(records: Sequence[Record]) -> dict[str, list[Record]]:
 
 def _add(found: OutOfFold, run: Run, estimator: Estimator, training: list[Record], held_out: list[Record]) -> None:
     """Score one fold with the estimator, with each ablation of its inputs, and with each baseline."""
-    cases = [scored_case(run, record) for record in held_out]
+    cases, reads_markers = [scored_case(run, record) for record in held_out], estimator.config.reads_markers
     ablations = {
-        name: [case.without(*withheld).for_estimate() for case in cases] for name, withheld in _WITHHELD.items()
+        name: [case.without(*withheld).for_estimate(reads_markers) for case in cases]
+        for name, withheld in _WITHHELD.items()
     }
     order = np.random.default_rng(0).permutation(len(cases))
     others = dict(zip(order.tolist(), np.roll(order, 1).tolist(), strict=True))
     ablations["emad, images shuffled"] = [
         replace(case, image=cases[others[n]].image) for n, case in enumerate(ablations[MODEL])
     ]
-    ablations["emad, markers never withheld"] = cases
+    if reads_markers:
+        ablations["emad without markers and APOE"] = [
+            case.without("biomarker", "genetics") for case in ablations[MODEL]
+        ]
+    else:
+        ablations["emad, markers never withheld"] = cases
     for name, shown in ablations.items():
         rows = []
         for start in range(0, len(shown), _BATCH):
@@ -105,7 +111,7 @@ def _add(found: OutOfFold, run: Run, estimator: Estimator, training: list[Record
         if name == MODEL and (calibration := estimator.config.calibration):
             found.plausible += map(calibration.plausible, rows)
     complete = [case_of(record, run.norms) for record in (*training, *held_out)]
-    permitted = [case.without(*run.config.data.label_defining) for case in complete]
+    permitted = [case.without(*run.config.data.label_defining).for_estimate(reads_markers) for case in complete]
     labels = np.array([truth_of(record) for record in training])
     for name, features in _BASELINES.items():
         inputs = complete if name == "MMSE" else permitted  # this baseline stands even where it defines the label
@@ -114,7 +120,7 @@ def _add(found: OutOfFold, run: Run, estimator: Estimator, training: list[Record
 
 
 def _values(case: Case) -> dict[str, float]:
-    return values({item.id: item for item in case.for_estimate().evidence})
+    return values({item.id: item for item in case.evidence})
 
 
 def _raw_volumes(case: Case) -> dict[str, float]:

@@ -14,6 +14,8 @@ from emad.core.report import Section
 SECTIONS: tuple[Section, ...] = get_args(Section)
 REFERENCE = r"\{([a-z0-9_]+)(\.percentile)?\}"
 
+_SENTENCE = r"(?!<)(?:(?!</?[A-Za-z]+>).)+"  # it holds no tag, though it may quote a result such as >1700
+
 
 @dataclass(frozen=True)
 class Line:
@@ -29,7 +31,7 @@ def rendered(lines: Iterable[Line]) -> str:
 
 
 def is_well_formed(text: str) -> bool:
-    return bool(re.fullmatch("".join(rf"<{each}>\n(?:[^<>\n]+\n)+</{each}>\n" for each in SECTIONS), text))
+    return bool(re.fullmatch("".join(rf"<{each}>\n(?:{_SENTENCE}\n)+</{each}>\n" for each in SECTIONS), text))
 
 
 def parsed(text: str) -> list[Line]:

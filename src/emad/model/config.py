@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt, model_v
 from tokenizers import Tokenizer
 
 from emad.core.extras import require_train_extra
+from emad.core.report import ReaderName
 from emad.model.attention import HEAD_WIDTH
 from emad.model.folder import ModelFolder
 
@@ -41,6 +42,7 @@ class Backbone(BaseModel):
 
 class DecoderConfig(Backbone):
     lora_rank: PositiveInt = 8
+    bos: bool = False  # its prompt begins with the BOS token, as the texts that it was pretrained on did
 
 
 class NetworkConfig(BaseModel):
@@ -53,6 +55,7 @@ class NetworkConfig(BaseModel):
     text_encoder: Backbone
     decoder: DecoderConfig
     reads_estimate: bool = False  # the decoder is told the estimate; otherwise it finds the stage itself
+    reader: ReaderName = "closed"  # of the decoder's drafts: "closed" for emad's own wordings, "free" for any prose
 
     def knows_age(self, age: float | None) -> bool:
         return age is None or self.ages[0] <= age <= self.ages[1]

@@ -25,6 +25,7 @@ class EstimatorConfig(BaseModel):
 
     variables: tuple[str, ...] = ()  # the inputs of the linear head
     label_defining: tuple[str, ...] = ()  # never shown to it, in training or in a report
+    reads_markers: bool = False  # biomarkers and APOE are inputs even where the scores give a stage
     calibration: Calibration | None = None  # None until the calibration stage has run
     calibrated_on: tuple[str, ...] = ()  # the evidence that its real people had; simulation taught it the rest
 

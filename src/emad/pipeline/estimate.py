@@ -40,7 +40,8 @@ def probabilities(estimator: Estimator, cases: Sequence[Case]) -> list[Probabili
 
 def estimate(estimator: Estimator, case: Case) -> Estimate:
     """From the inputs that the calibration holds for, so never from what defined the training labels."""
-    seen, calibration = case.for_estimate().without(*estimator.config.label_defining), estimator.config.calibration
+    seen = case.for_estimate(estimator.config.reads_markers).without(*estimator.config.label_defining)
+    calibration = estimator.config.calibration
     groups = list(dict.fromkeys(item.group for item in seen.evidence))
     whole, *partial = probabilities(estimator, [seen, *map(seen.without, groups)])
     withheld = tuple(item.id for item in case.evidence if item not in seen.evidence)

@@ -141,5 +141,11 @@ class Reporter:
             missing=missing(case),
             unread=case.unread,
             history=case.history,
-            provenance=Provenance(emad=version("emad"), model=self.writer.checksum, segmenter=segmenter, norms=norms),
+            provenance=Provenance(
+                emad=version("emad"),
+                model=self.writer.checksum,
+                reader=self.writer.network.config.reader,
+                segmenter=segmenter,
+                norms=norms,
+            ),
         )

@@ -60,6 +60,7 @@ class EstimatorStage(StageSettings):
     shrinkage: NonNegativeFloat  # L2 penalty on the neural head's logits
     calibration_folds: PositiveInt = 4  # an estimator is trained without each of these, and their weights averaged
     coverage: Share = 0.9  # of the conformal set
+    reads_markers: bool = False  # biomarkers and APOE are inputs even where the scores give a stage, as in the paper
 
 
 class GrounderStage(StageSettings):
@@ -104,6 +105,7 @@ class Config(_Section):
     grounder: GrounderStage
     sft: SftStage
     grpo: GrpoStage
+    gradient_checkpointing: bool = False  # in pretrained networks: less memory, for a second forward pass
 
     def omits(self, stage: str) -> bool:
         """Whether the stage has an optional section that was left out. Norms and calibration have no section."""
@@ -113,10 +115,19 @@ class Config(_Section):
 def read_config(name: str) -> Config:
     """`name` is a preset, or the path of a TOML file that overrides some settings of its `preset`."""
     try:
-        return Config.model_validate(_settings(name))
+        return _with_bos(Config.model_validate(_settings(name)))
     except ValidationError as error:
         problems = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
         raise ModelError(f"{name}: {problems}") from None
+
+
+def _with_bos(config: Config) -> Config:
+    """A pretrained decoder is given its BOS token, unless the file says otherwise."""
+    decoder = config.network.decoder
+    if not decoder.pretrained or "bos" in decoder.model_fields_set:
+        return config
+    network = config.network.model_copy(update={"decoder": decoder.model_copy(update={"bos": True})})
+    return config.model_copy(update={"network": network})
 
 
 def _settings(name: str) -> dict[str, Any]:

@@ -38,7 +38,8 @@ def train_estimator(run: Run) -> None:
     """An estimator is trained without each calibration fold and scores that fold. Their weights are then averaged."""
     stage, members, logits = run.config.estimator, [], {}
     defining = run.config.data.label_defining
-    config = EstimatorConfig(variables=tuple(n for n in VALUE_NAMES if n not in defining), label_defining=defining)
+    variables = tuple(name for name in VALUE_NAMES if name not in defining)
+    config = EstimatorConfig(variables=variables, label_defining=defining, reads_markers=stage.reads_markers)
     for fold in run.people.folds[: stage.calibration_folds]:
         torch.manual_seed(stage.schedule.seed)
         estimator = Estimator(config, run.folder)
@@ -48,7 +49,8 @@ def train_estimator(run: Run) -> None:
         run.fit(f"estimator/without-fold-{fold}", stage, estimator, _loss(estimator, examples, run))
         with torch.no_grad():
             for record in first_visits(each for each in run.people.labelled if each.fold == fold):
-                logits[record.person] = estimator([scored_case(run, record).for_estimate().inputs()])[0].tolist()
+                inputs = scored_case(run, record).for_estimate(stage.reads_markers).inputs()
+                logits[record.person] = estimator([inputs])[0].tolist()
         members.append(estimator.cpu().state_dict())
 
     def write() -> None:
@@ -108,7 +110,7 @@ def _loss(estimator: Estimator, examples: Examples, run: Run) -> Loss:
         real_count = math.ceil(stage.real_share * batch.size)
         drawn = [real(batch.random) for _ in range(real_count)]
         drawn += [simulated(batch.random) for _ in range(batch.size - real_count)]
-        inputs = [case.without(*defining).for_estimate().inputs() for _, case in drawn]
+        inputs = [case.without(*defining).for_estimate(stage.reads_markers).inputs() for _, case in drawn]
         neural = estimator.neural_head(inputs)
         real_logits = (estimator.linear_head(inputs) + neural)[:real_count]
         simulated_logits = estimator.linear_head(inputs, train_only=simulated_scores)[real_count:]
