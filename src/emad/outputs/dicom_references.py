@@ -14,8 +14,7 @@ from pydicom.uid import MRImageStorage
 from pydicom.valuerep import DSfloat
 
 from emad.core.volume import Grid
-from emad.readers.dicom.headers import Slice
-from emad.readers.dicom.source import Source
+from emad.readers.dicom.source import Source, SourceSlice
 
 
 def derived_uid(seed: str) -> str:
@@ -34,7 +33,7 @@ def slice_stand_ins(source: Source, grid: Grid) -> list[Dataset]:
         image.ImageOrientationPatient = _decimals(orientation)
         image.PixelSpacing = _decimals(planes[0].spacing)
         image.SliceThickness = round(float(grid.spacing_mm[2]), 4)
-        image.LossyImageCompression = "01" if source.slices[0].series.lossy else "00"
+        image.LossyImageCompression = "01" if source.lossy else "00"
         stand_ins.append(image)
     return stand_ins
 
@@ -71,11 +70,11 @@ def _stand_in_uid(index: int) -> str:
     return derived_uid(f"stand-in {index}")
 
 
-def _one_a_file(source: Source) -> list[Slice]:
-    return list({image.file: image for image in source.slices}.values())
+def _one_a_file(source: Source) -> list[SourceSlice]:
+    return list({image.sop_instance_uid: image for image in source.slices}.values())
 
 
-def _reference(image: Slice) -> Dataset:
+def _reference(image: SourceSlice) -> Dataset:
     reference = Dataset()
     reference.ReferencedSOPClassUID, reference.ReferencedSOPInstanceUID = image.sop_class_uid, image.sop_instance_uid
     return reference

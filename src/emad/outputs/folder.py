@@ -15,8 +15,10 @@ from emad.outputs.lock import locked
 
 JSON, PAGE, LABELS, THUMBNAIL = "report.json", "report.html", "labels.nii.gz", "thumbnail.jpg"
 PDF, SEG, SR = "report.pdf", "segmentation.dcm", "measurements.dcm"
-FORMATS = {"pdf": (PDF,), "dicom": (SEG, SR)}
-_EXTRAS = (THUMBNAIL, PDF, SEG, SR)
+MEASUREMENT = "measurement.npz"  # it can be given in place of the scan
+DICOM_SOURCE = "dicom-source.json"  # beside it: what DICOM files need of the scan's headers. It names the patient
+FORMATS = {"pdf": (PDF,), "dicom": (SEG, SR), "measurement": (MEASUREMENT,)}
+_EXTRAS = (MEASUREMENT, DICOM_SOURCE, THUMBNAIL, PDF, SEG, SR)
 FILES = (JSON, LABELS, *_EXTRAS, PAGE)  # in the order that they are moved into place
 
 
@@ -97,17 +99,20 @@ def _replace_files(finished: Path, folder: Path) -> None:
     """Wherever this is cut short, each file in the folder belongs to the report.json beside it.
 
     The old files go, then report.json is replaced, then the new files come. The page goes before the mask and comes
-    after it. A mask that stays the same is never touched, since it may be the only copy of the user's work.
+    after it. A mask or a measurement that stays the same is never touched, since it may be the only copy.
     """
-    old_mask, new_mask = folder / LABELS, finished / LABELS
-    mask_stays = old_mask.exists() and new_mask.exists() and old_mask.read_bytes() == new_mask.read_bytes()
-    names = [name for name in FILES if not (name == LABELS and mask_stays)]
+    staying = [name for name in (LABELS, MEASUREMENT, DICOM_SOURCE) if _same_file(folder / name, finished / name)]
+    names = [name for name in FILES if name not in staying]
     for name in (PDF, *reversed(names)):  # the PDF first: if a viewer holds it, the report is then still whole
         if name != JSON:
             (folder / name).unlink(missing_ok=True)
     for name in names:
         if (finished / name).exists():
             (finished / name).replace(folder / name)
+
+
+def _same_file(first: Path, second: Path) -> bool:
+    return first.exists() and second.exists() and first.read_bytes() == second.read_bytes()
 
 
 def _check_no_extra_is_lost(folder: Path, old: Report | None) -> None:

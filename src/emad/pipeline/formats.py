@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from emad.core.evidence import Finding
 from emad.core.report import Report
 from emad.outputs.documents import documents
-from emad.outputs.folder import PAGE
+from emad.outputs.folder import DICOM_SOURCE, PAGE
+from emad.pipeline.stored import is_kept_measurement
 
 if TYPE_CHECKING:
     from emad.anatomy.measure import Measurement
@@ -22,7 +23,7 @@ def render(
     dicom = {}
     if "dicom" in formats and scan and measured:
         try:
-            dicom = _dicom_files(report, measured, scan, series)
+            dicom = _dicom_files(report, measured, scan, series, keep_source="measurement" in formats)
         except Exception as error:
             report = _with_failure(report, "DICOM files", error)
     imaging = (measured.scan.volume, measured.labels) if measured else None
@@ -36,13 +37,17 @@ def render(
     return report, files | dicom | {PAGE: html.encode()}
 
 
-def _dicom_files(report: Report, measured: "Measurement", scan: Path, series: int | None) -> dict[str, bytes]:
+def _dicom_files(
+    report: Report, measured: "Measurement", scan: Path, series: int | None, keep_source: bool
+) -> dict[str, bytes]:
     # Imported here, so that only DICOM output loads its libraries.
     from emad.outputs.dicom import dicom_files
-    from emad.readers.dicom.source import open_source
+    from emad.readers.dicom.source import open_kept_source, open_source
 
-    with open_source(scan, series) as source:
-        return dicom_files(report, measured.labels, source)
+    opened = open_kept_source(scan.with_name(DICOM_SOURCE)) if is_kept_measurement(scan) else open_source(scan, series)
+    with opened as source:
+        kept = {DICOM_SOURCE: source.model_dump_json().encode()} if keep_source else {}
+        return dicom_files(report, measured.labels, source) | kept
 
 
 def _with_failure(report: Report, what: str, error: Exception) -> Report:

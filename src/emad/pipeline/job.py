@@ -11,18 +11,29 @@ from emad.core.evidence import Finding
 from emad.core.report import History, Report
 from emad.core.scan import Scan
 from emad.core.visit import Visit
-from emad.outputs.folder import FORMATS, LABELS, is_whole, mask_is_edited, read_report, stored_report, write_report
+from emad.outputs.folder import (
+    DICOM_SOURCE,
+    FORMATS,
+    LABELS,
+    MEASUREMENT,
+    is_whole,
+    mask_is_edited,
+    read_report,
+    stored_report,
+    write_report,
+)
 from emad.outputs.summary import updating_summary
 from emad.pipeline.formats import render
 from emad.pipeline.history import check_prior, check_same_person, history_through
 from emad.pipeline.replacing import check_same_scan, check_same_visit
 from emad.pipeline.settings import Settings
-from emad.pipeline.stored import stored_checksum, voxels_checksum
+from emad.pipeline.stored import is_kept_measurement, stored_checksum, voxels_checksum
 from emad.readers.dicom.files import is_dicom_input
 from emad.readers.scan import read_scan
 
 if TYPE_CHECKING:
     from emad.anatomy.measure import Measurement
+    from emad.pipeline.kept import KeptMeasurement
     from emad.pipeline.reporter import Reporter
 
 
@@ -30,7 +41,7 @@ if TYPE_CHECKING:
 class Job:
     visit: Visit
     findings: tuple[Finding, ...]
-    scan: Path | None
+    scan: Path | None  # or the measurement that was kept of one
     series: int | None = None
     prior: Path | None = None
     labels: Path | None = None
@@ -40,6 +51,8 @@ class Job:
 
     @property
     def is_dicom(self) -> bool:
+        if self.scan and is_kept_measurement(self.scan):
+            return self.scan.with_name(DICOM_SOURCE).exists()
         return self.scan is not None and self.scan.exists() and is_dicom_input(self.scan)
 
     def check(self, out: Path) -> Report | None:
@@ -72,7 +85,7 @@ class Job:
         if (old := self.check(out)) is None:
             return None
         job = self._continuing(out, old)
-        wanted = [name for each in job.formats for name in FORMATS[each]]
+        wanted = [name for each in job.formats for name in FORMATS[each] if job.scan or name != MEASUREMENT]
         return old if is_whole(out, old, wanted) and old.provenance.inputs == job._inputs(settings, out) else None
 
     def resume(self, settings: Settings, out: Path) -> Report:
@@ -92,8 +105,7 @@ class Job:
         return replace(self, labels=labels, formats=self.formats | formats)
 
     def _prepare(self, settings: Settings, out: Path, old: Report | None) -> tuple[Report, dict[str, bytes]]:
-        scan = None if self.scan is None else read_scan(self.scan, self.series)
-        voxels = voxels_checksum(scan) if scan else None
+        scan, voxels, kept = self._read_scan(settings)
         if old:
             check_same_scan(out, old, self.visit, voxels)
             if self._edited_in(out) and old.provenance.scan not in (None, voxels):
@@ -102,31 +114,54 @@ class Job:
         inputs = self._inputs(settings, out)
         users_mask = (out / LABELS).read_bytes() if self._edited_in(out) and (out / LABELS).is_file() else None
 
-        report, measured = settings.compute(lambda reporter: self._assess(scan, reporter))
+        report, own, measured = settings.compute(lambda reporter: self._assess(scan, kept, reporter))
         if report.scan and users_mask:
             report = report.model_copy(update={"scan": report.scan.model_copy(update={"edited_in_place": True})})
         report = _with_provenance(report, scan=voxels, inputs=inputs)
         report, files = render(report, measured, self.formats, self.scan, self.series)
         if users_mask:
             files[LABELS] = users_mask
+        if kept and self.scan:  # whatever the formats, since the scan itself may be gone
+            paths = (self.scan, self.scan.with_name(DICOM_SOURCE))
+            files |= {path.name: path.read_bytes() for path in paths if path.exists()}
+        elif own and voxels and "measurement" in self.formats:
+            from emad.pipeline.kept import KeptMeasurement  # here, because it loads torch
+
+            files[MEASUREMENT] = KeptMeasurement(own, voxels, settings.reporter.segmenter_checksum).to_bytes()
         return _with_provenance(report, files={name: checksum(content) for name, content in files.items()}), files
 
-    def _assess(self, scan: Scan | None, reporter: "Reporter") -> tuple[Report, "Measurement | None"]:
-        measured = self._measure(scan, reporter) if scan else None
-        return reporter.report(self.visit, measured, self._whole_history(reporter), self.findings), measured
+    def _read_scan(self, settings: Settings) -> tuple[Scan | None, str | None, "KeptMeasurement | None"]:
+        """The scan, the checksum of its voxels, and its measurement if that is what was given."""
+        if self.scan is None:
+            return None, None, None
+        if not is_kept_measurement(self.scan):
+            scan = read_scan(self.scan, self.series)
+            return scan, voxels_checksum(scan), None
+        from emad.pipeline.kept import KeptMeasurement  # here, because it loads torch
+
+        kept = KeptMeasurement.read(self.scan, settings.reporter.segmenter_checksum)
+        return kept.measurement.scan, kept.voxels_checksum, kept
+
+    def _assess(
+        self, scan: Scan | None, kept: "KeptMeasurement | None", reporter: "Reporter"
+    ) -> tuple[Report, "Measurement | None", "Measurement | None"]:
+        """The report, the segmenter's own measurement, and the one that is reported: that of any edited mask."""
+        own, measured = self._measure(scan, kept, reporter) if scan else (None, None)
+        return reporter.report(self.visit, measured, self._whole_history(reporter), self.findings), own, measured
 
     def _whole_history(self, reporter: "Reporter") -> History:
         history = reporter.with_visits(history_through(self._prior) if self._prior else self.history, self.earlier_rows)
         check_same_person(history, self.visit)
         return history
 
-    def _measure(self, scan: Scan, reporter: "Reporter") -> "Measurement":
-        if self.labels is None:
-            return reporter.measure(scan)
+    def _measure(
+        self, scan: Scan, kept: "KeptMeasurement | None", reporter: "Reporter"
+    ) -> tuple["Measurement", "Measurement"]:
         from emad.anatomy.edited import read_labels, with_labels  # here, because it loads torch
 
-        voxels = read_labels(self.labels, scan)
-        return with_labels(reporter.measure(scan), voxels)
+        edited = None if self.labels is None else read_labels(self.labels, scan)
+        own = kept.measurement if kept else reporter.measure(scan)
+        return own, own if edited is None else with_labels(own, edited)
 
     def _edited_in(self, out: Path) -> bool:
         return self.labels is not None and self.labels.resolve() == (out / LABELS).resolve()

@@ -5,8 +5,12 @@ from pathlib import Path
 
 from emad.core.checksum import checksum
 from emad.core.scan import Scan
-from emad.outputs.folder import FILES
+from emad.outputs.folder import FILES, MEASUREMENT
 from emad.readers.scan import scan_files
+
+
+def is_kept_measurement(scan: Path) -> bool:
+    return scan.name == MEASUREMENT
 
 
 def voxels_checksum(scan: Scan) -> str:

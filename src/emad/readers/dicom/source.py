@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 
+from pydantic import BaseModel, ConfigDict, Field
 from pydicom import Dataset, config
 from pydicom.datadict import dictionary_VR
 from pydicom.valuerep import TM, validate_value
@@ -14,7 +16,7 @@ from pydicom.valuerep import TM, validate_value
 from emad.core.errors import ReportError
 from emad.readers.dicom.choice import choose
 from emad.readers.dicom.files import open_files
-from emad.readers.dicom.headers import Slice, read_headers
+from emad.readers.dicom.headers import Plane, Slice, read_headers
 from emad.readers.dicom.parsing import read_header
 from emad.readers.dicom.stacks import group_slices
 from emad.readers.dicom.study import pydicom_silenced
@@ -30,10 +32,30 @@ _REQUIRED = (
 _OPTIONAL = ("IssuerOfPatientID", "StudyDescription")
 
 
-@dataclass(frozen=True, repr=False)
-class Source:
-    filing: Dataset  # the patient, study and series; nothing else of the header, which is often malformed
-    slices: list[Slice]  # in the order of the scan's last axis
+@dataclass(frozen=True)
+class SourceSlice:
+    sop_class_uid: str
+    sop_instance_uid: str
+    frame: int | None  # from 0; None in a file of one slice
+    plane: Plane | None
+
+
+class Source(BaseModel):
+    """Plain data, so that it can be kept when the series itself is not."""
+
+    model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
+
+    # The patient, study and series, by keyword; nothing else of the header, which is often malformed.
+    header: dict[str, str] = Field(repr=False)
+    slices: list[SourceSlice]  # in the order of the scan's last axis
+    lossy: bool
+
+    @cached_property
+    def filing(self) -> Dataset:
+        filing = Dataset()
+        for keyword, text in self.header.items():
+            setattr(filing, keyword, text)
+        return filing
 
 
 @contextmanager
@@ -46,7 +68,18 @@ def open_source(path: Path, series: int | None) -> Iterator[Source]:
                 f"No DICOM object can refer to this series: its headers {cause}. "
                 "Leave out --format dicom, or export it again."
             )
-        yield Source(_filing(Tags((read_header(slices[0].file) or Dataset(),))), slices)
+        yield Source(
+            header=_filing_header(Tags((read_header(slices[0].file) or Dataset(),))),
+            slices=[SourceSlice(each.sop_class_uid, each.sop_instance_uid, each.frame, each.plane) for each in slices],
+            lossy=slices[0].series.lossy,
+        )
+
+
+@contextmanager
+def open_kept_source(path: Path) -> Iterator[Source]:
+    """As `open_source`, from the JSON of one."""
+    with pydicom_silenced():
+        yield Source.model_validate_json(path.read_bytes())
 
 
 def _unreferable(slices: list[Slice]) -> str | None:
@@ -63,14 +96,12 @@ def _unreferable(slices: list[Slice]) -> str | None:
     return None
 
 
-def _filing(tags: Tags) -> Dataset:
-    filing = Dataset()
-    for keyword in _KEYS:
-        setattr(filing, keyword, tags.text(keyword))
+def _filing_header(tags: Tags) -> dict[str, str]:
+    header = {keyword: tags.text(keyword) for keyword in _KEYS}
     for keyword in (*_REQUIRED, *_OPTIONAL):
         if (text := _valid_text(tags, keyword)) or keyword in _REQUIRED:
-            setattr(filing, keyword, text)
-    return filing
+            header[keyword] = text
+    return header
 
 
 def _valid_text(tags: Tags, keyword: str) -> str:
