@@ -6,6 +6,17 @@ from emad.catalogue.measure import SIDES, ImagingMeasure, Noise, Side, Structure
 
 _RESCANS = "emad's repeatability under rescanning and repositioning (docs/results.md)"
 _BRAIN_CODE = ("12738006", "Brain")
+_ANY_LOBE = "(?:bi)?(?:frontal|temporal|parietal|occipital)"
+
+
+def _lobe_in_prose(adjective: str) -> tuple[str, str]:
+    """As in "the frontal lobes" and "frontal and parietal atrophy", but not "frontal lobe function"."""
+    return (
+        f"{adjective} (?:lobes?|lobar|cort(?:ex|ices|ical))(?: volumes?)?"
+        "(?! (?:(?:dys)?function|sign|symptom|syndrome|epilep|seizure|test|task|batter|feature|dement|degenerat))",
+        f"{adjective}(?=(?:,| and| or| left| right| {_ANY_LOBE})* (?:lobe|lobar|cort|atrophy|volume))",
+    )
+
 
 # fmt: off
 _STRUCTURES = (
@@ -44,31 +55,40 @@ _STRUCTURES = (
         id="frontal_cortex", name="Frontal cortex", phrase="frontal cortex", plural="frontal cortices", worse="low",
         labels=(1301, 2301), is_brain=True,
         snomed=("83251001", "Frontal lobe"), colour=(240, 100, 80), colour_name="red",
+        prose=_lobe_in_prose("(?:bi)?frontal"),
     ),
     Structure(
         id="temporal_cortex", name="Temporal cortex", phrase="temporal cortex", plural="temporal cortices", worse="low",
         labels=(1305, 2305), includes=("entorhinal_cortex",), is_brain=True,
         snomed=("78277001", "Temporal lobe"), colour=(60, 200, 170), colour_name="teal",
+        prose=_lobe_in_prose("(?:bi)?temporal"),
     ),
     Structure(
         id="parietal_cortex", name="Parietal cortex", phrase="parietal cortex", plural="parietal cortices", worse="low",
         labels=(1306, 2306), is_brain=True,
         snomed=("16630005", "Parietal lobe"), colour=(190, 225, 80), colour_name="lime",
+        prose=_lobe_in_prose("(?:bi)?parietal"),
     ),
     Structure(
         id="occipital_cortex", name="Occipital cortex", phrase="occipital cortex", plural="occipital cortices",
         worse="low", labels=(1304, 2304), is_brain=True,
         snomed=("31065004", "Occipital lobe"), colour=(165, 105, 235), colour_name="purple",
+        prose=_lobe_in_prose("(?:bi)?occipital"),
     ),
     Structure(
         id="entorhinal_cortex", name="Entorhinal cortex", phrase="entorhinal cortex", plural="entorhinal cortices",
         worse="low", labels=(1006, 2006), is_brain=True,
         snomed=("3937002", "Entorhinal Cortex"), colour=(255, 140, 30), colour_name="orange",
+        prose=("entorhinal(?: cort(?:ex|ices|ical))?(?: volumes?)?",),
     ),
     Structure(  # as T1 shows them, which is less than FLAIR does
         id="white_matter_lesions", name="White-matter lesions", phrase="the white-matter lesion volume", worse="high",
         normed=False, labels=(77,), is_brain=True,
         snomed=("68523003", "Cerebral White Matter"), colour=(255, 60, 255), colour_name="magenta",
+        prose=(
+            "(?:white matter (?:lesion|hypointensity)|wml|lesion) (?:volume|load|burden)",
+            "volume of (?:the )?white matter (?:lesions|hypointensities)",
+        ),
     ),
 )
 
@@ -106,6 +126,7 @@ _DERIVED = (
     ),
     ImagingMeasure(  # the greatest width of the frontal horns, over the skull's inner width in the same axial plane
         id="evans_index", name="Evans index", phrase="the Evans index", worse="high", normed=False,
+        prose=("evans?(?: (?:index|ratio))?",),
     ),
     Volumetric(
         id="brain", name="Whole brain", phrase="[whole-brain|total brain] volume", worse="low", normed=False,
@@ -133,7 +154,9 @@ _DERIVED = (
 STRUCTURES = {row.id: row for row in _STRUCTURES}
 IMAGING: dict[str, ImagingMeasure] = {row.id: row for row in (*_STRUCTURES, *_DERIVED)}
 VOLUMES = {row.id: row for row in IMAGING.values() if isinstance(row, Volumetric)}
-LOBES = ("frontal_cortex", "temporal_cortex", "parietal_cortex", "occipital_cortex")
+FRONTOTEMPORAL = ("frontal_cortex", "temporal_cortex")
+POSTERIOR = ("parietal_cortex", "occipital_cortex")
+LOBES = (*FRONTOTEMPORAL, *POSTERIOR)
 CORTEX = (*LOBES, "entorhinal_cortex")
 
 # The label of each side.

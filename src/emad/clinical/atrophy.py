@@ -4,13 +4,11 @@ The rule is emad's own. It has not been tested on people with dementia.
 """
 
 from emad.catalogue.measure import Side
-from emad.catalogue.structures import CORTEX, LOBES
+from emad.catalogue.structures import CORTEX, FRONTOTEMPORAL, LOBES, POSTERIOR
 from emad.clinical.items import abnormal, ids, measured, rated
 from emad.core.evidence import Evidence, Items
 from emad.core.report import AtrophyPattern, PatternId
 
-_POSTERIOR = ("parietal_cortex", "occipital_cortex")
-_FRONTOTEMPORAL = ("frontal_cortex", "temporal_cortex")
 _NAMES: dict[PatternId, str] = {
     "medial_temporal": "medial temporal",
     "posterior": "posterior",
@@ -26,7 +24,7 @@ def cortical_atrophy(items: Items) -> list[Evidence]:
 
 def frontotemporal_atrophy(items: Items) -> list[Evidence]:
     """With the back of the brain atrophied too, it is not frontotemporal."""
-    return [] if abnormal(measured(items, *_POSTERIOR)) else abnormal(measured(items, *_FRONTOTEMPORAL))
+    return [] if abnormal(measured(items, *POSTERIOR)) else abnormal(measured(items, *FRONTOTEMPORAL))
 
 
 def atrophy_pattern(items: Items) -> AtrophyPattern | None:
@@ -51,7 +49,7 @@ def _only_side(atrophied: list[Evidence], regions: list[Evidence]) -> Side | Non
 
 def _by_region(atrophied: set[str]) -> PatternId:
     """Alzheimer's disease reaches the temporal cortex from either end, so that lobe names a pattern only when alone."""
-    is_frontal, is_posterior = "frontal_cortex" in atrophied, not atrophied.isdisjoint(_POSTERIOR)
+    is_frontal, is_posterior = "frontal_cortex" in atrophied, not atrophied.isdisjoint(POSTERIOR)
     if is_frontal and is_posterior:
         return "diffuse"
     if is_posterior:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from emad.catalogue import MEASURES
 from emad.catalogue.measure import SIDES, Direction, Group, Measure, Side
-from emad.catalogue.structures import IMAGING, STRUCTURES
+from emad.catalogue.structures import CORTEX, FRONTOTEMPORAL, IMAGING, POSTERIOR, STRUCTURES
 from emad.catalogue.variables import AMYLOID_PET, FUNCTION, MEMORY_TESTS, MTA, SCREENING_TESTS, TESTS, VARIABLES
 from emad.clinical.biomarkers import CSF_AMYLOID_RANKS
 from emad.clinical.items import is_users_own
@@ -24,6 +24,10 @@ TOPICS: dict[str, tuple[str, ...]] = {
     "mri": tuple(IMAGING),
     "volumes": tuple(IMAGING),  # what is measured on the MRI, which is less than the MRI
     "medial_temporal": ("hippocampus", "amygdala"),
+    "cortex": CORTEX,
+    "frontotemporal_cortex": FRONTOTEMPORAL,
+    "temporoparietal_cortex": ("temporal_cortex", "parietal_cortex"),
+    "posterior_cortex": POSTERIOR,
     "csf_spaces": tuple(row.id for row in STRUCTURES.values() if not row.is_brain),
     "mta": MTA,
     "biomarkers": _measures(lambda row: row.group == "biomarker" and is_result(row) and row.id != "egfr"),
@@ -40,7 +44,7 @@ TOPICS: dict[str, tuple[str, ...]] = {
     "T": (*_measures(lambda row: row.marker == "T"), "csf_ttau"),
     "N": _INJURY,
     "csf_injury": tuple(name for name in _INJURY if name in _CSF),
-    "mri_injury": tuple(name for name in _INJURY if name in IMAGING),
+    "mri_injury": (*(name for name in _INJURY if name in IMAGING), *CORTEX),
     "cognition": (*TESTS, *FUNCTION),
     "stage": (*TESTS, *FUNCTION),
     "cause": (*_CSF_AMYLOID, *AMYLOID_PET),
@@ -63,6 +67,8 @@ _TOPIC_NAMES = {
     "mri_injury": "MRI marker of neurodegeneration", "testing": "cognitive tests", "screening": "screening test",
     "memory": "memory test", "trails": "Trail Making Test", "function": "daily function", "rating": "CDR",
     "comparison": "comparison with an earlier visit", "lesions": "rating of white matter lesions",
+    "frontotemporal_cortex": "frontal and temporal cortex", "temporoparietal_cortex": "temporal and parietal cortex",
+    "posterior_cortex": "parietal and occipital cortex",
 }  # fmt: skip
 _TAKES_USERS_OWN: dict[str, Group] = {"testing": "cognition", "biomarkers": "biomarker"}
 _MTA_SIDES: dict[str, Side] = dict(zip(MTA, SIDES, strict=True))

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 from emad.catalogue.measure import SIDES
+from emad.catalogue.structures import CORTEX
 from emad.language.claims import KNOWLEDGE, PRESENT, Quantity, Setting
 from emad.language.free.phrases import LISTING, PERSONAL, Phrase
 from emad.language.free.terms import Term
@@ -154,7 +155,8 @@ class _Binder:
 
     def _subject(self, phrase: Phrase) -> str | None:
         subject, before = phrase.first("subject"), self.current[-1].subject if self.current else None
-        if phrase.all("unknown") and (subject in TOPICS or (not subject and phrase.all("quality", "number"))):
+        is_broad = subject in TOPICS or subject in CORTEX
+        if phrase.all("unknown") and (is_broad or (not subject and phrase.all("quality", "number"))):
             return subject if subject in FINDINGS else "foreign"  # the word not known may be the true subject
         if phrase.bracketed and subject == before and subject and not has_sides(subject):
             return None  # the unit in "amyloid PET (80 Centiloids)" names no second subject

@@ -2,20 +2,24 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from emad.catalogue import MEASURES
+from emad.catalogue.structures import CORTEX
 from emad.language.claims import PRESENT, Quantity, Setting
 from emad.language.free.quantities import PATTERN, quantity
 from emad.language.free.spelling import spelled
 from emad.language.free.vocabulary import ENTRIES, NEUTRAL_WORDS, patterns_of
 from emad.language.phrases import quoted_words
+from emad.language.topics import measures_of
 
 _WORD = re.compile(r"\w+|\S")
 _ENDINGS = {"s": "", "es": "", "ed": "", "d": "", "ing": "", "ly": "", "ies": "y", "ied": "y", "ally": ""}
 _ENDINGS_OF_E = ("ing", "y")  # "giving", "notably"
 _PATTERN_OF_UPTAKE = "(?:(?:reduced|decreased) (?:uptake in the )?)?{}(?: (?:hypo)?metabolism| pattern| uptake)?"
+_FOUND_IN_A_LOBE = ("foreign", "uptake", "A", "T", "lesions", "microbleeds", *measures_of("pet"))
+_OF_VOLUME = re.compile(r"atroph|volum|percentile|\bml\b")
 _UNIT_SUBJECTS = {"age": "age", "Centiloids": "amyloid_pet_centiloid"}
 
 
@@ -32,6 +36,14 @@ class Term:
 
 def terms(text: str, own_names: Mapping[str, str]) -> Iterator[Term]:
     """`own_names` gives the spelled name of each marker that a cut-off file added."""
+    found = list(_terms(text, own_names))
+    names_a_place = any(term.meaning in _FOUND_IN_A_LOBE for term in found) and not _OF_VOLUME.search(text)
+    for term in found:  # in "uptake is reduced in the parietal lobes", nothing is said of their volume
+        is_place = names_a_place and term.kind == "subject" and term.meaning in CORTEX
+        yield replace(term, meaning="foreign") if is_place else term
+
+
+def _terms(text: str, own_names: Mapping[str, str]) -> Iterator[Term]:
     own = [(f"subject:{name}", _whole(re.escape(words))) for name, words in own_names.items()]
     own += [(f"value:{word}", pattern) for row, word, pattern in _result_words() if row.search(text)]
     place = 0

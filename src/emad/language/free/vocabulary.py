@@ -18,7 +18,8 @@ TITLE_WORDS = frozenset(_WORDS["titles"].split())
 HISTORY_FACTS = tuple(row.id for row in VARIABLES.values() if row.group == "history" and isinstance(row.values, YesNo))
 # To name one of these is to say that it is abnormal.
 FINDINGS = (
-    "A", "T", "N", "uptake", "csf_amyloid", "csf_tau", "mri_injury", "csf_injury", "hippocampal_asymmetry", "lesions"
+    "A", "T", "N", "uptake", "csf_amyloid", "csf_tau", "mri_injury", "csf_injury", "hippocampal_asymmetry", "lesions",
+    "white_matter_lesions",
 )  # fmt: skip
 _PLURALS = [re.escape(spelled(row.plural).split()[-1]) for row in IMAGING.values() if row.paired]
 PLURAL = re.compile("|".join([*_PLURALS, r"amygdalas|volumes|structures|tau \w+|taus"]))

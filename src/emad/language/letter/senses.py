@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from emad.catalogue import MEASURES
+from emad.clinical.items import abnormal, measured
 from emad.core.evidence import Items
 from emad.language.claims import COMPARISONS, Quantity
 from emad.language.free.mentions import Mention
@@ -96,6 +97,8 @@ def _is_everyday(before: list[Term], term: Term, after: list[Term]) -> bool:
 
 def as_rated(mention: Mention, items: Items) -> Mention:
     """Medial temporal atrophy and white matter lesions, as the ratings that the report holds of them."""
+    if mention.subject == "lesions" and _is_of_lesion_volume(mention, items):
+        return replace(mention, subject="white_matter_lesions", side=None)
     if mention.subject == "lesions" and "fazekas" in items:
         is_denied = bool(mention.denial) or any((q.meaning == "normal") != q.negated for q in mention.qualities)
         grade = Quantity("1", relation="≤" if is_denied else "≥", setting=mention.setting)
@@ -117,3 +120,10 @@ def as_rated(mention: Mention, items: Items) -> Mention:
         if not (quality.meaning == "atrophic" and is_graded)
     ]
     return replace(mention, subject="mta", qualities=qualities)
+
+
+def _is_of_lesion_volume(mention: Mention, items: Items) -> bool:
+    """A normal volume neither shows nor excludes the few lesions that a radiologist may see on FLAIR."""
+    if any(number.unit == "mL" for number in mention.numbers):
+        return True
+    return "fazekas" not in items and not mention.numbers and bool(abnormal(measured(items, "white_matter_lesions")))
