@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from emad.core.threads import let_idle_threads_sleep
+
 if TYPE_CHECKING:
     from emad.cohorts.cases import write_simulated
     from emad.cohorts.importing import import_cohort
@@ -47,6 +49,8 @@ _HOMES = {
     "train": "training.stages",
     "write_simulated": "cohorts.cases",
 }
+
+let_idle_threads_sleep()  # now, before torch and NumPy load
 
 
 def __getattr__(name: str) -> object:

@@ -20,6 +20,9 @@ def batch(
     norms: Norms = None,
     model: Model = None,
     device: Device = "auto",
+    workers: Annotated[
+        int, typer.Option(min=1, help="How many people to work on at once. Each worker needs about 1 GB of memory.")
+    ] = 1,
 ) -> None:
     """Write a report for every row of a table. A run that was stopped resumes."""
     outcomes = emad.batch(
@@ -32,6 +35,7 @@ def batch(
         norms=norms,
         model=model,
         device=device,
+        workers=workers,
     )
     counts = Counter(outcome.status for outcome in outcomes)
     for outcome in outcomes if dry_run else ():

@@ -2,32 +2,30 @@
 
 import datetime
 import logging
-import os
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import groupby
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from emad.cohorts.manifest import manifest_rows
 from emad.core.device import Device
-from emad.core.errors import ClinicalError, EmadError, ModelError, ReportError
+from emad.core.errors import EmadError
 from emad.core.evidence import Finding
-from emad.core.report import Framework, History, Report
-from emad.outputs.folder import JSON, parse_formats
+from emad.core.report import Framework
+from emad.outputs.folder import parse_formats
 from emad.outputs.lock import remove_leftovers
 from emad.outputs.outcome import Outcome
 from emad.outputs.summary import Summary, check_batch_folder
-from emad.pipeline.history import history_through
-from emad.pipeline.job import Job
+from emad.pipeline.batch_rows import SHARED_SCAN, BatchRow, Person
 from emad.pipeline.settings import Place, Settings
-from emad.pipeline.visit_folders import folder_for_date, visit_folders
+from emad.pipeline.visit_folders import visit_folders
+from emad.pipeline.workers import Processes, ThisProcess, WorkerDied
 from emad.readers.rows import Row, read_rows
-from emad.readers.scan import describe_scan
 
 logger = logging.getLogger(__name__)
-_SHARED_SCAN = Finding(severity="warning", message="Another row names the same scan. Check whose it is.", about="scan")
-_Result = tuple[Outcome, Report | None]
+OnOutcome = Callable[[Outcome], object]
+_WORKER_DIED = "Its worker was ended twice, perhaps for lack of memory. Run again, with fewer workers."
 
 
 def batch(
@@ -41,6 +39,8 @@ def batch(
     cutoffs: Place | None = None,
     norms: Place | None = None,
     device: Device = "auto",
+    workers: int = 1,
+    on_outcome: OnOutcome | None = None,
 ) -> list[Outcome]:
     """Write a report folder for each row of a table, with summary.csv and index.html. Gives each row's outcome.
 
@@ -57,18 +57,45 @@ def batch(
         cutoffs: A laboratory's cut-offs, as TOML.
         norms: Norms from `fit_norms`.
         device: Where the networks run. A GPU that cannot run gives way to the CPU.
+        workers: How many people to work on at once, each in a process of its own. The results are the same.
+        on_outcome: Called with each row's outcome as soon as it is known. If it raises, the run stops as at Ctrl-C.
     """
-    settings, out, wanted = Settings.read(criteria, cutoffs, norms, model, device), Path(out), parse_formats(formats)
+    settings, wanted = Settings.read(criteria, cutoffs, norms, model, device), parse_formats(formats)
     rows, findings = _rows(Path(table), settings)
+    return run_rows(
+        rows,
+        findings,
+        out=Path(out),
+        settings=settings,
+        formats=wanted,
+        dry_run=dry_run,
+        workers=workers,
+        on_outcome=on_outcome,
+    )
+
+
+def run_rows(
+    rows: Sequence[Row],
+    findings: Sequence[Finding],
+    *,
+    out: Path,
+    settings: Settings,
+    formats: frozenset[str],
+    dry_run: bool = False,
+    workers: int = 1,
+    on_outcome: OnOutcome | None = None,
+) -> list[Outcome]:
+    """`batch`, for a table that has been read. `findings` are about the whole table."""
+    if workers < 1:
+        raise EmadError(f"A batch needs at least 1 worker, and was given {workers}.")
     check_batch_folder(out)
     for finding in findings:
         logger.info("%s: %s", finding.severity.title(), finding.message)
     if dry_run:
-        previews = {case.number: case.preview() for case in _cases(rows, findings, wanted, settings, out)}
-        return [previews[number] for number in range(len(rows))]
+        return [row.preview() for row in _in_table_order(_people(rows, findings, formats, out))]
     with Summary.open(out) as summary:
         settings.check_model()
-        outcomes = _run(list(_cases(rows, findings, wanted, settings, out)), summary)
+        outcomes = _run(_people(rows, findings, formats, out), summary, settings, workers, on_outcome)
         remove_leftovers(out)
     return outcomes
 
@@ -77,65 +104,80 @@ def _rows(table: Path, settings: Settings) -> tuple[list[Row], list[Finding]]:
     return manifest_rows(table) if table.suffix.lower() == ".jsonl" else read_rows(table, settings.marker_units)
 
 
-def _cases(
-    rows: Sequence[Row], findings: Sequence[Finding], formats: frozenset[str], settings: Settings, out: Path
-) -> Iterator["_Case"]:
-    """A person at a time, and each person's visits in order of date."""
+def _people(rows: Sequence[Row], findings: Sequence[Finding], formats: frozenset[str], out: Path) -> list[Person]:
     uses = Counter((row.scan.resolve(), row.series) for row in rows if row.scan)
-    people: dict[str, list[int]] = {}
+    numbers_by_id: dict[str, list[int]] = {}
     for number, row in enumerate(rows):
-        people.setdefault(row.id, []).append(number)
-    for numbers in people.values():
+        numbers_by_id.setdefault(row.id, []).append(number)
+    people = []
+    for numbers in numbers_by_id.values():
         numbers.sort(key=lambda number: rows[number].date or datetime.date.min)
-        visits = [rows[number] for number in numbers]
+        visits, own_rows = [rows[number] for number in numbers], []
         for number, row, folder in zip(numbers, visits, visit_folders(out, visits), strict=True):
-            shared = [_SHARED_SCAN] if row.scan and uses[row.scan.resolve(), row.series] > 1 else []
-            yield _Case(number, row, (*row.findings, *findings, *shared), formats, settings, out, folder)
+            shared = [SHARED_SCAN] if row.scan and uses[row.scan.resolve(), row.series] > 1 else []
+            own_rows.append(BatchRow(number, row, (*row.findings, *findings, *shared), formats, out, folder))
+        people.append(Person(own_rows))
+    return people
 
 
-def _run(cases: list["_Case"], summary: Summary) -> list[Outcome]:
+def _in_table_order(people: Iterable[Person]) -> list[BatchRow]:
+    return sorted((row for person in people for row in person.remaining), key=lambda row: row.number)
+
+
+def _run(
+    people: list[Person], summary: Summary, settings: Settings, workers: int, on_outcome: OnOutcome | None
+) -> list[Outcome]:
     """Rows are marked pending before their reports change, so that no kill leaves the summary out of date."""
-    others = _reports_of_other_tables(summary, [case.folder for case in cases])
-    people = [list(visits) for _, visits in groupby(cases, lambda case: case.row.id)]
-    outcomes = {case.number: outcome for visits in people for case, outcome in _in_turn(visits, write=False)}
+    rows = _in_table_order(people)
+    others = _reports_of_other_tables(summary, [row.folder for row in rows])
+    outcomes = [row.pending() for row in rows]
 
-    def in_table_order() -> list[Outcome]:
-        return [outcomes[number] for number in range(len(cases))]
+    def record(number: int, outcome: Outcome) -> None:
+        outcomes[number] = outcome
+        done = sum(each.status != "pending" for each in outcomes)
+        logger.info("%d/%d %s: %s %s", done, len(outcomes), outcome.visit, outcome.status, outcome.message)
+        if on_outcome:
+            on_outcome(outcome)
 
-    if any(outcome.status == "pending" for outcome in outcomes.values()):
-        summary.write([*in_table_order(), *others])
+    for person in people:
+        for number, outcome in person.skip_finished_rows(settings):
+            record(number, outcome)
+    waiting = [person for person in people if person.remaining]
+    if waiting:
+        summary.write([*outcomes, *others])
     try:
-        for done, (case, outcome) in enumerate(_completed(people, outcomes), 1):
-            outcomes[case.number] = outcome
-            logger.info("%d/%d %s: %s %s", done, len(cases), outcome.visit, outcome.status, outcome.message)
+        with closing(_workers(settings, workers, len(waiting))) as pool:
+            for number, outcome in _written(waiting, pool):
+                record(number, outcome)
     finally:
-        summary.write([*in_table_order(), *others])
-    return in_table_order()
+        summary.write([*outcomes, *others])
+    return outcomes
 
 
-def _completed(people: list[list["_Case"]], found: dict[int, Outcome]) -> Iterator[tuple["_Case", Outcome]]:
-    for visits in people:
-        if any(found[case.number].status == "pending" for case in visits):
-            yield from _in_turn(visits, write=True)
-        else:
-            yield from ((case, found[case.number]) for case in visits)
+def _workers(settings: Settings, wanted: int, people: int) -> ThisProcess | Processes:
+    if wanted == 1 or people == 0:
+        return ThisProcess(settings)
+    import torch  # here, so that bad input is refused before it has loaded
+
+    return Processes(settings, min(wanted, people), torch.get_num_threads())
 
 
-def _in_turn(visits: Sequence["_Case"], write: bool) -> Iterator[tuple["_Case", Outcome]]:
-    """Each of a person's visits is given the reports before it. So one that follows a pending visit is pending too."""
-    history: History = ()
-    left_out: list[Finding] = []
-    is_waiting = False
-    for case in visits:
-        case = replace(case, history=history, findings=(*case.findings, *left_out))
-        outcome, report = (case.pending(), None) if is_waiting else case.attempt(case.write if write else case.look)
-        yield case, outcome
-        is_waiting = outcome.status == "pending"
-        if report:
-            history = history_through(report)
-        elif not is_waiting:
-            message = f"This person's visit in {case.row.place} has no report, and plays no part in this one."
-            left_out.append(Finding(severity="warning", message=message))
+def _written(people: Sequence[Person], pool: ThisProcess | Processes) -> Iterator[tuple[int, Outcome]]:
+    """Each remaining row's number and outcome, once it is saved. No person has two rows in hand at once."""
+    waiting, unfinished = deque(range(len(people))), len(people)
+    while unfinished:
+        while waiting and pool.has_room:
+            place = waiting.popleft()
+            pool.start(place, people[place].next_row.compute)
+        for place, computed in pool.finished():
+            person = people[place]
+            if isinstance(computed, WorkerDied):
+                computed = person.next_row.failed(_WORKER_DIED)
+            yield person.finish_row(computed)
+            if person.remaining:
+                waiting.appendleft(place)
+            else:
+                unfinished -= 1
 
 
 def _reports_of_other_tables(summary: Summary, folders: list[Path]) -> list[Outcome]:
@@ -147,84 +189,3 @@ def _reports_of_other_tables(summary: Summary, folders: list[Path]) -> list[Outc
             len(others),
         )
     return [replace(each, message=f"Not in the table of the last run. {each.message}".strip()) for each in others]
-
-
-@dataclass(frozen=True)
-class _Case:
-    """One row. Whatever goes wrong with it becomes its outcome."""
-
-    number: int  # its place among the table's rows
-    row: Row
-    findings: tuple[Finding, ...]
-    formats: frozenset[str]
-    settings: Settings
-    out: Path
-    folder: Path
-    history: History = ()
-
-    def preview(self) -> Outcome:
-        return self.attempt(self._describe)[0]
-
-    def pending(self) -> Outcome:
-        return Outcome.pending(self.row.id, self.row.date, self._name(self.folder))
-
-    def look(self, job: Job) -> _Result:
-        if job.formats != self.formats:
-            logger.info("Info: %s has no DICOM scan, and gets no DICOM files.", self.row.id)
-        report = job.finished(self.settings, self.folder)
-        if report is None or folder_for_date(self.out, self.folder, report.date) != self.folder:
-            return self.pending(), None
-        return Outcome.of(report, self._name(self.folder)), report
-
-    def write(self, job: Job) -> _Result:
-        report = job.finished(self.settings, self.folder) or job.resume(self.settings, self.folder)
-        folder = folder_for_date(self.out, self.folder, report.date)
-        if folder != self.folder:
-            self.folder.rename(folder)
-        return Outcome.of(report, self._name(folder)), report
-
-    def attempt(self, step: Callable[[Job], _Result]) -> _Result:
-        person, date = self.row.id, self.row.date.isoformat() if self.row.date else ""
-        try:
-            return step(self._job())
-        except ModelError:
-            raise  # it would be the same for every case
-        except EmadError as error:
-            stale = " The folder still holds an earlier report." if person and (self.folder / JSON).exists() else ""
-            return Outcome(person, "refused", self._without_paths(str(error)) + stale, date=date), None
-        except Exception as error:  # a fault of emad's own, or of the machine, must not cost the other cases
-            # Its text goes to the terminal alone, since a library's message may quote a name or a birth date.
-            logger.error("%s failed. %s: %s", person, type(error).__name__, error)
-            cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else "see the terminal"
-            return Outcome(person, "failed", f"{type(error).__name__}: {cause}.", date=date), None
-
-    def _describe(self, job: Job) -> _Result:
-        job.check(self.folder)
-        row = self.row
-        scan = f"{row.scan}: {describe_scan(row.scan, row.series)}" if row.scan else "no scan"
-        warning = f" {_SHARED_SCAN.message}" if _SHARED_SCAN in self.findings else ""
-        return replace(self.pending(), status="ok", message=f"{row.place}; {scan}{warning}"), None
-
-    def _job(self) -> Job:
-        if isinstance(self.row.visit, ClinicalError):
-            raise self.row.visit
-        # Hidden files do not count: a killed run and the Finder both leave some.
-        if not (self.folder / JSON).exists() and any(self.folder.glob("[!.]*")):
-            raise ReportError(f"{self.folder} holds files that are not a report. Move them, or choose another folder.")
-        job = Job(
-            self.row.visit, self.findings, self.row.scan, self.row.series, formats=self.formats, history=self.history
-        )
-        if "dicom" in self.formats and not job.is_dicom:
-            return replace(job, formats=self.formats - {"dicom"})
-        return job
-
-    def _name(self, folder: Path) -> str:
-        return folder.relative_to(self.out).as_posix()
-
-    def _without_paths(self, message: str) -> str:
-        """On one line. Exports, and the folders that hold them, are often named after the patient."""
-        if self.row.scan:
-            message = message.replace(str(self.row.scan), f"The scan in {self.row.place}")
-        if self.row.id:
-            message = message.replace(str(self.folder), self._name(self.folder))
-        return " ".join(message.splitlines())

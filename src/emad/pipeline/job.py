@@ -38,6 +38,15 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
+class Unsaved:
+    """A report with its files, ready for `write_report`."""
+
+    report: Report
+    files: dict[str, bytes]
+    replaces: Report | None  # the report that its folder held when it was begun
+
+
+@dataclass(frozen=True)
 class Job:
     visit: Visit
     findings: tuple[Finding, ...]
@@ -88,13 +97,12 @@ class Job:
         wanted = [name for each in job.formats for name in FORMATS[each] if job.scan or name != MEASUREMENT]
         return old if is_whole(out, old, wanted) and old.provenance.inputs == job._inputs(settings, out) else None
 
-    def resume(self, settings: Settings, out: Path) -> Report:
-        """Writes a batch's report."""
+    def resume(self, settings: Settings, out: Path) -> Unsaved:
+        """A batch's report for the folder `out`, which is only read."""
         old = self.check(out)
         job = self._continuing(out, old) if old else self
         report, files = job._prepare(settings, out, old)
-        write_report(out, report, files, old)
-        return report
+        return Unsaved(report, files, old)
 
     def _continuing(self, out: Path, old: Report) -> "Job":
         """With the edited mask and the formats of the report that is there."""

@@ -60,6 +60,10 @@ class Settings:
 
         return Reporter(ModelFolder.open(self.model, self.device), self.cutoffs, self.criteria, self.norms)
 
+    def without_networks(self) -> "Settings":
+        """A copy that has not loaded its `reporter`, to send to another process."""
+        return replace(self)
+
     def check_model(self) -> None:
         """Refuses a model folder or norms that cannot be used."""
         _ = self.reporter.identity

@@ -1,0 +1,21 @@
+"""The threads of the numerical libraries, which read their settings from the environment once, as they load."""
+
+import os
+
+# By default a thread that has no work spins, in case more comes. When another program has one of the cores, it spins
+# on the core that the thread it waits for needs, at each of a network's thousands of operations.
+_SLEEP_WHEN_IDLE = {
+    "OMP_WAIT_POLICY": "PASSIVE",  # torch's OpenMP
+    "OPENBLAS_THREAD_TIMEOUT": "4",  # NumPy's and SciPy's BLAS: 2⁴ cycles, the least that it takes
+}
+
+
+def let_idle_threads_sleep() -> None:
+    """A setting of the user's own stays."""
+    for name, value in _SLEEP_WHEN_IDLE.items():
+        os.environ.setdefault(name, value)
+
+
+def thread_limits(threads: int) -> dict[str, str]:
+    """The environment of a process that is to compute on this many threads."""
+    return dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))
