@@ -16,7 +16,7 @@ from emad.cohorts.records import read_records
 from emad.core.visit import Visit
 from emad.core.volume import Volume
 from emad.language.prompt import is_model_input
-from emad.outputs.brain import Brain, segment_numbers
+from emad.outputs.brain import Brain, region_colour, segment_numbers
 from emad.outputs.slices import picture
 
 stored = Path(sys.argv[1])
@@ -29,7 +29,7 @@ without = counted(Volume(np.where(np.isin(voxels, (1010, 2010)), 0, voxels), np.
 norms, visit = Norms.read(stored / "norms-1.json"), Visit(age=70)
 evidence = {item.id: item for item in imaging_evidence(volumes, True, visit, norms)}
 brain = Brain.of(Volume(np.arange(voxels.size, dtype=np.float32).reshape(voxels.shape), np.eye(4)), labels)
-outlined = np.asarray(picture(brain, (1010,), "Axial", brain.place((1010,)), 200))
+outlined = np.asarray(picture(brain, {1010: region_colour((1010,))}, "Axial", brain.place((1010,)), 200))
 older = read_records(stored / "cohort-1.jsonl")[0]
 older_scaling = Scaling(factors=dict.fromkeys(without, 1.0))
 

@@ -15,6 +15,7 @@ from emad.core.volume import Grid, Volume
 from emad.outputs.brain import Brain
 from emad.outputs.folder import read_report
 from emad.outputs.page import page as render
+from emad.outputs.pdf import pdf
 from emad.outputs.slices import through
 
 HOSTILE = "</script><img src=x onerror=alert(1)>'\"{{ 7 * 7 }}"
@@ -85,7 +86,17 @@ def test_an_item_shows_its_rule_and_source_and_lights_the_sentences_that_cite_it
     assert all(part in stills.locator(".card:visible").inner_text() for part in ("25 points", "≤ 23", "--set mmse"))
     citing = {sentence.text for sentence in read_report(lopsided_report).sentences if "mmse" in sentence.evidence}
     for selector in (".sentence.lit", "#cited-by button"):
-        assert {text.removesuffix(" *") for text in stills.locator(selector).all_inner_texts()} == citing
+        assert {text.removesuffix("\xa0*") for text in stills.locator(selector).all_inner_texts()} == citing
+
+
+def test_n_names_only_the_hippocampus_that_is_small(stills):
+    marker = stills.locator(".marker", has_text="Neurodegeneration positive")
+    assert shown(marker, ".item", "data-evidence") == {"hippocampus_left"}
+
+
+def test_head_size_is_one_number(stills):
+    row = stills.locator(".volumes tr", has_text="Intracranial volume").inner_text()
+    assert len(re.findall(r"\d{4}", row)) == 1
 
 
 def test_the_arrow_keys_step_through_the_sentences(stills):
@@ -161,10 +172,39 @@ def test_the_viewer_shows_the_left_mask_on_the_side_marked_l_and_a_click_on_it_c
     live.mouse.click(box["x"] + (1 - across) * box["width"], box["y"] + down * box["height"])
     assert label_at_crosshair() == 53
     assert shown(live, ".card", "data-id") == {"hippocampus_right"}
+    assert live.locator(".slice:focus").get_attribute("aria-label") == "Coronal slice"
     live.locator("#zoom").check()
     assert outline(live.screenshot(clip=box)).mean(0) == pytest.approx(0.5, abs=0.15)
     live.locator("#show-mask").uncheck()
     assert len(outline(live.screenshot(clip=box))) == 0
+
+
+def crosshair(page):
+    return np.array(page.evaluate("[...viewer.frac2vox(viewer.scene.crosshairPos)]"))
+
+
+def test_the_wheel_moves_through_the_slices_under_it_and_nothing_else(live):
+    live.locator('.chip[data-evidence="hippocampus_left"]').dispatch_event("click")
+    view = "[...viewer.scene.pan2Dxyzmm, scrollY]"
+    for pane, step in zip(live.locator(".live .slice").all(), ((0, -1, 0), (0, 0, -1), (-1, 0, 0)), strict=True):
+        box = pane.bounding_box()
+        live.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        start, framing, number = crosshair(live), live.evaluate(view), int(pane.get_attribute("aria-valuenow"))
+        live.mouse.wheel(0, 120)
+        pane.get_by_text(f"{number - 1} /").wait_for()
+        assert tuple(crosshair(live) - start) == step
+        assert live.evaluate(view) == framing
+
+
+def test_one_tab_leads_from_a_sentence_to_the_viewer_where_the_arrow_keys_move_through_slices(live):
+    live.locator(".sentence").first.press("Enter")
+    start = crosshair(live)
+    for key in ("Tab", "ArrowUp", "ArrowRight", "Tab", "ArrowDown"):  # coronal, then axial
+        live.keyboard.press(key)
+    assert tuple(crosshair(live) - start) == (0, 2, -1)
+    for _ in range(2):
+        live.keyboard.press("Shift+Tab")
+    assert live.locator(".sentence:focus").inner_text() == live.locator(".sentence").first.inner_text()
 
 
 def test_the_viewer_outlines_only_the_chosen_region(live):
@@ -213,7 +253,8 @@ def test_a_large_noisy_head_at_high_resolution_stays_under_8_mb(measured, lopsid
     labels = Volume(measured.labels.voxels, grown)
     labels = labels.resampled(Grid((230, 272, 220), grown @ np.diag([0.85, 0.85, 0.85, 1])), nearest=True)
     noise = np.random.default_rng(0).random(labels.voxels.shape, np.float32)
-    html = render(read_report(lopsided_report), Brain.of(Volume(noise, labels.affine), labels))
+    report, brain = read_report(lopsided_report), Brain.of(Volume(noise, labels.affine), labels)
+    html = render(report, brain, pdf(report, brain))
     assert len(html.encode()) < 8e6 and "resampled to 1 mm" in html
     image, mask = (np.asarray(embedded(html, name).dataobj) for name in ("image", "labels"))
     assert np.count_nonzero(mask) > 2.1e6 and not image[mask == 0].any()
@@ -237,5 +278,5 @@ def test_a_page_without_a_scan_has_the_drivers_and_no_viewer(reporter):
         for each in (("CN", "MCI"), None)
     ]
     assert "not calibrated" not in pages[0] and "not calibrated" in pages[1]
-    assert re.search(r"Cognitive tests</th><td>\d+ towards MCI or dementia", pages[0])
+    assert re.search(r"Cognitive tests \(MMSE\)</th><td>\w+ly towards MCI or dementia rather than normal", pages[0])
     assert "niivue" not in pages[0].lower() and len(pages[0]) < 100_000

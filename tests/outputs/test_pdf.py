@@ -1,6 +1,7 @@
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from emad.outputs.brain import Brain
 from emad.outputs.pdf import pdf
 from emad.outputs.slices import overview
 from emad.pipeline.history import history_through
+from emad.readers.clinical import read_visit
 
 pytestmark = pytest.mark.skipif(not shutil.which("pdftotext"), reason="poppler's pdftotext is not on the PATH")
 
@@ -53,6 +55,33 @@ def test_an_undetermined_case_has_one_page_no_estimate_and_the_users_text_as_tex
     (page,) = pages(pdf(report, None))
     assert f"{name} [U+738B]" in page and "</b>" in page
     assert "Stage undetermined" in page and "estimate" not in page and "%" not in page
+
+
+def test_the_second_page_says_that_the_scan_is_doubtful_and_the_mask_edited(reporter, measured):
+    doubt = Finding(severity="warning", message="The head moved.")
+    report = reporter.report(Visit(age=75), replace(measured, edited=True, findings=(doubt,)), None, ())
+    _, second = pages(pdf(report, Brain.of(measured.scan.volume, measured.labels)))
+    assert "The scan is doubtful. The mask was edited." in second
+
+
+def test_the_deciding_values_lead_and_notes_for_the_operator_come_last(reporter, tmp_path):
+    table = "id,date,age,moca,amyloid_pet_centiloid,plasma_ptau217,MMSF\nP-7,2025-03-04,75,20,80,0.5,22"
+    (tmp_path / "visits.csv").write_text(table)
+    visit, findings = read_visit(tmp_path / "visits.csv", None, ())
+    content = pdf(reporter.report(visit, None, None, findings), None)
+    (page,) = pages(content)
+    for_clinician, for_operator = page.split("Notes on the input")
+    assert "Amyloid positive Amyloid PET 80 Centiloids" in for_clinician and "NOT READ MMSF" in for_clinician
+    for advice in ("--cutoffs", "was ignored"):
+        assert advice in for_operator and advice not in for_clinician
+    assert b"/Title (P-7 2025-03-04 emad report)" in content
+
+
+def test_a_provisional_stage_is_called_so_beside_its_confidence(reporter):
+    report = reporter.report(Visit(age=80, mmse=12), None, None, ())
+    settled = report.diagnosis.model_copy(update={"stage": "Dementia", "confidence": "low"})
+    (page,) = pages(pdf(report.model_copy(update={"diagnosis": settled}), None))
+    assert settled.confidence_text == "provisional" and "CONFIDENCE IN THE STAGE: LOW (PROVISIONAL)" in page
 
 
 def test_the_pictures_put_the_patients_left_on_the_right_and_name_each_side(measured):

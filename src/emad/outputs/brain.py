@@ -1,14 +1,16 @@
 """The part of a scan that may be shown, and where each region lies in it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
 
-from emad.catalogue.structures import SEGMENT_NUMBERS, SEGMENTS
+from emad.catalogue.structures import OTHER_BRAIN, OTHER_CSF, SEGMENT_NUMBERS, SEGMENTS
 from emad.core.volume import Grid, Volume
 
+Colour = tuple[int, int, int]
 MOST_VOXELS = 2_500_000  # inside the skull; at a byte each, the page stays under 8 MB
 COLOURS = {label: structure.colour for structure in SEGMENTS for label in structure.labels}
 
@@ -42,24 +44,41 @@ class Brain:
         shown = Volume(grey.astype(np.uint8) * (labels.voxels > 0), labels.affine)
         return cls(shown.reoriented(), labels.reoriented(), resampled)
 
-    def place(self, labels: tuple[int, ...]) -> Place:
-        """The point is the deepest of the coronal slice that halves the region. An empty region gets the whole head."""
+    def box(self, labels: Iterable[int]) -> tuple[slice, ...] | None:
+        """Around all of the labels. None if the mask has none of them."""
         boxes = [box for label in labels for box in self._boxes[label - 1 : label] if box]
         if not boxes:
+            return None
+        return tuple(slice(min(p.start for p in axis), max(p.stop for p in axis)) for axis in zip(*boxes, strict=True))
+
+    def place(self, labels: tuple[int, ...]) -> Place:
+        """The point is the deepest of the coronal slice that halves the region. An empty region gets the whole head."""
+        if (box := self.box(labels)) is None:
             shape = self.labels.voxels.shape
             return Place(tuple(size // 2 for size in shape), (0, 0, 0), shape)
-        box = tuple(slice(min(p.start for p in axis), max(p.stop for p in axis)) for axis in zip(*boxes, strict=True))
-        mask = np.isin(self.labels.voxels[box], labels)
-        sizes = np.count_nonzero(mask, axis=(0, 2)).cumsum()
+        sizes = self._coronal_counts[:, list(labels)].sum(1).cumsum()
         middle = int(np.searchsorted(sizes, sizes[-1] / 2))
-        depth = ndimage.distance_transform_edt(np.pad(mask[:, middle], 1))[1:-1, 1:-1]
+        section = np.isin(self.labels.voxels[box[0], middle, box[2]], labels)
+        depth = ndimage.distance_transform_edt(np.pad(section, 1))[1:-1, 1:-1]
         across, up = np.unravel_index(depth.argmax(), depth.shape)
-        start = tuple(part.start for part in box)
-        return Place(tuple(np.add(start, (across, middle, up)).tolist()), start, tuple(part.stop for part in box))
+        point = (box[0].start + int(across), middle, box[2].start + int(up))
+        return Place(point, tuple(part.start for part in box), tuple(part.stop for part in box))
 
     @cached_property
     def _boxes(self) -> list[tuple[slice, ...] | None]:
         return ndimage.find_objects(self.labels.voxels)
+
+    @cached_property
+    def _coronal_counts(self) -> np.ndarray:
+        """The number of voxels, by coronal slice and label."""
+        sections = self.labels.voxels.swapaxes(0, 1)
+        return np.stack([np.bincount(section.ravel(), minlength=max(COLOURS) + 1) for section in sections])
+
+
+def region_colour(labels: tuple[int, ...]) -> Colour:
+    """A region is drawn in one colour, however many labels it has. A total takes that of the rest of the mask."""
+    rest = (label for label in (OTHER_CSF, *OTHER_BRAIN.values()) if label in labels)
+    return COLOURS[next(rest, labels[0])]
 
 
 def segment_numbers(labels: Volume) -> Volume:

@@ -7,9 +7,10 @@ from emad.catalogue import measure_and_side
 from emad.core.charts import Centiles, Scale
 from emad.core.evidence import Evidence
 from emad.core.report import Report
-from emad.outputs.shapes import INK, LINE, SOFT, STATUS_COLOURS, Area, Chart, Dot, Label, Line, Shape, box
+from emad.outputs.shapes import INK, LINE, SOFT, STATUS_COLOURS, Area, Chart, Dot, Key, Label, Line, Shape, box, swatch
 
-BAND, CLEAR, GREY_ZONE, BEYOND = "#dbe8f6", "#d6dde5", "#f6d88f", "#efb4ae"
+BAND, CLEAR, GREY_ZONE, BEYOND = "#dbe8f6", "#e3e8ee", "#f5c84c", "#d9776d"
+GAUGE_KEY: Key = [(swatch(CLEAR), "normal"), (swatch(GREY_ZONE), "borderline"), (swatch(BEYOND), "abnormal")]
 WIDTH, HEIGHT = 175, 112
 LEFT, RIGHT, TOP, BOTTOM = 27, 150, 8, 95
 Axis = Callable[[float], float]
@@ -31,18 +32,44 @@ def curves(report: Report) -> dict[str, Chart]:
     return drawn
 
 
+def stands_out(item: Evidence) -> bool:
+    """Whether a volume's plot comes first. The hippocampus's always does."""
+    return item.measure == "hippocampus" or item.status in ("borderline", "abnormal")
+
+
 def _gauge(item: Evidence, scale: Scale) -> Chart:
-    x = linear_axis(*scale.span, 8, 192)
-    cutoff, value = x(scale.cutoff), x(float(item.value))
-    shapes: list[Shape] = [box(8, 5, 192, 13, CLEAR), box(8 if scale.worse == "low" else 192, 5, cutoff, 13, BEYOND)]
+    """A bar with its ends and limits. The value points at it from above, so that it hides no zone."""
+    left, right, top, bottom = 24, 186, 10, 18
+    x = linear_axis(*scale.span, left, right)
+    cutoff, value, colour = x(scale.cutoff), x(float(item.value)), STATUS_COLOURS[item.status]
+    shapes: list[Shape] = [
+        box(left, top, right, bottom, CLEAR),
+        box(left if scale.worse == "low" else right, top, cutoff, bottom, BEYOND),
+    ]
     if scale.borderline:
-        shapes.append(box(max(x(scale.borderline[0]), 8), 5, x(scale.borderline[1]), 13, GREY_ZONE))
-    shapes += [Line([(cutoff, 2), (cutoff, 16)], INK), Label((cutoff, 26), f"{scale.cutoff:g}", colour=INK)]
+        low, high = (min(max(x(limit), left), right) for limit in scale.borderline)
+        shapes.append(box(low, top, high, bottom, GREY_ZONE))
+    shapes.append(Label((left - 4, bottom - 0.5), f"{scale.span[0]:.4g}", "end"))
+    shapes.append(Label((right + 4, bottom - 0.5), f"{scale.span[1]:.5g}", "start"))
+    shapes += _limits(scale, x, top, bottom)
+    shapes.append(Area([(value - 5, 1), (value + 5, 1), (value, top)], colour))
     if item.bound:
-        tip = value + (11 if item.bound == ">" else -11)
-        shapes.append(Area([(value, 4), (tip, 9), (value, 14)], STATUS_COLOURS[item.status]))
-    shapes.append(Dot((value, 9), STATUS_COLOURS[item.status], 5))
-    return Chart(200, 28, f"{item.name} of {item.value_text}; {item.cutoff}", shapes)
+        shapes.append(Label((value + (11 if item.bound == ">" else -11), 8), item.bound, colour=colour))
+    description = f"{item.name} of {item.value_text}, on a scale of {scale.span[0]:g} to {scale.span[1]:g}"
+    return Chart(220, 32, f"{description}; {item.cutoff}", shapes)
+
+
+def _limits(scale: Scale, x: Axis, top: float, bottom: float) -> list[Shape]:
+    """The cut-off or, where it is one end of the borderline zone, both ends. Close numbers are moved apart."""
+    limits = sorted(set(scale.borderline)) if scale.borderline and scale.cutoff in scale.borderline else [scale.cutoff]
+    texts = [f"{limit:g}" for limit in limits]
+    needed = 3 * len("".join(texts)) + 5 if len(limits) > 1 else 0
+    apart = max(needed - (x(limits[-1]) - x(limits[0])), 0) / 2
+    shapes: list[Shape] = []
+    for limit, text, shift in zip(limits, texts, (-apart, apart), strict=False):
+        shapes.append(Line([(x(limit), top), (x(limit), bottom + 3)], INK, 0.8))
+        shapes.append(Label((x(limit) + shift, bottom + 12), text, colour=INK))
+    return shapes
 
 
 def _curve(item: Evidence, centiles: Centiles, age: float, heights: Sequence[float]) -> Chart:

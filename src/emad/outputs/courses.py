@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from emad.core.charts import Course
 from emad.core.evidence import Evidence
 from emad.core.report import Report
-from emad.outputs.charts import BAND, BOTTOM, HEIGHT, LEFT, RIGHT, WIDTH, Axis, linear_axis, vertical_axis
+from emad.outputs.charts import BAND, BOTTOM, HEIGHT, LEFT, RIGHT, WIDTH, Axis, linear_axis, stands_out, vertical_axis
 from emad.outputs.shapes import INK, SOFT, STATUS_COLOURS, Area, Chart, Dot, Label, Line, Shape, box
 
 NOISE_BAND, PERCENTILE_INK = "#e6e9ee", "#3b6596"
@@ -21,6 +21,7 @@ class CoursePlot:
     caption: str  # the first and the last value, in the unit of the axis
     chart: Chart
     trend: Evidence | None
+    stands_out: bool  # otherwise it is shown on request, or where there is room
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,12 @@ class CoursePanel:
 
 def course_panels(report: Report) -> list[CoursePanel]:
     items, scores, volumes = {item.id: item for item in report.evidence}, list[CoursePlot](), list[CoursePlot]()
+    latest = {item.id: item for visit in report.history for item in visit.evidence} | items
     for name, course in report.charts.courses.items():
         caption = f"{course.points[0].value:g} to {course.points[-1].value:g} {course.unit}".strip()
-        plot = CoursePlot(course.name, caption, _chart(course), items.get(f"{name}_trend"))
+        trend = items.get(f"{name}_trend")
+        is_notable = any(stands_out(item) for item in (latest.get(name), trend) if item)
+        plot = CoursePlot(course.name, caption, _chart(course), trend, bool(course.span) or is_notable)
         (scores if course.span else volumes).append(plot)
     panels = [CoursePanel("Scores over time", _SCORES, scores), CoursePanel("Volumes over time", _VOLUMES, volumes)]
     return [panel for panel in panels if panel.plots]

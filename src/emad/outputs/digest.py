@@ -5,15 +5,12 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from emad.catalogue.structures import IMAGING
 from emad.clinical.assessment import Assessment
 from emad.clinical.causes import FRAMEWORK_NAMES
 from emad.clinical.change import declining_scores
-from emad.clinical.choice import shares_among
-from emad.clinical.course import SHORT_STAGES
 from emad.clinical.items import present
 from emad.core.evidence import AtnGroup, Evidence, Finding
-from emad.core.report import Report, Sentence, Share, Stage
+from emad.core.report import Report, Sentence, Stage
 from emad.language.headline import Headline
 from emad.outputs.flow_sheet import SIGNS, FlowSheet, flow_sheet
 
@@ -28,8 +25,11 @@ GROUP_NAMES = {
     "person": "Age, sex and education",
     "imaging": "MRI",
 }
-NOT_ASSESSED = "Not assessed: white-matter lesions, microbleeds, infarcts, masses and cortical regions."
 _MARKERS: dict[AtnGroup, str] = {"A": "Amyloid", "T": "Tau", "N": "Neurodegeneration"}
+_READERS: dict[str | None, str] = {
+    "closed": "the closed reader, of emad's own wordings",
+    "free": "the free reader, of any prose",
+}
 _STATUSES = ("abnormal", "borderline", "normal", "unrated")
 _WEIGHTIEST = ("imaging", "cognition", "biomarker", "function", "radiology", "behaviour", "history")
 
@@ -47,23 +47,6 @@ class Marker:
 
 
 @dataclass(frozen=True)
-class Structure:
-    """A row of the table of volumes."""
-
-    name: str
-    items: list[Evidence]  # left and right, or one for both
-    total: Share | None
-
-    @property
-    def total_text(self) -> str:
-        return f"{self.total.volume_ml:.{0 if self.total.volume_ml >= 100 else 2}f}" if self.total else ""
-
-    @property
-    def share_text(self) -> str:
-        return f"{self.total.percent_of_icv:.{1 if self.total.percent_of_icv >= 10 else 2}f}" if self.total else ""
-
-
-@dataclass(frozen=True)
 class Digest:
     report: Report
 
@@ -75,6 +58,12 @@ class Digest:
     def person(self) -> list[str]:
         told = [self.items[name].value_text for name in ("age", "sex") if name in self.items]
         return [*told, *([f"visit of {self.report.date}"] if self.report.date else [])]
+
+    @property
+    def title(self) -> str:
+        """Tells this report from others, in a browser's tabs, a PDF reader and a file's name."""
+        known = [str(part) for part in (self.report.id, self.report.date) if part]
+        return " ".join([*known, "emad report"])
 
     @cached_property
     def headline(self) -> Headline:
@@ -120,26 +109,6 @@ class Digest:
         names = ", ".join(self.items[name].name for name in diagnosis.uncalibrated)
         return f"{note} It is not calibrated for {names}." if names else note
 
-    @property
-    def drivers(self) -> list[tuple[str, str]]:
-        """Each kind of evidence that the model read, with the way that it pushed and how far; the strongest first."""
-        diagnosis = self.report.diagnosis
-        if not self.shares or not diagnosis.probabilities:
-            return []
-        mildest, graver = diagnosis.allowed[0], " or ".join(SHORT_STAGES[each] for each in diagnosis.allowed[1:])
-        whole = shares_among(diagnosis.allowed, diagnosis.probabilities)[mildest]
-        pushes = {
-            driver.without: round(100 * (whole - shares_among(diagnosis.allowed, driver.probabilities)[mildest]))
-            for driver in diagnosis.drivers
-            if not (driver.without == "imaging" and diagnosis.shares_without_scan)
-        }
-        rows = []
-        for group, push in sorted(pushes.items(), key=lambda pair: -abs(pair[1])):
-            name = "Daily function" if group == "function" else GROUP_NAMES.get(group, group)
-            towards = SHORT_STAGES[mildest] if push > 0 else graver
-            rows.append((name, f"{abs(push)} towards {towards}" if push else "none"))
-        return rows
-
     @cached_property
     def markers(self) -> list[Marker]:
         case = Assessment.of_report(self.report)
@@ -179,7 +148,16 @@ class Digest:
         scan = self.report.scan
         if scan is None:
             return "Not recorded" if "icv" in self.items else "No scan"
-        return {"passed": "Checks passed", "doubtful": "Doubtful"}[scan.quality] + ", mask edited" * scan.edited
+        quality = {"passed": "Checks passed", "doubtful": "Doubtful"}[scan.quality]
+        return f"{quality}, mask edited" if scan.edited else quality
+
+    @property
+    def scan_caution(self) -> str:
+        """What must be said wherever the scan's measurements are shown; mostly nothing."""
+        if (scan := self.report.scan) is None:
+            return ""
+        cautions = {"The scan is doubtful.": scan.quality == "doubtful", "The mask was edited.": scan.edited}
+        return " ".join(caution for caution, applies in cautions.items() if applies)
 
     @property
     def missing(self) -> str:
@@ -220,25 +198,13 @@ class Digest:
         return [item for item in self.report.evidence if item.group == group]
 
     @property
-    def structures(self) -> list[Structure]:
-        shares, rows = self.report.scan.volumes if self.report.scan else {}, []
-        for measure in IMAGING.values():
-            if items := [item for item in self.group("imaging") if item.measure == measure.id]:
-                rows.append(Structure(measure.name, items, shares.get(measure.id)))
-        return rows
-
-    @property
-    def formulas(self) -> str:
-        asymmetry = " Asymmetry is 200 × (left − right) / (left + right)." * ("hippocampal_asymmetry" in self.items)
-        return f"Occupancy is hippocampus / (hippocampus + temporal horn).{asymmetry}"
-
-    @property
     def provenance(self) -> list[tuple[str, str]]:
         made = self.report.provenance
         parts = {
             "Criteria": FRAMEWORK_NAMES[self.report.diagnosis.criteria],
             "emad": made.emad,
             "Model": made.model,
+            "Checked by": _READERS.get(made.reader),
             "Segmenter": made.segmenter,
             "Norms": made.norms,
             "Scan checksum": made.scan,

@@ -19,4 +19,4 @@ def documents(report: Report, imaging: tuple[Volume, Volume] | None, with_pdf: b
         from emad.outputs.pdf import pdf  # here, so that only a PDF loads its library
 
         files[PDF] = pdf(report, brain)
-    return page(report, brain), files
+    return page(report, brain, files.get(PDF)), files

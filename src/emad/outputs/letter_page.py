@@ -12,7 +12,6 @@ from emad.core.files import staging_folder, write_to_disk
 from emad.core.report import Report
 from emad.language.checker import Checked
 from emad.language.letter.checking import CheckedLetter
-from emad.outputs.brain import COLOURS
 from emad.outputs.folder import PAGE, is_whole, unwritable
 from emad.outputs.page import evidence_panel
 from emad.outputs.slices import PLANES
@@ -38,15 +37,9 @@ def letter_page(letter: CheckedLetter, report: Report, folder: Path | None) -> s
     text, sentences = letter.text, letter.sentences
     stills = _stored_stills(folder, report) if folder else {}
     counts: Counter[str] = Counter(sentence.verdict for sentence in sentences)
-    viewer = {
-        "stills": stills,
-        "settings": {"colours": COLOURS},
-        "letters": {plane: letters for plane, (_, letters) in PLANES.items()},
-        "resampled": False,
-    }
     return TEMPLATES.get_template("letter.html").render(
         evidence_panel(report),
-        viewer=viewer if stills else None,
+        viewer={"stills": stills, "resampled": False} if stills else None,
         passages=list(_passages(text, sentences)),
         sentences=sentences,
         omitted=letter.omitted,

@@ -3,13 +3,14 @@
 import zlib
 
 import nibabel as nib
+import numpy as np
 
 from emad.core.volume import Volume
 
 
 def label_file(labels: Volume, oriented: bool) -> bytes:
     """The labels of a scan with no stated orientation state none either, so that viewers lay both out alike."""
-    image = nib.Nifti1Image(labels.voxels, labels.affine if oriented else None)
+    image = nib.Nifti1Image(_in_file_order(labels.voxels), labels.affine if oriented else None)
     image.header.set_zooms(labels.grid.spacing_mm)
     image.header.set_xyzt_units("mm")
     return _gzipped(image)
@@ -19,7 +20,15 @@ def viewer_file(volume: Volume) -> bytes:
     return _gzipped(nib.Nifti1Image(volume.voxels, volume.affine))
 
 
+def _in_file_order(labels: np.ndarray) -> np.ndarray:
+    """NIfTI stores the first axis fastest. Turning only the lines that hold a label is several times quicker."""
+    turned, is_filled = np.zeros_like(labels, order="F"), labels.any(axis=2)
+    turned[is_filled] = labels[is_filled]
+    return turned
+
+
 def _gzipped(image: nib.Nifti1Image) -> bytes:
-    """Masked images repeat only in runs, so looking for nothing else loses little and is several times faster."""
-    packer = zlib.compressobj(wbits=31, strategy=zlib.Z_RLE)
+    """Bytes repeat only in runs, so looking for nothing else is several times faster. Wider labels make no runs."""
+    strategy = zlib.Z_RLE if image.get_data_dtype().itemsize == 1 else zlib.Z_DEFAULT_STRATEGY
+    packer = zlib.compressobj(level=1, wbits=31, strategy=strategy)
     return packer.compress(image.to_bytes()) + packer.flush()

@@ -5,24 +5,33 @@ from functools import cache
 
 from markupsafe import Markup
 
+from emad.catalogue.structures import SEGMENT_NUMBERS
 from emad.core.evidence import Evidence
 from emad.core.nilearn_files import nilearn_file
 from emad.core.report import Report
-from emad.outputs import charts
-from emad.outputs.brain import COLOURS, Brain
+from emad.outputs import charts, drivers, percentile_map
+from emad.outputs.brain import Brain, region_colour
 from emad.outputs.courses import change_plots, course_panels
-from emad.outputs.digest import NOT_ASSESSED, Digest
+from emad.outputs.digest import Digest
+from emad.outputs.folder import PDF
 from emad.outputs.nifti import viewer_file
-from emad.outputs.slices import MARGIN, NARROWEST_MM, PLANES, through
+from emad.outputs.slices import MARGIN, NARROWEST_MM, PLANES, jpeg, mask_pictures, through
 from emad.outputs.templates import TEMPLATES
+from emad.outputs.volume_table import volume_table
 
 
-def page(report: Report, brain: Brain | None) -> str:
+def page(report: Report, brain: Brain | None, pdf: bytes | None = None) -> str:
+    """`pdf` is the file that is written beside the page, if one is."""
     return TEMPLATES.get_template("report.html").render(
         evidence_panel(report),
         courses=course_panels(report),
+        pushes=drivers.pushes(report),
+        pushes_explanation=drivers.EXPLANATION,
+        gauge_key=charts.GAUGE_KEY,
         viewer=brain and _viewer(report, brain),
-        not_assessed=NOT_ASSESSED,
+        brain_map=brain and _brain_map(report, brain),
+        printed_mask=brain and _printed_mask(report, brain),
+        pdf=pdf and {"name": PDF, "content": pdf},
     )
 
 
@@ -32,30 +41,51 @@ def evidence_panel(report: Report) -> dict[str, object]:
     return {
         "report": report,
         "digest": digest,
+        "volumes": volume_table(report),
         "gauges": charts.gauges(report),
         "plots": charts.curves(report) | change_plots(report),
         "regions": {item.id: _regions(item, digest.items) for item in report.evidence},
+        "letters": {plane: letters for plane, (_, letters) in PLANES.items()},
     }
 
 
 def _viewer(report: Report, brain: Brain) -> dict[str, object]:
     labels = {item.id: item.labels for item in report.evidence if item.labels}
     places = {name: brain.place(numbers) for name, numbers in labels.items()}
-    regions = {name: {"labels": labels[name], **asdict(place)} for name, place in places.items()}
+    regions = {
+        name: {"labels": labels[name], "colour": region_colour(labels[name]), **asdict(place)}
+        for name, place in places.items()
+    }
     return {
-        "settings": {"regions": regions, "colours": COLOURS, "narrowest": NARROWEST_MM, "margin": MARGIN},
+        "settings": {"regions": regions, "segments": SEGMENT_NUMBERS, "narrowest": NARROWEST_MM, "margin": MARGIN},
         "image": viewer_file(brain.image),
         "labels": viewer_file(brain.labels),
         "resampled": brain.resampled,
         "stills": {name: through(brain, labels[name], place) for name, place in places.items()},
-        "letters": {plane: letters for plane, (_, letters) in PLANES.items()},
         "niivue": _niivue(),
     }
 
 
+def _brain_map(report: Report, brain: Brain) -> dict[str, object]:
+    return {
+        "title": percentile_map.TITLE,
+        "hemispheres": percentile_map.percentile_map(report, brain),
+        "key": percentile_map.KEY,
+        "remark": percentile_map.REMARK,
+    }
+
+
+def _printed_mask(report: Report, brain: Brain) -> dict[str, object]:
+    """On paper, it stands in for the viewer."""
+    pictures, caption = mask_pictures(brain, bool(report.scan and report.scan.sides_known))
+    return {"pictures": [jpeg(each) for each in pictures], "caption": caption}
+
+
 def _regions(item: Evidence, items: dict[str, Evidence]) -> list[str]:
     """The measured regions that an item leads to: its own, or those that it was computed from."""
-    return [item.id] if item.labels else [name for name in item.derived_from if items[name].labels]
+    if item.labels:
+        return [item.id]
+    return [region for name in item.derived_from if name in items for region in _regions(items[name], items)]
 
 
 @cache

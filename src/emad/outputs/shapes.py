@@ -37,7 +37,25 @@ class Label:
     colour: str = SOFT
 
 
-Shape = Area | Line | Dot | Label
+@dataclass(frozen=True)
+class Picture:
+    at: Point  # its top left corner
+    width: float
+    height: float
+    jpeg: bytes
+
+
+@dataclass(frozen=True)
+class Tag:
+    """Centred lines of text with a white edge, to be read over a picture. `at` is on the first one's baseline."""
+
+    at: Point
+    lines: list[str]
+    evidence: str  # the id of the item that it names
+    bold: bool = False
+
+
+Shape = Area | Line | Dot | Label | Picture | Tag
 
 
 @dataclass(frozen=True)
@@ -46,6 +64,16 @@ class Chart:
     height: float
     description: str  # for those who cannot see it
     shapes: list[Shape]
+
+
+Key = list[tuple[Chart, str]]  # each swatch, with its meaning
+
+
+def swatch(colour: str | None) -> Chart:
+    """Without a colour, it is hatched."""
+    area = box(0.5, 0.5, 15.5, 10.5, colour or "#ffffff")
+    hatching = [] if colour else [Line([(x, 10.5), (x + 7, 0.5)], SOFT, 0.7) for x in (0.5, 4.5, 8.5)]
+    return Chart(16, 11, "", [area, *hatching, Line([*area.points, area.points[0]], SOFT, 0.5)])
 
 
 def box(left: float, top: float, right: float, bottom: float, colour: str) -> Area:

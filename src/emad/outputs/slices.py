@@ -1,22 +1,26 @@
 """Pictures of a region with its mask outlined, in radiological convention: the patient's left on the right."""
 
 import io
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from emad.catalogue.measure import SIDES
-from emad.catalogue.structures import REGIONS, STRUCTURES
-from emad.outputs.brain import COLOURS, Brain, Place
+from emad.catalogue.structures import CORTEX, REGIONS, STRUCTURES
+from emad.outputs.brain import COLOURS, Brain, Colour, Place, region_colour
 
-PIXELS = 360
 NARROWEST_MM = 80  # enough of the surroundings to tell where one is
 MARGIN = 1.15
 # The RAS axis through each plane, and the letters at the picture's two sides.
 PLANES = {"Coronal": (1, ("R", "L")), "Axial": (2, ("R", "L")), "Sagittal": (0, ("A", "P"))}
-_STRUCTURES = tuple(label for structure in STRUCTURES.values() for label in structure.labels)
-_PALETTE = np.array([COLOURS.get(label, (0, 0, 0)) for label in range(max(COLOURS) + 1)], np.uint8)
+_STILL_PIXELS = {"Coronal": 360, "Axial": 220, "Sagittal": 220}  # the page shows the coronal slice largest
+OVERVIEW_PIXELS = 360
+_OUTER = (*CORTEX, "white_matter_lesions")  # these have pictures of their own, and would clutter the overview
+OVERVIEW_STRUCTURES = tuple(row for row in STRUCTURES.values() if row.id not in _OUTER)
+_OUTER_STRUCTURES = tuple(STRUCTURES[name] for name in _OUTER)
 
 
 @dataclass(frozen=True)
@@ -27,61 +31,108 @@ class View:
 
 
 def through(brain: Brain, labels: tuple[int, ...], place: Place) -> dict[str, bytes]:
-    """A JPEG of each plane, zoomed on the region."""
-    return {plane: jpeg(picture(brain, labels, plane, place, PIXELS)) for plane in PLANES}
+    """A JPEG of each plane, zoomed on the region, which has one outline."""
+    colours = dict.fromkeys(labels, region_colour(labels))
+    return {plane: jpeg(picture(brain, colours, plane, place, pixels)) for plane, pixels in _STILL_PIXELS.items()}
 
 
-def overview(brain: Brain, sides_known: bool, pixels: int) -> dict[str, Image.Image]:
-    """Four lettered pictures by which to judge a whole segmentation."""
-    both, whole = brain.place(REGIONS["hippocampus"]), brain.place(REGIONS["icv"])
-    ventricles = Place(brain.place(REGIONS["lateral_ventricle"]).point, whole.start, whole.stop)
-    views = [View("Hippocampi", "Coronal", both)]
+def overview(brain: Brain, sides_known: bool, pixels: int = OVERVIEW_PIXELS) -> dict[str, Image.Image]:
+    """Four lettered pictures by which to judge the outlines of the deep structures."""
+    views = [View("Hippocampi", "Coronal", brain.place(REGIONS["hippocampus"]))]
     for side in reversed(SIDES):
         title = f"{side.title()} hippocampus" if sides_known else f"{'One' if side == 'right' else 'Other'} side"
         views.append(View(title, "Sagittal", brain.place((STRUCTURES["hippocampus"].label(side),))))
-    views.append(View("Ventricles", "Axial", ventricles))
-    pictures = {view.title: picture(brain, _STRUCTURES, view.plane, view.place, pixels) for view in views}
-    font = ImageFont.load_default(pixels // 14)
-    for view in views:
-        draw, edge = ImageDraw.Draw(pictures[view.title]), pixels // 40
-        texts = [((pixels / 2, pixels - edge), view.title, "md")]
-        if sides_known or view.plane == "Sagittal":
-            start, end = PLANES[view.plane][1]
-            texts += [((edge, edge), start, "lt"), ((pixels - edge, edge), end, "rt")]
-        for where, text, anchor in texts:
-            draw.text(where, text, "white", font, anchor, stroke_width=1 + pixels // 200, stroke_fill="black")
-    return pictures
+    views.append(View("Ventricles", "Axial", _whole_head(brain, "lateral_ventricle")))
+    colours = {label: row.colour for row in OVERVIEW_STRUCTURES for label in row.labels}
+    return {view.title: _lettered(brain, colours, view, sides_known, pixels) for view in views}
+
+
+def mask_pictures(brain: Brain, sides_known: bool) -> tuple[list[Image.Image], str]:
+    """For paper: the overview, two slices of the cortex and lesions if the mask has them, and a caption."""
+    pictures = list(overview(brain, sides_known).values())
+    outer = [row for row in _OUTER_STRUCTURES if brain.box(row.labels)]
+    if outer:
+        colours = {label: COLOURS[label] for row in outer for label in row.labels}
+        views = [
+            View("Cortex", "Coronal", _whole_head(brain, "amygdala")),
+            View("Cortex", "Axial", _whole_head(brain, "lateral_ventricle")),
+        ]
+        pictures += [_lettered(brain, colours, view, sides_known, OVERVIEW_PIXELS) for view in views]
+    drawn = [*(row for row in OVERVIEW_STRUCTURES if brain.box(row.labels)), *outer]
+    key = ", ".join(f"{row.name.lower()} {row.colour_name}" for row in drawn)
+    return pictures, f"{convention(sides_known)}. Outlines: {key}."
+
+
+def convention(sides_known: bool) -> str:
+    return "Radiological view" if sides_known else "Left and right are unknown"
 
 
 def thumbnail(brain: Brain, sides_known: bool) -> bytes:
-    return jpeg(Image.fromarray(np.hstack([np.asarray(each) for each in overview(brain, sides_known, 240).values()])))
+    return jpeg(Image.fromarray(np.hstack([np.asarray(each) for each in overview(brain, sides_known).values()])))
 
 
-def picture(brain: Brain, labels: tuple[int, ...], plane: str, place: Place, pixels: int) -> Image.Image:
-    """One of the scan's own slices, through the place's point and around its box."""
+def _whole_head(brain: Brain, through_region: str) -> Place:
+    return Place(brain.place(REGIONS[through_region]).point, (0, 0, 0), brain.labels.voxels.shape)
+
+
+def _lettered(brain: Brain, colours: Mapping[int, Colour], view: View, sides_known: bool, pixels: int) -> Image.Image:
+    image, edge = picture(brain, colours, view.plane, view.place, pixels), pixels // 40
+    texts = [((pixels / 2, pixels - edge), view.title, "md")]
+    if sides_known or view.plane == "Sagittal":
+        start, end = PLANES[view.plane][1]
+        texts += [((edge, edge), start, "lt"), ((pixels - edge, edge), end, "rt")]
+    draw, font = ImageDraw.Draw(image), ImageFont.load_default(pixels // 13)
+    for where, text, anchor in texts:
+        draw.text(where, text, "white", font, anchor, stroke_width=1 + pixels // 200, stroke_fill="black")
+    return image
+
+
+def picture(brain: Brain, colours: Mapping[int, Colour], plane: str, place: Place, pixels: int) -> Image.Image:
+    """One of the scan's own slices, through the place's point and around its box.
+
+    `colours` has the labels to outline. Those of one colour share an outline.
+    """
     axis, spacing = PLANES[plane][0], brain.labels.grid.spacing_mm
     width_mm = max(NARROWEST_MM, MARGIN * (np.subtract(place.stop, place.start) * spacing).max())
     # Both of a picture's axes run against RAS: from right or front, and from top or front.
     centre = np.delete(brain.labels.voxels.shape - np.add(place.start, place.stop) / 2, axis)
     half = np.delete(width_mm / 2 / spacing, axis)
-    extent = (*(centre - half), *(centre + half))
+    extent = np.concatenate([centre - half, centre + half])
 
     def cut(voxels: np.ndarray, resampling: Image.Resampling) -> Image.Image:
-        return Image.fromarray(voxels.T[::-1, ::-1].copy()).transform(
-            (pixels, pixels), Image.Transform.EXTENT, extent, resampling
-        )
+        return enlarged(voxels.T[::-1, ::-1], extent, (pixels, pixels), resampling)
 
     section = (slice(None),) * axis + (place.point[axis],)
-    coloured = np.array(cut(brain.image.voxels[section], Image.Resampling.BILINEAR).convert("RGB"))
-    found = np.asarray(cut(brain.labels.voxels[section].astype(np.int32), Image.Resampling.NEAREST))
-    mask = np.where(np.isin(found, labels), found, 0)
-    rim = np.zeros(mask.shape, bool)
-    reach = 1 + pixels // 220
-    for shift in {-reach, -1, 1, reach}:
-        rim |= (mask != np.roll(mask, shift, 0)) | (mask != np.roll(mask, shift, 1))
-    rim &= mask > 0
-    coloured[rim] = _PALETTE[mask[rim]]
-    return Image.fromarray(coloured)
+    palette = [(0, 0, 0), *dict.fromkeys(colours.values())]
+    numbers = np.zeros(max(COLOURS) + 1, np.uint8)
+    numbers[list(colours)] = [palette.index(colour) for colour in colours.values()]
+    mask = cut(numbers[brain.labels.voxels[section]], Image.Resampling.NEAREST)
+    rim = _rim(np.asarray(mask), thickness=1 + pixels // 220)
+    mask.putpalette([channel for colour in palette for channel in colour])
+    image = cut(brain.image.voxels[section], Image.Resampling.BILINEAR).convert("RGB")
+    image.paste(mask, mask=Image.fromarray(rim))
+    return image
+
+
+def enlarged(
+    values: np.ndarray, extent: np.ndarray, size: tuple[int, int], resampling: Image.Resampling
+) -> Image.Image:
+    """The part of a 2D array within `extent`: left, top, right and bottom. Beyond the array it is zero."""
+    left, top, right, bottom = extent.tolist()
+    x, y = math.floor(left), math.floor(top)
+    part = Image.fromarray(np.ascontiguousarray(values)).crop((x, y, math.ceil(right), math.ceil(bottom)))
+    return part.resize(size, resampling, (left - x, top - y, right - x, bottom - y))
+
+
+def _rim(mask: np.ndarray, thickness: int) -> np.ndarray:
+    """The pixels just inside the border of each numbered area."""
+    is_near_border = np.zeros(mask.shape, bool)
+    for shift in {1, thickness}:
+        for before, after in ((np.s_[:-shift], np.s_[shift:]), (np.s_[:, :-shift], np.s_[:, shift:])):
+            differs = mask[before] != mask[after]
+            is_near_border[before] |= differs
+            is_near_border[after] |= differs
+    return is_near_border & (mask > 0)
 
 
 def jpeg(image: Image.Image) -> bytes:

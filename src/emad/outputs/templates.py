@@ -4,7 +4,10 @@ import base64
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from emad.outputs.brain import region_colour
+from emad.outputs.charts import stands_out
 from emad.outputs.digest import dated_value, percent, status_text
+from emad.outputs.slices import convention
 
 TEMPLATES = Environment(
     loader=PackageLoader("emad.outputs", "assets"),
@@ -16,9 +19,12 @@ TEMPLATES = Environment(
 )
 TEMPLATES.filters |= {
     "base64": lambda content: base64.b64encode(content).decode(),
+    "convention": convention,
     "dated_value": dated_value,
     "kind": lambda shape: type(shape).__name__,
     "percent": percent,
     "points": lambda points: " ".join(f"{x:g},{y:g}" for x, y in points),
+    "region_colour": region_colour,
     "status_text": status_text,
 }
+TEMPLATES.tests["standing_out"] = stands_out

@@ -4,20 +4,28 @@ const ids = (text) => text.split(" ").filter(Boolean);
 const GRAVITY = ["abnormal", "borderline", "normal", "unrated"];
 const sentences = all(".sentence");
 let regions = []; // those on show, the gravest first
+const regionsOf = (id) => ids(one(`.card[data-id="${id}"]`)?.dataset.regions ?? "");
 
-// A sentence lights its evidence; an item lights the sentences that cite it. Either shows the regions behind it.
+// A sentence lights its evidence; an item lights the sentences that rest on it. Either shows the regions behind it.
 function choose(button, move = true) {
   const evidence = ids(button.dataset.evidence);
   const isItem = button.classList.contains("item");
-  const citing = isItem ? sentences.filter((each) => ids(each.dataset.evidence).includes(evidence[0])) : [button];
+  const citing = isItem ? sentences.filter((each) => restsOn(each, evidence[0])) : [button];
   for (const other of all("[data-evidence]")) other.setAttribute("aria-pressed", other === button);
   for (const sentence of sentences) sentence.classList.toggle("lit", citing.includes(sentence));
   for (const part of all(".reading [data-id]")) part.classList.toggle("lit", evidence.includes(part.dataset.id));
+  // The text is one stop for the Tab key, so that the viewer is the next. The arrow keys move within it.
+  if (sentences.includes(button)) for (const sentence of sentences) sentence.tabIndex = sentence === button ? 0 : -1;
   showCards(evidence);
   one("#no-evidence").hidden = evidence.length > 0;
   one("#cited-by").hidden = !isItem;
   one("#cited-by div").replaceChildren(...(isItem ? citing.map(linkTo) : []));
   showRegions(move);
+}
+
+// A sentence rests on a region also through a ratio or a change that was computed from it.
+function restsOn(sentence, id) {
+  return ids(sentence.dataset.evidence).some((cited) => cited === id || regionsOf(cited).includes(id));
 }
 
 function showCards(evidence) {
@@ -39,7 +47,7 @@ function showRegions(move) {
 
 // The sentences that cite an item may be off the screen, so they are repeated beside it.
 function linkTo(sentence) {
-  const link = Object.assign(document.createElement("button"), { type: "button", textContent: sentence.firstChild.data });
+  const link = Object.assign(document.createElement("button"), { type: "button", textContent: sentence.firstChild.data.trim() });
   link.addEventListener("click", () => {
     sentence.focus();
     choose(sentence);
@@ -49,6 +57,7 @@ function linkTo(sentence) {
 
 for (const button of all("[data-evidence]")) button.addEventListener("click", () => choose(button));
 for (const plot of all(".plot[data-id]")) plot.querySelector("svg").addEventListener("click", () => choose(plot.querySelector(".item")));
+for (const tag of all(".tag")) tag.addEventListener("click", () => choose(one(`.chip[data-evidence="${tag.dataset.id}"]`)));
 one("article").addEventListener("keydown", (event) => {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   const next = step && sentences[sentences.indexOf(event.target) + step];

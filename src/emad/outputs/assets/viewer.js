@@ -1,8 +1,10 @@
 // NiiVue in place of the still pictures, where the browser has WebGL 2.
 const settings = JSON.parse(one("#viewer-settings").textContent);
 const AXES = [0, 1, 2];
-// NiiVue holds a drawing in bytes, and a label may be over 255. So each is drawn as its place in this list.
-const LABELS = [0, ...Object.keys(settings.colours).map(Number)];
+// Each pane, with the axis that runs through it.
+const PANES = all(".live .slice").map((element, place) => ({ element, axis: [1, 2, 0][place] }));
+const KEY_STEPS = { ArrowUp: 1, ArrowRight: 1, ArrowDown: -1, ArrowLeft: -1, PageUp: 10, PageDown: -10 };
+const WHEEL_PIXELS = 24; // for one slice. A touchpad sends many small movements, and a wheel one large one
 
 async function startViewer() {
   const viewer = new niivue.Niivue({
@@ -33,17 +35,23 @@ async function startViewer() {
   // As a drawing, the mask is shown voxel for voxel, and its colours change without reloading it.
   viewer.drawOpacity = 0.2;
   viewer.drawRimOpacity = 1;
-  const places = new Uint8Array(Math.max(...LABELS) + 1);
-  LABELS.forEach((label, place) => (places[label] = place));
-  labels.img = labels.img.map((label) => places[label]);
+  // A drawing is held in bytes, and a label may be over 255. So each is drawn as its segment's number.
+  const numbers = new Uint8Array(2 ** 16);
+  Object.assign(numbers, settings.segments);
+  labels.img = labels.img.map((label) => numbers[label]);
   viewer.loadDrawing(labels);
   return viewer;
 }
 
+// A region that is part of another comes first, and keeps its own colour there.
+const bySize = (first, second) => first.labels.length - second.labels.length;
+
 function paint(viewer) {
-  const shown = one("#show-mask").checked ? regions.flatMap((name) => settings.regions[name].labels) : [];
+  const shown = one("#show-mask").checked ? regions.map((name) => settings.regions[name]) : [];
   const lut = new Uint8ClampedArray(256 * 4);
-  for (const label of shown) lut.set([...settings.colours[label], 255], LABELS.indexOf(label) * 4);
+  for (const { labels, colour } of shown.sort(bySize).reverse()) {
+    for (const label of labels) lut.set([...colour, 255], settings.segments[label] * 4);
+  }
   viewer.drawLut = { lut, labels: [] };
   viewer.refreshColormaps();
   // Interpolated, a label's colour would leak to the next number and outline that structure in black.
@@ -75,10 +83,55 @@ function frame(viewer, toRegion) {
 function chooseAtCrosshair(viewer) {
   const [x, y, z] = viewer.frac2vox(viewer.scene.crosshairPos);
   const [, width, depth] = viewer.back.dimsRAS;
-  const label = LABELS[viewer.drawBitmap[x + width * (y + depth * z)]];
-  const structures = Object.keys(settings.regions).filter((name) => name !== "brain" && name !== "icv");
-  const name = structures.find((each) => settings.regions[each].labels.includes(label));
-  if (name) choose(one(`.chip[data-evidence="${name}"]`), false);
+  const segment = viewer.drawBitmap[x + width * (y + depth * z)];
+  const [found] = Object.entries(settings.regions)
+    .filter(([name]) => name !== "brain" && name !== "icv")
+    .filter(([, region]) => region.labels.some((label) => settings.segments[label] === segment))
+    .sort(([, first], [, second]) => bySize(first, second));
+  if (found) choose(one(`.chip[data-evidence="${found[0]}"]`), false);
+}
+
+function paneAt({ clientX: x, clientY: y }) {
+  return PANES.find(({ element }) => {
+    const { left, right, top, bottom } = element.getBoundingClientRect();
+    return left <= x && x <= right && top <= y && y <= bottom;
+  });
+}
+
+function showPositions(viewer) {
+  const voxel = viewer.frac2vox(viewer.scene.crosshairPos);
+  for (const { element, axis } of PANES) {
+    const [slice, count] = [voxel[axis] + 1, viewer.back.dimsRAS[axis + 1]];
+    Object.assign(element, { ariaValueNow: slice, ariaValueMax: count });
+    element.querySelector(".position").textContent = `${slice} / ${count}`;
+  }
+}
+
+// NiiVue's own wheel zooms wherever dragging pans, and its keys work only under the pointer. So neither reaches it.
+function connectSlicing(viewer) {
+  const step = (pane, slices) => viewer.moveCrosshairInVox(...AXES.map((axis) => (axis === pane.axis ? slices : 0)));
+  let scrolled = 0;
+  const onWheel = (event) => {
+    event.stopPropagation();
+    const pane = paneAt(event);
+    if (event.ctrlKey || !pane) return; // with Ctrl, the browser zooms the page
+    event.preventDefault();
+    scrolled += event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? event.deltaY : event.deltaY * WHEEL_PIXELS;
+    if (Math.abs(scrolled) < WHEEL_PIXELS) return;
+    step(pane, -Math.sign(scrolled));
+    scrolled = 0;
+  };
+  one(".live").addEventListener("wheel", onWheel, { capture: true, passive: false });
+  for (const pane of PANES) {
+    pane.element.addEventListener("keydown", (event) => {
+      if (!(event.key in KEY_STEPS) || event.altKey || event.metaKey) return;
+      event.preventDefault();
+      step(pane, KEY_STEPS[event.key]);
+    });
+  }
+  one("canvas").tabIndex = -1;
+  one("canvas").addEventListener("pointerup", (event) => setTimeout(() => paneAt(event)?.element.focus({ preventScroll: true })));
+  viewer.onLocationChange = () => showPositions(viewer);
 }
 
 async function connectViewer() {
@@ -88,7 +141,9 @@ async function connectViewer() {
     paint(viewer);
     if (reframe) frame(viewer, toRegion);
     viewer.drawScene();
+    showPositions(viewer);
   };
+  connectSlicing(viewer);
   document.addEventListener("regions", ({ detail }) => update(detail.move, detail.move));
   one("#show-mask").addEventListener("change", () => update(false));
   one("#zoom").addEventListener("change", () => update(true, false));

@@ -1,21 +1,27 @@
 """Text, tables and charts as reportlab's flowables, in the page's colours."""
 
+import io
 from collections.abc import Sequence
 from xml.sax.saxutils import escape
 
 import font_source_sans_pro as fonts
+from PIL import Image
 from reportlab.graphics import shapes as graphics
 from reportlab.lib.colors import HexColor, white
 from reportlab.lib.enums import TA_CENTER, TA_LEFT
+from reportlab.lib.pagesizes import A4
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFont
-from reportlab.platypus import Paragraph, Table
+from reportlab.platypus import Flowable, Paragraph, Table
 
 from emad.core.evidence import Evidence
 from emad.outputs.digest import status_text
-from emad.outputs.shapes import INK, LINE, SOFT, STATUS_COLOURS, Area, Chart, Dot, Line, Shape
+from emad.outputs.shapes import INK, LINE, SOFT, STATUS_COLOURS, Area, Chart, Dot, Key, Line, Picture, Shape, Tag
 
+Story = list[Flowable]
+MARGIN = 40
+WIDTH = A4[0] - 2 * MARGIN
 FONT, BOLD = "SourceSansPro", "SourceSansProSemibold"
 for _name in (FONT, BOLD):
     pdfmetrics.registerFont(TTFont(_name, fonts.font_files_ttf[_name]))
@@ -86,6 +92,15 @@ def table(rows: Sequence[Sequence[object]], shares: Sequence[float], *style: tup
     return Table(rows, [f"{100 * share / sum(shares)}%" for share in shares], style=[*base, *style], hAlign="LEFT")
 
 
+def key(entries: Key, after: str = "") -> Table:
+    """One line of swatches, and a remark after them."""
+    cells = [cell for swatch, meaning in entries for cell in (drawing(swatch, 11), note(meaning))]
+    widths = [width for _, meaning in entries for width in (14, pdfmetrics.stringWidth(meaning, FONT, 7.5) + 10)]
+    style: list[tuple] = [("VALIGN", (0, 0), (-1, -1), "MIDDLE"), ("FONTNAME", (0, 0), (-1, -1), FONT)]
+    style += [(f"{side}PADDING", (0, 0), (-1, -1), 0) for side in ("LEFT", "RIGHT", "TOP", "BOTTOM")]
+    return Table([[*cells, note(after)]], [*widths, None], style=style, hAlign="LEFT", spaceBefore=2)
+
+
 def drawing(chart: Chart, width: float) -> graphics.Drawing:
     scale = width / chart.width
     drawn = graphics.Drawing(width, chart.height * scale, initialFontName=FONT)
@@ -96,6 +111,11 @@ def drawing(chart: Chart, width: float) -> graphics.Drawing:
 
 
 def _drawn(shape: Shape, height: float) -> graphics.Shape:
+    if isinstance(shape, Picture):
+        bottom = height - shape.at[1] - shape.height
+        return graphics.Image(shape.at[0], bottom, shape.width, shape.height, Image.open(io.BytesIO(shape.jpeg)))
+    if isinstance(shape, Tag):
+        return _tag(shape, height)
     colour = HexColor(shape.colour)
     if isinstance(shape, Area | Line):
         points = [each for x, y in shape.points for each in (x, height - y)]
@@ -107,3 +127,13 @@ def _drawn(shape: Shape, height: float) -> graphics.Shape:
     if isinstance(shape, Dot):
         return graphics.Circle(x, y, shape.radius, fillColor=colour, strokeColor=white)
     return graphics.String(x, y, shape.text, fontName=FONT, fontSize=11, fillColor=colour, textAnchor=shape.anchor)
+
+
+def _tag(tag: Tag, height: float) -> graphics.Group:
+    """Each line lies on a white patch."""
+    font, drawn = BOLD if tag.bold else FONT, graphics.Group()
+    for number, line in enumerate(tag.lines):
+        x, y, width = tag.at[0], height - tag.at[1] - 12 * number, pdfmetrics.stringWidth(line, font, 11) + 4
+        drawn.add(graphics.Rect(x - width / 2, y - 2.5, width, 12, 3, 3, fillColor=white, strokeColor=None))
+        drawn.add(graphics.String(x, y, line, fontName=font, fontSize=11, fillColor=HexColor(INK), textAnchor="middle"))
+    return drawn
