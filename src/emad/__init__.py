@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from emad.pipeline.batch import batch
     from emad.pipeline.check import check, check_letter
     from emad.pipeline.controls import fit_norms
-    from emad.pipeline.verbs import demo, report
+    from emad.pipeline.example import demo
+    from emad.pipeline.verbs import report
     from emad.training.stages import train
 
 __all__ = [
@@ -40,7 +41,7 @@ _HOMES = {
     "check": "pipeline.check",
     "check_letter": "pipeline.check",
     "batch": "pipeline.batch",
-    "demo": "pipeline.verbs",
+    "demo": "pipeline.example",
     "evaluate": "evaluation.paper",
     "fit_norms": "pipeline.controls",
     "import_cohort": "cohorts.importing",

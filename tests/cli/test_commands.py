@@ -17,11 +17,16 @@ def run(*words, cwd):
     return subprocess.run([EMAD, *words], cwd=cwd, capture_output=True, text=True, check=False)
 
 
-def test_the_demo_is_marked_as_an_example_and_is_the_same_twice(tmp_path):
+def test_the_demo_shows_invented_atrophy_over_visits_with_no_other_warning_and_is_the_same_twice(tmp_path):
     for name in "ab":
         done = run("demo", "--out", name, cwd=tmp_path)
         assert done.returncode == 0 and done.stdout.startswith("Mild cognitive impairment, with biomarkers of Alz")
-    assert "invented" in json.loads((tmp_path / "a" / "report.json").read_bytes())["findings"][0]["message"]
+    report = json.loads((tmp_path / "a" / "report.json").read_bytes())
+    (notice,) = report["findings"]
+    assert "invented" in notice["message"] and report["scan"]["quality"] == "passed"
+    statuses = {item["id"]: item["status"] for item in report["evidence"]}
+    assert (statuses["hippocampus_left"], statuses["hippocampus_left_trend"]) == ("abnormal", "abnormal")
+    assert [visit["biomarkers"]["N"] for visit in report["history"]] == ["negative", "unknown", "unknown"]
     for name in ("report.json", "report.html", "labels.nii.gz"):
         assert (tmp_path / "a" / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
 

@@ -13,5 +13,5 @@ def demo(
     formats: Formats = None,
     device: Device = "auto",
 ) -> None:
-    """Write an example report, on the ICBM152 template and invented values."""
+    """Write an example report, on an invented person with four visits and painted atrophy."""
     announce(emad.demo(out, formats=formats or (), device=device), out)

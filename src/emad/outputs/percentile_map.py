@@ -13,14 +13,14 @@ from emad.outputs.shapes import SOFT, Chart, Key, Line, Picture, Point, Shape, T
 from emad.outputs.slices import jpeg
 
 # By the highest percentile that has the colour. Each is darker than the next, so they need no colour vision or ink.
-COLOURS = {2: "#a3201c", 5: "#e5822e", 10: "#f8cf57", 100: "#e6eff8"}
+COLOURS = {1: "#a3201c", 5: "#e5822e", 10: "#f8cf57", 100: "#e6eff8"}
 TITLE = "The brain, by percentile (P)"
 KEY: Key = [
     *((swatch(colour), f"≤ P{top}") for top, colour in COLOURS.items() if top < 100),
     (swatch(COLOURS[100]), "over P10"),
     (swatch(None), "not rated"),
 ]
-REMARK = "For a ventricle, large is worse: ≥ P98, P95, P90."
+REMARK = "For a ventricle, large is worse: ≥ P99, P95, P90."
 
 # Each with its name in the picture. A later one is drawn over an earlier one.
 _DEEP = {

@@ -1,26 +1,15 @@
-"""The library's `report` and `demo`: files in, a report folder out."""
+"""The library's `report`: files in, a report folder out."""
 
 import datetime
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from emad.anatomy.template import template_path
 from emad.core.device import Device
-from emad.core.evidence import Finding
 from emad.core.report import Framework, Report
 from emad.outputs.folder import parse_formats
 from emad.pipeline.job import Job
 from emad.pipeline.settings import Place, Settings, optional_path
-from emad.readers.clinical import read_visit, read_visits
-
-_EXAMPLE = (
-    "id=example age=63 sex=female education_years=14 mmse=23 moca=19 cdr=0.5 faq=5 apoe=3/4 "
-    "csf_assay=elecsys csf_abeta42=720 csf_ptau181=33 csf_ttau=240"
-)
-_EXAMPLE_NOTICE = (
-    "This is an example and shows no patient. The scan is the ICBM152 template, an average of young adults that is "
-    "larger than any real head, and every clinical value is invented."
-)
+from emad.readers.clinical import read_visits
 
 
 def report(
@@ -76,18 +65,3 @@ def report(
         earlier_rows=tuple(earlier),
     )
     return job.run(settings, Path(out))
-
-
-def demo(out: Place = "demo-report", *, formats: str | Iterable[str] = (), device: Device = "auto") -> Report:
-    """Write an example report, on the ICBM152 template and invented values.
-
-    Args:
-        out: The report folder to write.
-        formats: "pdf", to write beside the page. The template is not DICOM, so "dicom" is refused.
-        device: Where the networks run. A GPU that cannot run gives way to the CPU.
-    """
-    visit, _ = read_visit(None, None, _EXAMPLE.split())
-    visit = visit.model_copy(update={"origins": dict.fromkeys(visit.origins, "an invented example")})
-    notice = Finding(severity="warning", message=_EXAMPLE_NOTICE)
-    settings = Settings.read(device=device)
-    return Job(visit, (notice,), template_path(), formats=parse_formats(formats)).run(settings, Path(out))

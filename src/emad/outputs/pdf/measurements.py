@@ -92,12 +92,13 @@ def _course(plot: CoursePlot) -> Story:
 
 
 def _curves(digest: Digest) -> Story:
-    """Left out where the volumes are plotted over time, since those plots have the same bands."""
-    report = digest.report
-    curves = charts.curves(report)
-    if not curves or not curves.keys().isdisjoint(report.charts.courses):
+    """A plot over time has the same band. So beside those, only the other volumes that stand out are plotted."""
+    curves, courses = charts.curves(digest.report), digest.report.charts.courses
+    items = [digest.items[name] for name in curves if name not in courses]
+    if len(items) < len(curves):
+        items = [item for item in items if charts.stands_out(item)]
+    if not items:
         return []
-    items = [digest.items[name] for name in curves]
     cells = [
         [text(bold(item.name), size=7.5), note(item.value_text, status(item)), drawing(curves[item.id], _PLOT_WIDTH)]
         for item in items

@@ -1,0 +1,88 @@
+"""The library's `demo`: four visits of an invented person, whose scans are the template before and after atrophy."""
+
+import tempfile
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import nibabel as nib
+import numpy as np
+from scipy import ndimage
+
+from emad.anatomy.painting import lost_tissue, painted
+from emad.anatomy.template import template_path
+from emad.catalogue.structures import REGIONS
+from emad.core.device import Device
+from emad.core.evidence import Finding
+from emad.core.report import History, Report
+from emad.core.scan import Scan
+from emad.core.visit import Visit
+from emad.core.volume import Volume
+from emad.outputs.folder import parse_formats
+from emad.pipeline.history import history_through
+from emad.pipeline.job import Job
+from emad.pipeline.settings import Place, Settings
+from emad.readers.clinical import read_visit
+from emad.readers.scan import read_scan
+
+if TYPE_CHECKING:
+    from emad.pipeline.reporter import Reporter
+
+# She is scanned at the first visit and at the last.
+_VISITS = (
+    "date=2021-03-15 age=69 sex=female education_years=14 mmse=29 faq=0 cdr=0",
+    "date=2022-09-12 age=70 mmse=27 faq=1 cdr=0",
+    "date=2024-01-22 age=72 mmse=26 faq=3 cdr=0.5",
+    "date=2025-03-10 age=73 mmse=23 faq=5 cdr=0.5 apoe=3/4 "
+    "csf_assay=elecsys csf_abeta42=720 csf_ptau181=33 csf_ttau=340",
+)
+_NOTICE = Finding(
+    severity="warning",
+    message="This is an example and shows no patient. Every clinical value is invented, and so is the atrophy, which "
+    "was painted into the ICBM152 template. emad measured the scans as it would any other.",
+)
+_HEAD_SCALE = 0.89  # the template is larger than any real head
+_SHARES_LOST = {"hippocampus_left": 0.26, "hippocampus_right": 0.2, "amygdala_left": 0.2, "amygdala_right": 0.15}
+
+
+def demo(out: Place = "demo-report", *, formats: str | Iterable[str] = (), device: Device = "auto") -> Report:
+    """Write an example report: the last of an invented person's four visits, with atrophy painted into the template.
+
+    Args:
+        out: The report folder to write.
+        formats: "pdf", to write beside the page. The template is not DICOM, so "dicom" is refused.
+        device: Where the networks run. A GPU that cannot run gives way to the CPU.
+    """
+    first, *between, last = map(_visit, _VISITS)
+    settings = Settings.read(device=device)
+    job = Job(last, (_NOTICE,), template_path(), formats=parse_formats(formats), earlier_rows=tuple(between))
+    job.check(Path(out))
+    history, later_scan = settings.compute(lambda reporter: _after_first_visit(first, reporter))
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "t1.nii"
+        nib.save(nib.Nifti1Image(later_scan.voxels, later_scan.affine), path)
+        return replace(job, scan=path, history=history).run(settings, Path(out))
+
+
+def _visit(values: str) -> Visit:
+    visit, _ = read_visit(None, None, ["id=example", *values.split()])
+    return visit.model_copy(update={"origins": dict.fromkeys(visit.origins, "an invented example")})
+
+
+def _after_first_visit(visit: Visit, reporter: "Reporter") -> tuple[History, Volume]:
+    """What later reports know of the visit, and its scan as it would be four years on."""
+    template = read_scan(template_path()).volume
+    image = Volume(template.voxels, np.diag([_HEAD_SCALE] * 3 + [1]) @ template.affine)
+    measured = reporter.measure(Scan(image))
+    return history_through(reporter.report(visit, measured, None, ())), _atrophied(image, measured.labels)
+
+
+def _atrophied(image: Volume, labels: Volume) -> Volume:
+    def mask(region: str) -> Volume:
+        return Volume(np.isin(labels.voxels, REGIONS[region]), labels.affine)
+
+    lost = ndimage.binary_dilation(mask("lateral_ventricle").voxels)
+    for region, share in _SHARES_LOST.items():
+        lost |= lost_tissue(mask(region), share, from_above=True)
+    return painted(image, labels, lost)
