@@ -583,4 +583,5 @@ MEMORY_TESTS = ("logical_memory_delayed", "craft_story_delayed", "ravlt_immediat
 FUNCTION = tuple(row.id for row in _ROWS if row.group == "function")
 CSF = tuple(row.id for row in _ROWS if row.assay == "csf_assay")
 AMYLOID_PET = ("amyloid_pet_centiloid", "amyloid_pet")
+CDR = ("cdr", "cdr_sb")  # the global score and the sum of boxes
 MTA = ("mta_left", "mta_right")

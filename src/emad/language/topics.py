@@ -5,7 +5,7 @@ from collections.abc import Callable
 from emad.catalogue import MEASURES
 from emad.catalogue.measure import SIDES, Direction, Group, Measure, Side
 from emad.catalogue.structures import CORTEX, FRONTOTEMPORAL, IMAGING, POSTERIOR, STRUCTURES
-from emad.catalogue.variables import AMYLOID_PET, FUNCTION, MEMORY_TESTS, MTA, SCREENING_TESTS, TESTS, VARIABLES
+from emad.catalogue.variables import AMYLOID_PET, CDR, FUNCTION, MEMORY_TESTS, MTA, SCREENING_TESTS, TESTS, VARIABLES
 from emad.clinical.biomarkers import CSF_AMYLOID_RANKS
 from emad.clinical.items import is_users_own
 from emad.core.evidence import Evidence, Items
@@ -53,7 +53,7 @@ TOPICS: dict[str, tuple[str, ...]] = {
     "memory": MEMORY_TESTS,
     "trails": ("trails_a", "trails_b"),
     "function": FUNCTION,
-    "rating": ("cdr", "cdr_sb"),
+    "rating": CDR,
     "history": _measures(lambda row: row.group == "history"),
     "comparison": (),  # with an earlier visit: every change
     "lesions": (),

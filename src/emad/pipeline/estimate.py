@@ -8,6 +8,7 @@ import torch
 from scipy.special import softmax
 
 from emad.case import Case
+from emad.catalogue.variables import CDR
 from emad.clinical.choice import Opinion
 from emad.core.report import STAGES, Driver, Stage
 from emad.model.estimator import Estimator, EstimatorConfig
@@ -68,6 +69,6 @@ def _opinion(estimates: Sequence[Probabilities], seen: Case, config: EstimatorCo
 def _has_read_the_scores(seen: Case, case: Case) -> bool:
     """Whether it read a rated test, and missed no impaired score besides the CDR, of which it is a second opinion."""
     scores = [item for item in case.evidence if item.group in ("cognition", "function") and item.status != "unrated"]
-    missed = [item for item in scores if item not in seen.evidence and item.id not in ("cdr", "cdr_sb")]
+    missed = [item for item in scores if item not in seen.evidence and item.id not in CDR]
     read_a_test = any(item.group == "cognition" and item in seen.evidence for item in scores)
     return read_a_test and all(item.status == "normal" for item in missed)

@@ -1,7 +1,7 @@
 """Rulings on normal, abnormal and their kin. An item's status is the truth."""
 
 from emad.catalogue import MEASURES
-from emad.catalogue.variables import SCREENING_TESTS
+from emad.catalogue.variables import CDR, SCREENING_TESTS
 from emad.clinical.assessment import Assessment
 from emad.clinical.causes import Truth, all_of, any_of
 from emad.clinical.items import ids, in_group, present, rated
@@ -47,7 +47,7 @@ def rule_state(said: Predicate, claim: Claim, items: list[Evidence], case: Asses
 def _deciding(said: Predicate, claim: Claim, items: list[Evidence], case: Assessment) -> list[Evidence]:
     if claim.subject == "function":  # a scale of daily life outranks the CDR, and a CDR of 0.5 leaves it open
         scales = rated(present(case.items, function_by_scale(case.items)))
-        of_daily_life = [item for item in scales if item.id not in ("cdr", "cdr_sb")]
+        of_daily_life = [item for item in scales if item.id not in CDR]
         return of_daily_life or [item for item in scales if item.id == "cdr" and item.value != 0.5]
     if claim.subject in ("mri", "volumes") and said.meaning == "atrophic":
         return [item for item in rated(items) if item.labels and worse(item) == "low"]
