@@ -1,5 +1,6 @@
 """The one path from values and volumes to the network's inputs, for training and for use alike."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from emad.anatomy.norms import Norms, Volumes
 from emad.anatomy.rating import Doubts, imaging_evidence
 from emad.anatomy.views import encoder_image
+from emad.catalogue import MEASURES
 from emad.clinical.assessment import Assessment
 from emad.clinical.cutoffs import Cutoffs
 from emad.clinical.rating import clinical_evidence
@@ -14,7 +16,7 @@ from emad.clinical.staging import staging
 from emad.core.evidence import Evidence
 from emad.core.report import Framework, History
 from emad.core.visit import Visit
-from emad.language.prompt import clinical_lines, instruction, is_model_input, values
+from emad.language.prompt import ESTIMATOR_INPUTS, clinical_lines, instruction, is_model_input, told_conclusions, values
 from emad.language.prose import results_in_words
 from emad.model.config import NetworkConfig
 from emad.model.encoders import Inputs
@@ -40,22 +42,25 @@ class Case:
         Markers and genes speak to cause and risk, so they are withheld wherever the report can give a stage,
         unless the estimator `reads_markers`, as the paper's does.
         """
-        unusable = [item.id for item in self.evidence if item.doubt or not is_model_input(item)]
+        unusable = [item.id for item in self.evidence if item.doubt or not is_model_input(item, ESTIMATOR_INPUTS)]
         if any(item.doubt for item in self.evidence):
             unusable.append("image")
         if not reads_markers and staging({item.id: item for item in self.evidence}).allowed:
             unusable += ["biomarker", "genetics", "family_history"]
         return self.without(*unusable)
 
-    def inputs(self, age_is_trained: bool = True) -> Inputs:
+    def inputs(self, age_is_trained: bool = True, measures: Collection[str] = MEASURES) -> Inputs:
         case = Assessment.of(self.evidence, self.framework)
         image = None if self.image is None else encoder_image(self.image)
-        return Inputs(image, clinical_lines(case, age_is_trained), instruction(self.framework), values(case.items))
+        lines = clinical_lines(case, age_is_trained, measures)
+        return Inputs(image, lines, instruction(self.framework), values(case.items))
 
     def prompt(self, network: NetworkConfig, assessment: Assessment) -> Inputs:
         """The decoder's inputs."""
-        inputs = self.inputs(network.knows_age(self.visit.age))
+        inputs = self.inputs(network.knows_age(self.visit.age), network.measures)
         text = instruction(self.framework, assessment if network.reads_estimate else None)
+        if network.reads_conclusions:
+            text += told_conclusions(assessment, network.measures)
         if network.reader == "free":
             text += results_in_words(Assessment.of(self.evidence, self.framework))
         return replace(inputs, instruction=text)

@@ -16,6 +16,8 @@ from emad.cohorts.records import read_records
 from emad.core.visit import Visit
 from emad.core.volume import Volume
 from emad.language.prompt import is_model_input
+from emad.model.config import NetworkConfig
+from emad.model.folder import ModelFolder
 from emad.outputs.brain import Brain, region_colour, segment_numbers
 from emad.outputs.slices import picture
 
@@ -33,11 +35,13 @@ outlined = np.asarray(picture(brain, {1010: region_colour((1010,))}, "Axial", br
 older = read_records(stored / "cohort-1.jsonl")[0]
 older_scaling = Scaling(factors=dict.fromkeys(without, 1.0))
 
+measures = ModelFolder(stored / "model-2").read("network", NetworkConfig).measures
+
 found = {
     "volumes": volumes,
     "volumes_without": without,
     "evidence": evidence["thalamus_left"].model_dump(),
-    "is_model_input": {name: is_model_input(item) for name, item in evidence.items()},
+    "is_model_input": {name: is_model_input(item, measures) for name, item in evidence.items()},
     "outline_pixels": int((outlined == (1, 2, 250)).all(axis=-1).sum()),
     "segments": len(np.unique(segment_numbers(labels).voxels)),
     "cohort_evidence": [item.id for item in imaging_evidence(older.volumes_ml, True, visit, norms)],

@@ -13,7 +13,7 @@ from emad.clinical.rating import clinical_evidence
 from emad.core.errors import ClinicalError, ModelError, ReportError
 from emad.core.scan import Scan
 from emad.core.visit import Visit
-from emad.evaluation.staging import brainlat_table
+from emad.evaluation.staging import brainlat_tables
 from emad.outputs.documents import documents
 from emad.outputs.folder import read_report
 
@@ -243,7 +243,10 @@ def test_a_patient_is_refused_as_a_control(lopsided_report, tmp_path):
 
 
 def test_on_brainlat_few_controls_are_impaired_and_no_patient_is_normal(real_data):
-    table = brainlat_table(real_data, None)
-    controls, alzheimers, _ = (dict(zip(table.header, row, strict=True)) for row in table.rows)
-    assert int(controls["Called impaired"].split()[0]) <= 0.12 * 71
-    assert alzheimers["CN"] == "0" and int(alzheimers["MCI"]) <= 0.25 * 56
+    everyone, left_out = (
+        [dict(zip(table.header, row, strict=True)) for row in table.rows] for table in brainlat_tables(real_data, None)
+    )
+    assert int(everyone[0]["Called impaired"].split()[0]) <= 0.12 * 71
+    for _, alzheimers, _ in (everyone, left_out):
+        count = int(alzheimers["BrainLat"].removeprefix("Alzheimer's dementia ").strip("()"))
+        assert alzheimers["CN"] == "0" and int(alzheimers["MCI"]) <= 0.25 * count

@@ -12,10 +12,12 @@ from training import tiny
 
 import emad
 from emad.anatomy.norms import Norms
+from emad.clinical.cutoffs import Cutoff
 from emad.cohorts.records import read_records, write_records
 from emad.core.errors import ModelError
 from emad.core.visit import Visit
 from emad.language.layout import Line
+from emad.model.config import NetworkConfig
 from emad.model.estimator import EstimatorConfig
 from emad.model.folder import SHIPPED, ModelFolder
 from emad.training import loop
@@ -41,7 +43,7 @@ def run(data, tmp_path_factory):
 def begun(run, out):
     """A new run folder with the tokenizer, which is the slowest thing to make at this size."""
     (out / "model").mkdir(parents=True)
-    for name in ("model.json", "network.json", "tokenizer.json"):
+    for name in ("model.json", "network.json", "tokenizer.json", "decoder_tokenizer.json"):
         shutil.copy(run / "model" / name, out / "model")
     return out
 
@@ -96,13 +98,18 @@ def test_grpo_starts_at_the_sft_policy_and_clips_only_on_a_second_update(run):
 def test_grpo_teaches_the_shipped_decoder_a_wording_that_is_paid(data, tmp_path):
     shutil.copytree(SHIPPED, tmp_path / "model")
     shutil.copytree(SHIPPED, tmp_path / "sft")
-    (tmp_path / "own.toml").write_text("""
+    shipped = ModelFolder.open().read("network", NetworkConfig)
+    (tmp_path / "own.toml").write_text(f"""
         data.cohorts = ["cohort.jsonl"]
+        network.measures = {list(shipped.measures)}
+        network.reads_conclusions = false
+        network.image_encoder = {{ patch = [5, 14, 16], stem = false }}
+        network.decoder = {{ width = 192, phrase_tokens = false }}
         [grpo]
         hard_share = 0
         max_tokens = 4
-        rewards = { format = 0, nia_aa = 0, consistency = 0, faithfulness = 0, plain = 1 }
-        schedule = { steps = 24, batch = 6, learning_rate = 1e-3, warm_up_steps = 1, checkpoint_steps = 24 }
+        rewards = {{ format = 0, nia_aa = 0, consistency = 0, faithfulness = 0, plain = 1 }}
+        schedule = {{ steps = 24, batch = 6, learning_rate = 1e-3, warm_up_steps = 1, checkpoint_steps = 24 }}
     """)
     emad.train(tmp_path / "own.toml", data, tmp_path, ["grpo"], {"plain": lambda draft, _: "concerns" not in draft})
     paid = [row["reward: plain"] for row in log(tmp_path, "grpo")]
@@ -186,7 +193,7 @@ def test_a_run_killed_in_every_stage_resumes_to_the_same_weights(run, data, tmp_
             left.pop(0)
         except KeyboardInterrupt:
             pass
-    assert kills == ["pretrain", "without-fold-1", "without-fold-2", "language", "grounder", "sft", "grpo"]
+    assert kills == ["volumes", "pretrain", "without-fold-1", "without-fold-2", "language", "grounder", "sft", "grpo"]
     assert same_weights(run, out)
 
 
@@ -256,23 +263,24 @@ def test_a_stage_names_the_one_that_it_starts_from(data, tmp_path):
         tiny.train(data, tmp_path, ["norms", "sft"])
 
 
-def with_an_ace3(record):
-    """A test that the networks are not shown."""
-    visit = Visit(id=record.visit.id, age=record.visit.age, mmse=record.visit.mmse, ace3=60)
-    return record.model_copy(update={"visit": visit})
+def with_an_own_marker(record):
+    """Which the networks are not shown."""
+    visit = Visit(id=record.visit.id, age=record.visit.age, mmse=record.visit.mmse, markers={"gfap": {"value": 300}})
+    cutoff = Cutoff(id="gfap", name="GFAP", abnormal="> 200", source="a laboratory")
+    return record.model_copy(update={"visit": visit, "cutoffs": (cutoff,), "prior": None})
 
 
 @pytest.mark.parametrize("own_report", [False, True])
 def test_a_reference_states_nothing_that_the_networks_are_not_shown(data, reporter, own_report):
-    report = tuple(Line("Reasoning", f"It is {{{name}}}.", (name,)) for name in ("age", "ace3")) if own_report else None
-    records = [with_an_ace3(r).model_copy(update={"report": report}) for r in read_records(data / "cohort.jsonl")]
+    report = tuple(Line("Reasoning", f"It is {{{name}}}.", (name,)) for name in ("age", "gfap")) if own_report else None
+    records = [with_an_own_marker(r).model_copy(update={"report": report}) for r in read_records(data / "cohort.jsonl")]
     config, random = read_config("small"), np.random.default_rng(0)
     examples = Examples(
         People(records, config.network), reporter.norms, config.sft.model_copy(update={"real_share": 1})
     )
     for example in (examples.draw(random) for _ in range(10)):
-        assert example.report and "ace3" not in example.assessment.items
-        assert not any("ace3" in line.evidence for line in example.report)
+        assert example.report and "gfap" not in example.assessment.items
+        assert not any("gfap" in line.evidence for line in example.report)
 
 
 def test_the_estimator_trains_where_real_people_have_every_score_that_it_reads(run, data, tmp_path):

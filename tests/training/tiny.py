@@ -25,6 +25,7 @@ text_encoder = {{ width = 32, layers = 2 }}
 decoder = {{ width = 32, layers = 1 }}
 [pretrain]
 queue = 6
+volumes.{SCHEDULE}
 {SCHEDULE}
 [estimator]
 {SCHEDULE}

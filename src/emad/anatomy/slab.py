@@ -12,7 +12,7 @@ from emad.anatomy.windows import TEMPLATE_CENTRE_MM, normalised
 from emad.core.volume import Grid
 
 SLAB_SHAPE = (10, 176, 176)  # slices, rows from the top, columns
-_SEEN = np.s_[:, 40:152, 24:152]  # ventricles and temporal lobes
+SEEN = np.s_[:, 40:152, 24:152]  # ventricles and temporal lobes
 _SEARCHED = Grid.around(TEMPLATE_CENTRE_MM, (96, 40, 96), np.eye(3) * 2)
 
 
@@ -31,7 +31,7 @@ class SlabPlace(BaseModel):
 
 def encoder_slab(slab: np.ndarray) -> np.ndarray:
     """A stored or freshly cut slab at 2 mm, as the encoder takes it."""
-    seen = torch.from_numpy(slab[_SEEN].astype(np.float32))
+    seen = torch.from_numpy(slab[SEEN].astype(np.float32))
     return normalised(functional.avg_pool3d(seen[None], 2)[0].numpy())
 
 

@@ -17,7 +17,8 @@ Data = Annotated[Path, typer.Option(envvar="EMAD_TEST_DATA", help="The data fold
 def paper(
     run: Annotated[Path, typer.Argument(help="A folder that `emad train` wrote. The tables go to its tables/.")],
     only: Annotated[
-        list[str] | None, typer.Option(help="One of diagnosis, drafts, likeness (text metrics), grounding, carry-over.")
+        list[str] | None,
+        typer.Option(help="One of diagnosis, drafts, likeness (text metrics), grounding, staging, carry-over."),
     ] = None,
     ablations: Annotated[bool, typer.Option(help="Also train the other folds, and GRPO with fewer rewards.")] = True,
     cases: Annotated[int, typer.Option(min=2, help="Hard simulated cases, for drafts and grounding.")] = 400,
@@ -50,9 +51,10 @@ def anatomy(
 @app.command()
 def staging(data: Data, model: Model = None) -> None:
     """The stages given to real people who have a screening test and no CDR."""
-    from emad.evaluation.staging import brainlat_table
+    from emad.evaluation.staging import brainlat_tables
 
-    show(brainlat_table(data, model))
+    for table in brainlat_tables(data, model):
+        show(table)
 
 
 @app.command()
@@ -74,6 +76,19 @@ def reports(
     from emad.evaluation.reports import evaluate_reports
 
     show(evaluate_reports(data, model, cases, save))
+
+
+@app.command()
+def networks(
+    data: Data,
+    model: Model = None,
+    cases: Annotated[int, typer.Option(min=1, help="Simulated cases, after the real unseen people.")] = 200,
+) -> None:
+    """How many reports change when each network is removed in turn."""
+    from emad.evaluation.networks import network_tables
+
+    for table in network_tables(data, model, cases):
+        show(table)
 
 
 @app.command()

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from emad.anatomy.norms import Norms
+from emad.anatomy.rating import Doubts
 from emad.case import Case, evidence_of
 from emad.clinical.assessment import Assessment
 from emad.clinical.change import changes
@@ -13,16 +14,19 @@ from emad.clinical.choice import Opinion
 from emad.clinical.cutoffs import Cutoffs
 from emad.cohorts.records import Record, write_records
 from emad.cohorts.simulate import every_combination
+from emad.cohorts.simulated_scans import drawn_doubts
 from emad.core.report import STAGES, EarlierVisit, Stage
 from emad.language.prompt import is_model_input
 from emad.language.reference import reference_report
 from emad.model.config import NetworkConfig
 from emad.model.folder import ModelFolder
 
+_WITH_UNREAD_CELLS = 0.05
 
-def case_of(record: Record, norms: Norms, image: np.ndarray | None = None) -> Case:
+
+def case_of(record: Record, norms: Norms, image: np.ndarray | None = None, doubts: Doubts | None = None) -> Case:
     cutoffs = Cutoffs.with_defaults(record.cutoffs)
-    evidence = evidence_of(record.visit, record.volumes_ml, record.sides_known, cutoffs, norms)
+    evidence = evidence_of(record.visit, record.volumes_ml, record.sides_known, cutoffs, norms, doubts)
     if (prior := record.prior) is None:
         return Case(record.visit, tuple(evidence), record.criteria, image)
     before = evidence_of(prior.visit, prior.volumes_ml, prior.sides_known, cutoffs, norms)
@@ -34,8 +38,16 @@ def case_of(record: Record, norms: Norms, image: np.ndarray | None = None) -> Ca
     return Case(record.visit, (*evidence, *changed), record.criteria, image, history)
 
 
+def case_with_mishaps(record: Record, norms: Norms, image: np.ndarray | None, random: np.random.Generator) -> Case:
+    """A simulated case that may have what a cohort file cannot hold: volumes in doubt, or cells that were not read."""
+    case = case_of(record, norms, image, drawn_doubts(record.volumes_ml or {}, random))
+    if random.random() < _WITH_UNREAD_CELLS:
+        return replace(case, visit=case.visit.model_copy(update={"unread": ("Comments",)}))
+    return case
+
+
 def shown_to_networks(case: Case) -> Case:
-    """With only the evidence that is a model input. In a user's report, sentences on the rest are written by rule."""
+    """Without other visits and a user's own markers. In a report, sentences on those are written by rule."""
     return replace(case, evidence=tuple(filter(is_model_input, case.evidence)), history=())
 
 
@@ -56,7 +68,7 @@ def assessment_of(
     falloff = 2 if plausible and len(plausible) > 1 else 20
     weights = {stage: float(falloff) ** -abs(index - label_index) for index, stage in enumerate(STAGES)}
     opinion = Opinion(weights, plausible=plausible) if age_is_trained else None
-    return Assessment.of(case.evidence, case.framework, opinion)
+    return Assessment.of(case.evidence, case.framework, opinion, case.visit.unread)
 
 
 def write_simulated(out: str | Path, count: int = 2048, seed: int = 0, model: str | Path | None = None) -> None:

@@ -10,17 +10,16 @@ import numpy as np
 
 from emad.anatomy.norms import Norms
 from emad.catalogue import measure_and_side
-from emad.catalogue.measure import SIDES
-from emad.catalogue.structures import STRUCTURES, with_totals
 from emad.clinical.cutoffs import Cutoff
 from emad.cohorts import simulated_values as values
 from emad.cohorts.records import Examination, Record
+from emad.cohorts.simulated_scans import drawn_volumes
 from emad.core.report import STAGES, Framework
 from emad.core.visit import Visit
 
 # Each kind of data, with how often a memory clinic has it.
-KINDS = {"person": 0.95, "history": 0.35, "tests": 0.85, "rating": 0.6, "faq": 0.4, "apoe": 0.35}
-KINDS |= {"csf": 0.5, "pet": 0.25, "plasma": 0.15, "scan": 0.6, "prior": 0.14}
+KINDS = {"person": 0.95, "history": 0.45, "tests": 0.85, "rating": 0.6, "function": 0.5, "apoe": 0.35}
+KINDS |= {"csf": 0.5, "pet": 0.3, "plasma": 0.22, "scan": 0.6, "prior": 0.14}
 _LOSS_RATES = {"lateral_ventricle": -2.5, "brain": 0.5}  # as a multiple of the hippocampus's, where it differs
 # Cut-offs such as a laboratory gives, which some cases have in place of the defaults.
 _OWN_CUTOFFS = tuple(
@@ -30,6 +29,8 @@ _OWN_CUTOFFS = tuple(
         ("csf_ptau181", "innotest", "> 60"),
         ("csf_ttau", "innotest", "> 375"),
         ("plasma_ptau217", "lumipulse", "> 0.3"),
+        ("csf_nfl", None, "> 1100"),
+        ("npi_q", None, "> 5"),
         ("adas13", None, "> 15"),
         ("ravlt_immediate", None, "< 33"),
     )
@@ -59,16 +60,19 @@ def simulated(name: str, norms: Norms, random: np.random.Generator, kinds: set[s
         "history": values.history(level, random),
         "tests": values.tests(level, random),
         "rating": values.rating(level, random),
-        "faq": values.faq(level, random),
+        "function": values.daily_function(level, random),
         "apoe": values.apoe(amyloid, random),
         "csf": values.csf(level, amyloid, random),
-        "pet": values.pet(amyloid, random),
-        "plasma": values.plasma(amyloid, random),
+        "pet": values.pet(level, amyloid, random),
+        "plasma": values.plasma(level, amyloid, random),
     }
-    visit = Visit(id=name, **{key: value for kind in drawn if kind in kinds for key, value in drawn[kind].items()})
+    known = {key: value for kind in drawn if kind in kinds for key, value in drawn[kind].items()}
+    if kinds & {"scan", "pet"} and random.random() < 0.25:  # a radiologist has read an MRI or a CT
+        known |= values.radiology(level, random)
+    visit = Visit(id=name, **known)
     now = Examination(
         visit=visit.model_copy(update={"date": datetime.date(2025, 6, 1)}),
-        volumes_ml=_volumes(level, age, sex, norms, random) if "scan" in kinds else None,
+        volumes_ml=drawn_volumes(level, age, sex, norms, random) if "scan" in kinds else None,
         sides_known=bool(random.random() > 0.08),
     )
     return Record(
@@ -80,29 +84,6 @@ def simulated(name: str, norms: Norms, random: np.random.Generator, kinds: set[s
         cutoffs=tuple(rule for rule in _OWN_CUTOFFS if random.random() < 0.9) if random.random() < 0.35 else (),
         prior=_earlier(now, level, random) if "prior" in kinds else None,
     )
-
-
-def _volumes(level: int, age: float, sex: str, norms: Norms, random: np.random.Generator) -> dict[str, float]:
-    """Z-scores under the norms, from a one-factor model: each structure loads on one latent degree of atrophy."""
-    icv = random.normal(1600 if sex == "male" else 1420, 120)
-    atrophy = random.normal((0, 1.0, 1.9)[level], 0.75)
-    volumes = {"icv": icv}
-
-    def draw(name: str, z_score: float) -> float:
-        mean, spread = norms.expected(name, float(np.clip(age, *norms.ages)), sex, icv)
-        return math.exp(mean + spread * z_score)
-
-    for structure, loading in (
-        ("hippocampus", -1),
-        ("amygdala", -0.8),
-        ("temporal_horn", 0.9),
-        ("lateral_ventricle", 0.5),
-    ):
-        mean_z = loading * atrophy + random.normal(0, 0.6)
-        asymmetry = random.normal(0, 1.0 if random.random() < 0.15 else 0.35)
-        left, right = (STRUCTURES[structure].evidence_id(side) for side in SIDES)
-        volumes |= {left: draw(left, mean_z + asymmetry), right: draw(right, mean_z - asymmetry)}
-    return with_totals(volumes) | {"brain": icv * random.normal(0.93 - 0.0024 * age - 0.012 * atrophy, 0.025)}
 
 
 def _earlier(now: Examination, level: int, random: np.random.Generator) -> Examination:

@@ -1,56 +1,78 @@
 """Plausible clinical values for a simulated person. `level` is 0, 1 or 2, for CN, MCI or Dementia.
 
-Means are round figures near those of ADNI and OASIS. Spreads are wide, and some scores come from another level
-altogether, so that conflicts and borderline values are common enough to learn.
+Means are round figures near those of ADNI and OASIS. Spreads are wide, some scores come from another level altogether,
+and rare findings are made common, so that conflicts, flags and borderline values are frequent enough to learn.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from emad.catalogue.variables import CSF_ASSAYS, VARIABLES
+from emad.clinical.flags import LEWY_CORE_FEATURES
 from emad.core.visit import Reading
 
 Values = dict[str, Any]
 
 # How often it is given, its mean and spread at each level, and its range.
 _TESTS = {
-    "mmse": (0.85, (29, 26, 21), (1.3, 2.8, 4.5), (0, 30)),
+    "mmse": (0.7, (29, 26, 21), (1.3, 2.8, 4.5), (0, 30)),
     "moca": (0.25, (27, 23, 16), (2, 3, 5), (0, 30)),
-    "adas13": (0.14, (9, 18, 30), (4, 6, 9), (0, 85)),
+    "ace3": (0.14, (93, 82, 64), (4, 8, 14), (0, 100)),
+    "rudas": (0.08, (28, 24, 18), (2, 3, 5), (0, 30)),
+    "adas13": (0.12, (9, 18, 30), (4, 6, 9), (0, 85)),
     "ravlt_immediate": (0.14, (45, 33, 22), (9, 9, 7), (0, 75)),
-    "logical_memory_delayed": (0.18, (12, 5, 1), (3.5, 3.5, 2), (0, 25)),
-    "trails_a": (0.14, (35, 50, 80), (12, 22, 35), (12, 150)),
-    "trails_b": (0.14, (90, 160, 260), (40, 75, 70), (25, 300)),
+    "logical_memory_delayed": (0.16, (12, 5, 1), (3.5, 3.5, 2), (0, 25)),
+    "craft_story_delayed": (0.08, (15, 8, 3), (4, 4, 3), (0, 25)),
+    "trails_a": (0.13, (35, 50, 80), (12, 22, 35), (12, 150)),
+    "trails_b": (0.13, (90, 160, 260), (40, 75, 70), (25, 300)),
 }
+# How often each feature of the history is present, where it was asked about.
+_FEATURES = dict.fromkeys(LEWY_CORE_FEATURES, 0.3) | {
+    "delirium": 0.15,
+    "behaviour_change": 0.45,
+    "gait_disorder": 0.5,
+    "anti_amyloid_treatment": 0.25,
+}
+_PLASMA_LEVELS = {"lumipulse": 0.27, "alzpath": 0.48}  # of p-tau217 in pg/mL, near the middle of each grey zone
 
 
 def person(age: int, sex: str, random: Generator) -> Values:
-    drawn = {"age": (0.95, age), "sex": (0.8, sex), "education_years": (0.45, int(random.integers(5, 21)))}
-    return {name: value for name, (share, value) in drawn.items() if random.random() < share}
+    drawn = {"age": (0.95, age), "sex": (0.8, sex), "education_years": (0.55, int(random.integers(2, 21)))}
+    return _some(drawn, random)
 
 
 def history(level: int, random: Generator) -> Values:
+    """With mood and behaviour."""
     drawn = {
-        "decline": bool(random.random() < (0.85 if level else 0.3)),
-        "onset": "gradual" if random.random() < 0.85 else "sudden",
-        "amnestic": bool(random.random() < 0.8),
-        "other_cause": bool(random.random() < 0.15),
+        "decline": _chance(0.85 if level else 0.3, random),
+        "onset": random.choice(["gradual", "subacute", "sudden"], p=[0.8, 0.1, 0.1]).item(),
+        "amnestic": _chance(0.8, random),
+        "other_cause": _chance(0.15, random),
     }
     share = random.choice([0.4, 1.0])
-    told = {name: value for name, value in drawn.items() if random.random() < share}
-    if random.random() < 0.3 or not told:
-        told["family_history"] = bool(random.random() < 0.4)
-    return told
+    told = _some({name: (share, value) for name, value in drawn.items()}, random)
+    if _chance(0.3, random) or not told:
+        told["family_history"] = _chance(0.4, random)
+    asked = random.choice([0, 0.3, 0.8], p=[0.4, 0.35, 0.25])
+    features = {name: (asked, _chance(present, random)) for name, present in _FEATURES.items()}
+    mood = {"gds15": (0.3, _score(4, 4, 0, 15, random)), "npi_q": (0.15, _score(2 + 3 * level, 4, 0, 36, random))}
+    return told | _some(features | mood, random)
 
 
 def tests(level: int, random: Generator) -> Values:
     level = _sometimes_another(level, random)
-    battery = 4 if random.random() < 0.08 else 1  # some people have a full battery, so each test is likelier
-    given = [name for name, (share, *_) in _TESTS.items() if random.random() < battery * share] or ["mmse"]
-    scores = {name: random.normal(_TESTS[name][1][level], _TESTS[name][2][level]) for name in given}
-    return {name: round(float(np.clip(score, *_TESTS[name][3]))) for name, score in scores.items()}
+    battery = 4 if _chance(0.08, random) else 1  # some people have a full battery, so each test is likelier
+    scores = {
+        name: _score(means[level], spreads[level], *limits, random)
+        for name, (share, means, spreads, limits) in _TESTS.items()
+        if name == "mmse" or _chance(battery * share, random)
+    }
+    if len(scores) > 1 and not _chance(_TESTS["mmse"][0], random):
+        del scores["mmse"]
+    return scores
 
 
 def rating(level: int, random: Generator) -> Values:
@@ -60,9 +82,15 @@ def rating(level: int, random: Generator) -> Values:
     return {name: both[name] for name in (["cdr"], ["cdr"], ["cdr", "cdr_sb"], ["cdr_sb"])[random.integers(4)]}
 
 
-def faq(level: int, random: Generator) -> Values:
+def daily_function(level: int, random: Generator) -> Values:
     level = _sometimes_another(level, random)
-    return {"faq": round(float(np.clip(random.normal((0.5, 3.5, 13)[level], (2, 3, 6)[level]), 0, 30)))}
+    faq = _score((0.5, 3.5, 13)[level], (2, 3, 6)[level], 0, 30, random)
+    drawn = {
+        "faq": (0.55, faq),
+        "iadl": (0.3, _score((8, 7.5, 3.5)[level], (0.5, 1, 2)[level], 0, 8, random)),
+        "independent": (0.3, _chance((0.95, 0.85, 0.15)[level], random)),
+    }
+    return _some(drawn, random) or {"faq": faq}
 
 
 def apoe(amyloid: bool, random: Generator) -> Values:
@@ -73,33 +101,82 @@ def apoe(amyloid: bool, random: Generator) -> Values:
 def csf(level: int, amyloid: bool, random: Generator) -> Values:
     assay = random.choice(CSF_ASSAYS).item()
     # Log shifts from the assay's cut-offs. The two taus share theirs.
-    tau = (0.35 if random.random() < (0.4 + 0.15 * level if amyloid else 0.22) else -0.35) + random.normal(0, 0.15)
+    tau = (0.35 if _chance(0.4 + 0.15 * level if amyloid else 0.22, random) else -0.35) + random.normal(0, 0.15)
     shifts = np.array([-0.35 if amyloid else 0.4, tau, tau]) + random.normal(0, [0.28, 0.15, 0.25])
     levels = [VARIABLES[name].assay_levels[assay] for name in ("csf_abeta42", "csf_ptau181", "csf_ttau")]
     abeta, ptau, ttau = (np.array(levels) * np.exp(shifts)).tolist()
+    if _chance(0.04, random):  # as in prion disease
+        ttau = random.uniform(2000, 9000)
     ratio = (0.045 if amyloid else 0.085) * np.exp(random.normal(0, 0.2))
     censored = assay == "elecsys" and abeta > 1700
     drawn = {
         "csf_abeta42": (0.94, Reading(value=1700, bound=">") if censored else Reading(value=round(abeta))),
-        "csf_abeta40": (0.35, Reading(value=round(float(np.clip(abeta / ratio, 600, 50000))))),
+        "csf_abeta40": (0.3, Reading(value=round(float(np.clip(abeta / ratio, 600, 50000))))),
+        "csf_abeta42_40": (0.08, Reading(value=round(float(ratio), 3))),
         "csf_ptau181": (0.82, Reading(value=round(ptau, 1))),
         "csf_ttau": (0.75, Reading(value=round(ttau))),
+        "csf_nfl": (0.12, _level(800 + 400 * level, 0.5, 0, random)),
         "csf_assay": (0.85, assay),
     }
-    return {name: value for name, (share, value) in drawn.items() if random.random() < share}
+    return _some(drawn, random)
 
 
-def pet(amyloid: bool, random: Generator) -> Values:
-    positive = amyloid != (random.random() < 0.2)  # one scan in five disagrees with the fluids
-    return {
-        "amyloid_pet_centiloid": round(float(np.clip(random.normal(*((70, 35) if positive else (2, 12))), -30, 200)))
+def pet(level: int, amyloid: bool, random: Generator) -> Values:
+    """With the DaT scan."""
+    positive = amyloid != _chance(0.2, random)  # one scan in five disagrees with the fluids
+    centiloids = _score(70, 35, -30, 200, random) if positive else _score(2, 12, -30, 200, random)
+    patterns = ["temporoparietal", "frontotemporal", "frontotemporal", "occipital", "other"]
+    drawn = {
+        "amyloid_pet_centiloid": (0.45, centiloids),
+        "amyloid_pet": (0.3, "positive" if positive != _chance(0.1, random) else "negative"),
+        "tau_pet": (0.2, "positive" if _chance(0.6 if amyloid else 0.15, random) else "negative"),
+        "fdg_pet": (0.3, random.choice(patterns).item() if _chance(0.3 + 0.25 * level, random) else "normal"),
+        "dat_scan": (0.2, "abnormal" if _chance(0.5, random) else "normal"),
     }
+    return _some(drawn, random) or {"amyloid_pet_centiloid": centiloids}
 
 
-def plasma(amyloid: bool, random: Generator) -> Values:
-    value = Reading(value=round(float((0.55 if amyloid else 0.17) * np.exp(random.normal(0, 0.4))), 2))
-    return {"plasma_ptau217": value} | ({"plasma_assay": "lumipulse"} if random.random() < 0.85 else {})
+def plasma(level: int, amyloid: bool, random: Generator) -> Values:
+    assay = "lumipulse" if _chance(0.7, random) else "alzpath"
+    ptau = _level(_PLASMA_LEVELS[assay] * (2 if amyloid else 0.6), 0.4, 2, random)
+    drawn = {
+        "plasma_ptau217": (0.85, ptau),
+        "plasma_abeta42": (0.25, _level(45, 0.2, 1, random)),
+        "plasma_nfl": (0.3, _level(20 + 10 * level, 0.5, 1, random)),
+    }
+    beside = {"plasma_assay": (0.85, assay), "egfr": (0.35, _level(66, 0.25, 0, random))}
+    return (_some(drawn, random) or {"plasma_ptau217": ptau}) | _some(beside, random)
+
+
+def radiology(level: int, random: Generator) -> Values:
+    """A radiologist's ratings."""
+    mta, has_mta = random.normal(0.8 + 0.8 * level, 0.7), _chance(0.8, random)
+    drawn = {
+        "mta_left": (0.96 * has_mta, _score(mta, 0.4, 0, 4, random)),
+        "mta_right": (0.96 * has_mta, _score(mta, 0.4, 0, 4, random)),
+        "fazekas": (0.65, int(random.integers(4))),
+        "microbleeds": (0.3, int(random.poisson(1.5))),
+    }
+    return _some(drawn, random)
+
+
+def _some(drawn: Mapping[str, tuple[float, Any]], random: Generator) -> Values:
+    """Each value comes with the share of people for whom it is known."""
+    return {name: value for name, (share, value) in drawn.items() if _chance(share, random)}
+
+
+def _chance(share: float, random: Generator) -> bool:
+    return bool(random.random() < share)
+
+
+def _score(mean: float, spread: float, least: int, most: int, random: Generator) -> int:
+    return round(min(max(random.normal(mean, spread), least), most))
+
+
+def _level(median: float, log_spread: float, decimals: int, random: Generator) -> Reading:
+    """Within three spreads of the median, so that it is never beyond what a laboratory could report."""
+    return Reading(value=round(median * float(np.exp(log_spread * np.clip(random.normal(), -3, 3))), decimals))
 
 
 def _sometimes_another(level: int, random: Generator) -> int:
-    return int(random.integers(3)) if random.random() < 0.12 else level
+    return int(random.integers(3)) if _chance(0.12, random) else level

@@ -30,7 +30,8 @@ def carry_over_table(run: Run) -> Table:
             whole = case_of(
                 record.model_copy(update={"volumes_ml": measured.volumes}), run.norms, cut(measured, "slab", place)
             )
-            pairs.append((scored_case(run, record), whole.without(*run.config.data.label_defining)))
+            whole = whole.without(*run.config.data.label_defining)
+            pairs.append((scored_case(run, record).for_estimate(), whole.for_estimate()))
     views = {
         "All inputs": pairs,
         "All inputs, the trained ages": [pair for pair in pairs if run.config.network.knows_age(pair[0].visit.age)],

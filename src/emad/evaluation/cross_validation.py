@@ -20,7 +20,7 @@ from emad.language.prompt import values
 from emad.model.estimator import Estimator
 from emad.pipeline import estimate
 from emad.training.estimation import scored_case
-from emad.training.people import binary_studies
+from emad.training.people import binary_studies, studies_without_mci
 from emad.training.run import Run
 from emad.training.stages import copy_anatomy, run_stage
 
@@ -76,8 +76,8 @@ def fold_run(run: Run, fold: int) -> Run:
 
 
 def cohorts(records: Sequence[Record]) -> dict[str, list[Record]]:
-    """Studies with all three stages are pooled, as the paper's are. One that only says "impaired" stands alone."""
-    binary = binary_studies(records)
+    """Studies with all three stages are pooled, as the paper's are. Any other stands alone."""
+    binary = binary_studies(records) | studies_without_mci(records)
     pooled = " + ".join(sorted({record.study or "cohort" for record in records if record.study not in binary}))
     groups = defaultdict(list)
     for record in records:
@@ -102,7 +102,7 @@ def _add(found: OutOfFold, run: Run, estimator: Estimator, training: list[Record
             case.without("biomarker", "genetics") for case in ablations[MODEL]
         ]
     else:
-        ablations["emad, markers never withheld"] = cases
+        ablations["emad, markers never withheld"] = [case.for_estimate(reads_markers=True) for case in cases]
     for name, shown in ablations.items():
         rows = []
         for start in range(0, len(shown), _BATCH):

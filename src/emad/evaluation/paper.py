@@ -12,6 +12,7 @@ from emad.evaluation.carry_over import carry_over_table
 from emad.evaluation.diagnosis import diagnosis_tables
 from emad.evaluation.distillation import distillation_tables
 from emad.evaluation.drafts import draft_tables
+from emad.evaluation.staging import out_of_fold_table
 from emad.evaluation.tables import Table
 from emad.evaluation.text_metrics import text_metrics_table
 from emad.training.stages import finished_run
@@ -35,8 +36,8 @@ def evaluate(
 
     Args:
         folder: A finished run of `train`.
-        only: The parts to compute, by default all: "diagnosis", "drafts", "likeness" (the text metrics), "grounding"
-            and, with OASIS-1, "carry-over".
+        only: The parts to compute, by default all: "diagnosis", "drafts", "likeness" (the text metrics), "grounding",
+            "staging" (with BrainLat) and "carry-over" (with OASIS-1).
         ablations: Whether to cross-validate over all folds and to repeat GRPO with fewer rewards, which both train.
         cases: The number of hard simulated cases, for "drafts" and "grounding".
         judge: The hub's NLI model that judges entailment. It may not be the one that gave the reward.
@@ -52,6 +53,8 @@ def evaluate(
         "likeness": lambda: [text_metrics_table(run, encoder or ENCODER)],
         "grounding": lambda: distillation_tables(run, out, cases, Path(prose) if prose else None),
     }
+    if data.brainlat:
+        parts["staging"] = lambda: [out_of_fold_table(run, folds)]
     if data.oasis1 and data.manual_labels and run.config.network.view == "slab":
         parts["carry-over"] = lambda: [carry_over_table(run)]
     if unknown := [name for name in only if name not in parts]:

@@ -7,46 +7,43 @@ from pathlib import Path
 import numpy as np
 
 from emad.anatomy.scaling import Scaling
+from emad.case import Case
 from emad.clinical.cutoffs import Cutoffs
-from emad.cohorts.records import Record
-from emad.cohorts.simulate import every_combination, simulated
 from emad.evaluation.tables import Table
-from emad.evaluation.unseen import SEED, cases_of
+from emad.evaluation.unseen import cases_of, clinic_cases
 from emad.language.rewards import is_faultless
 from emad.model.folder import ModelFolder
 from emad.pipeline.reporter import Reporter
-from emad.pipeline.writer import Written
+from emad.pipeline.writer import Writer, Written
 from emad.training.config import read_config
 from emad.training.people import People
 
 logger = logging.getLogger(__name__)
-BATCH = 50
+_BATCH = 50
 
 
 def evaluate_reports(data: Path, model: Path | None, count: int, save: Path | None) -> Table:
     reporter, config = Reporter(ModelFolder.open(model), Cutoffs.read()), read_config("small")
-    people, results, lines = People.read(config, data, reporter.folder.read("scaling", Scaling)), {}, []
+    people = People.read(config, data, reporter.folder.read("scaling", Scaling))
     real = [record for record in people.records if record.fold == config.data.held_out_fold][:count]
-    for source, records in (("real", real), ("simulated", _simulated(count - len(real), reporter))):
-        logger.info("Writing %d reports on %s cases", len(records), source)
-        cases = cases_of(records, people, reporter.norms)
-        batches = (cases[start : start + BATCH] for start in range(0, len(cases), BATCH))
-        results[source] = written = [each for batch in batches for each in reporter.writer.write(batch)]
-        lines += [
-            reporter.assembled(r.visit, w, ()).model_dump_json() + "\n" for r, w in zip(records, written, strict=True)
-        ]
+    cases = [*cases_of(real, people, reporter.norms), *clinic_cases(people, reporter.norms, count - len(real))]
+    written = write_all(reporter.writer, cases)
     if save:
-        save.write_text("".join(lines), encoding="utf-8")
-    results["all"] = [each for written in results.values() for each in written]
-    rows = [[f"{name} ({len(each)})", *_metrics(each)] for name, each in results.items() if each]
+        reports = (reporter.assembled(case.visit, each, ()) for case, each in zip(cases, written, strict=True))
+        save.write_text("".join(report.model_dump_json() + "\n" for report in reports), encoding="utf-8")
+    groups = {
+        "real": written[: len(real)],
+        "simulated, one visit": [each for each in written[len(real) :] if not each.assessment.history],
+        "simulated, with an earlier visit": [each for each in written if each.assessment.history],
+        "all": written,
+    }
+    rows = [[f"{name} ({len(each)})", *_metrics(each)] for name, each in groups.items() if each]
     return Table("Reports", ["Cases", "Drafts faultless", "Released sentences", "By the model"], rows)
 
 
-def _simulated(count: int, reporter: Reporter) -> list[Record]:
-    """Half in any combination of data, and half as a memory clinic has them."""
-    random = np.random.default_rng(SEED + 2)
-    typical = [simulated(f"typical-{number}", reporter.norms, random) for number in range(count - count // 2)]
-    return [*every_combination(count // 2, reporter.norms, SEED), *typical]
+def write_all(writer: Writer, cases: Sequence[Case]) -> list[Written]:
+    logger.info("Writing %d reports", len(cases))
+    return [each for start in range(0, len(cases), _BATCH) for each in writer.write(cases[start : start + _BATCH])]
 
 
 def _metrics(results: Sequence[Written]) -> list[str]:

@@ -1,52 +1,74 @@
-"""`emad evaluate staging`: the stages that reports give to real people who have a screening test and no CDR."""
+"""The stages that reports give to real people who have a screening test and no CDR."""
 
-import csv
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
-from emad.case import Case
+from emad.anatomy.norms import Norms
 from emad.clinical.assessment import Assessment
-from emad.clinical.cutoffs import Cutoffs
-from emad.clinical.rating import clinical_evidence
-from emad.core.errors import ModelError
+from emad.cohorts import brainlat
+from emad.cohorts.cases import case_of
+from emad.cohorts.records import Record
 from emad.core.report import STAGES
-from emad.core.visit import Visit
+from emad.evaluation.cross_validation import fold_run
 from emad.evaluation.tables import Table
+from emad.model.config import NetworkConfig
+from emad.model.estimator import Estimator
 from emad.model.folder import ModelFolder
-from emad.pipeline.writer import Writer
+from emad.pipeline.estimate import estimate
+from emad.training.config import read_config
+from emad.training.run import Run
 
-_GROUPS = {"CN": "Controls", "AD": "Alzheimer's dementia", "FTD": "Frontotemporal dementia"}
 _OUTCOMES = (*STAGES, "MCI or dementia", "Any stage")
 
 
-def brainlat_table(data: Path, model: Path | None) -> Table:
-    writer, cutoffs = Writer.load(ModelFolder.open(model)), Cutoffs.read()
-    assessed: dict[str, list[Assessment]] = {group: [] for group in _GROUPS}
-    for diagnosis, visit in _brainlat(data):
-        case = Case(visit, tuple(clinical_evidence(visit, cutoffs)), "nia-aa-2018")
-        assessed[diagnosis].append(writer.assess(case)[0])
-    rows = []
-    for group, people in assessed.items():
+def brainlat_tables(data: Path, model: Path | None) -> list[Table]:
+    """`emad evaluate staging`: everyone, and then those whom the `small` preset does not train on.
+
+    Who is called impaired depends on the rules alone, so for that the first table is as fair as the second.
+    """
+    folder, held_out_fold = ModelFolder.open(model), read_config("small").data.held_out_fold
+    network = folder.read("network", NetworkConfig)
+    records = brainlat.read_brainlat(data / brainlat.TABLE)
+    unseen = [each for each in records if each.fold == held_out_fold or not network.knows_age(each.visit.age)]
+    return [
+        _table(title, _assessed(people, folder), data / brainlat.TABLE)
+        for title, people in (("BrainLat, everyone", records), ("BrainLat, people left out of training", unseen))
+    ]
+
+
+def out_of_fold_table(run: Run, folds: Sequence[int]) -> Table:
+    """Each person is staged with the estimator that was trained without their fold."""
+    records = [each for each in run.everyone.records if each.study == brainlat.STUDY]
+    assessed: dict[str, Assessment] = {}
+    for fold in folds:
+        assessed |= _assessed([each for each in records if each.fold == fold], fold_run(run, fold).folder)
+    return _table("BrainLat, out of fold", assessed, run.data / str(run.config.data.brainlat))
+
+
+def _assessed(records: Sequence[Record], folder: ModelFolder) -> dict[str, Assessment]:
+    """By person."""
+    estimator, network = Estimator.load(folder), folder.read("network", NetworkConfig)
+    norms, assessed = folder.read("norms", Norms), {}
+    for record in records:
+        case = case_of(record, norms)
+        opinion = estimate(estimator, case).opinion if network.knows_age(record.visit.age) else None
+        assessed[record.person] = Assessment.of(case.evidence, case.framework, opinion)
+    return assessed
+
+
+def _table(title: str, assessed: dict[str, Assessment], table: Path) -> Table:
+    groups, rows = brainlat.read_groups(table), []
+    for group in brainlat.GROUPS.values():
+        people = [found for person, found in assessed.items() if groups[person] == group]
         outcomes = Counter(map(_outcome, people))
         impaired = sum(person.staging.is_impaired for person in people)
         counts = [str(outcomes[outcome]) for outcome in _OUTCOMES]
-        rows.append([f"{_GROUPS[group]} ({len(people)})", f"{impaired} ({impaired / len(people):.0%})", *counts])
-    return Table("BrainLat", ["BrainLat", "Called impaired", *_OUTCOMES], rows)
+        rows.append([f"{group} ({len(people)})", f"{impaired} ({impaired / len(people):.0%})", *counts])
+    return Table(title, ["BrainLat", "Called impaired", *_OUTCOMES], rows)
 
 
 def _outcome(person: Assessment) -> str:
     if person.stage != "Undetermined":
         return person.stage
     return "MCI or dementia" if person.staging.is_impaired else "Any stage"
-
-
-def _brainlat(data: Path) -> list[tuple[str, Visit]]:
-    path = next((data / "brainlat").glob("*.csv"), None)
-    if path is None:
-        raise ModelError(f"{data} has no table in brainlat/. docs/training.md describes the data folder.")
-    people = []
-    for row in csv.DictReader(path.read_text(encoding="utf-8").splitlines()):
-        values = {name: row[name] or None for name in ("age", "education_years", "moca")}
-        sex = {"F": "female", "M": "male"}.get(row["sex"])
-        people.append((row["diagnosis"], Visit.model_validate(values | {"sex": sex})))
-    return people

@@ -6,9 +6,9 @@ import numpy as np
 
 from emad.anatomy.norms import Norms
 from emad.case import Case
-from emad.cohorts.cases import case_of
+from emad.cohorts.cases import case_of, case_with_mishaps
 from emad.cohorts.records import Record
-from emad.cohorts.simulate import every_combination
+from emad.cohorts.simulate import every_combination, simulated
 from emad.core.errors import ModelError
 from emad.training.estimation import scored_case
 from emad.training.people import People, first_visits
@@ -33,13 +33,22 @@ def hard(people: People, norms: Norms, count: int) -> list[tuple[Record, Case]]:
     return list(zip(records, cases_of(records, people, norms), strict=True))
 
 
+def clinic_cases(people: People, norms: Norms, count: int) -> list[Case]:
+    """Half in any combination of data, and half as a memory clinic has them. Some have doubts, or unread cells."""
+    random = np.random.default_rng(SEED + 2)
+    typical = [simulated(f"typical-{number}", norms, random) for number in range(count - count // 2)]
+    records = [*every_combination(count // 2, norms, SEED), *typical]
+    return [case_with_mishaps(record, norms, _image(record, people), random) for record in records]
+
+
 def cases_of(records: Sequence[Record], people: People, norms: Norms) -> list[Case]:
-    """A simulated scan has no image of its own, so it gets that of the first real person."""
-    stand_in = next(people.image(record) for record in people.records if people.has_image(record))
+    return [case_of(record, norms, _image(record, people)) for record in records]
 
-    def image(record: Record) -> np.ndarray | None:
-        if not record.volumes_ml:
-            return None
-        return stand_in if record.simulated else people.image(record)
 
-    return [case_of(record, norms, image(record)) for record in records]
+def _image(record: Record, people: People) -> np.ndarray | None:
+    """A simulated scan has no image of its own, so it gets that of the first real person who has one."""
+    if not record.volumes_ml:
+        return None
+    if record.simulated:
+        return next((people.image(each) for each in people.records if people.has_image(each)), None)
+    return people.image(record)

@@ -1,35 +1,38 @@
 """A case as the text encoder reads it: a line for each evidence item, with its value also as a number."""
 
 import math
+from collections.abc import Collection, Iterator
 from statistics import NormalDist, fmean
 
 from emad.catalogue import MEASURES
+from emad.catalogue.measure import Text
 from emad.catalogue.structures import IMAGING
 from emad.catalogue.variables import TESTS, VARIABLES
 from emad.clinical.assessment import Assessment
 from emad.clinical.choice import likeliest
-from emad.clinical.items import is_users_own
+from emad.clinical.items import is_users_own, present
 from emad.core.evidence import Evidence, Items
 from emad.core.report import Framework
+from emad.language.conclusions import WORDINGS
 
 # A typical value and spread in a memory clinic, which bring each number near the range -2 to 2.
 _SCALES = {row.id: row.typical for row in VARIABLES.values() if row.typical}
 _TYPICAL_PG_ML = {row.id: row.typical_level for row in VARIABLES.values() if row.typical_level}
 _PAIRED = tuple(row.id for row in IMAGING.values() if row.paired and row.model_input)
 VALUE_NAMES = (*_SCALES, "sex", "apoe", *_TYPICAL_PG_ML, *_PAIRED)
+ESTIMATOR_INPUTS = frozenset(row.id for row in MEASURES.values() if row.model_input)
 _EXACT = ("mmse", "cdr", "cdr_sb", "faq")  # the staging table turns on their exact values
 
-
-def is_model_input(item: Evidence) -> bool:
-    """The networks are not shown a measure that they have no name for, nor anything of other visits."""
-    if item.earlier or item.group == "change":
-        return False
-    measure = MEASURES.get(item.measure)
-    return measure is not None and measure.model_input and not is_users_own(item)
+TOPICS_OF_VISITS = ("course", "change")  # their sentences are always written by rule
 
 
-def clinical_lines(case: Assessment, age_is_trained: bool) -> list[tuple[str, float]]:
-    lines = [(_text(item), _number(item)) for item in case.items.values() if is_model_input(item)]
+def is_model_input(item: Evidence, measures: Collection[str] = MEASURES) -> bool:
+    """A network is shown only the `measures` that it was trained on, and nothing of other visits."""
+    return item.measure in measures and not (item.earlier or item.group == "change" or is_users_own(item))
+
+
+def clinical_lines(case: Assessment, age_is_trained: bool, measures: Collection[str]) -> list[tuple[str, float]]:
+    lines = [(_text(item), _number(item)) for item in case.items.values() if is_model_input(item, measures)]
     lines += [(f"{group}_{status}", 0.0) for group, status in case.biomarkers]
     return lines if age_is_trained else [*lines, ("age_untrained", 0.0)]
 
@@ -42,6 +45,24 @@ def instruction(framework: Framework, told: Assessment | None = None) -> str:
     favoured = likeliest(told.choice.shares) if told.choice.shares else None
     is_firm = told.stage != "Undetermined" and not told.choice.disputed
     return f"{text}Estimate:{f' {favoured}' if favoured else ''} {'firm' if is_firm else 'doubtful'}\n"
+
+
+def told_conclusions(case: Assessment, measures: Collection[str]) -> str:
+    """What the rules concluded, by name. The decoder must still word each conclusion, and report the evidence."""
+    return f"Conclusions:{''.join(_told(case, measures))}\n"
+
+
+def _told(case: Assessment, measures: Collection[str]) -> Iterator[str]:
+    """A conclusion whose sentence lists evidence comes with that evidence, or not at all if some is not shown."""
+    for conclusion in case.conclusions:
+        if conclusion.topic in ("history", *TOPICS_OF_VISITS):  # the decoder reads the history for itself
+            continue
+        wording = WORDINGS[conclusion.topic][conclusion.name]
+        listed = present(case.items, conclusion.evidence) if "{values}" in wording or "{names}" in wording else []
+        if all(is_model_input(item, measures) for item in listed):
+            words = dict.fromkeys(filter(None, [conclusion.stage, *(item.doubt for item in listed)]))
+            yield " ".join(["", f"{conclusion.topic}_{conclusion.name}", *words])
+            yield from (f"{{{item.id}}}" for item in listed)
 
 
 def values(items: Items) -> dict[str, float]:
@@ -63,7 +84,8 @@ def evidence_text(item: Evidence) -> str:
 
 def _text(item: Evidence) -> str:
     if isinstance(item.value, str):
-        return f"{item.id} {item.value}"
+        is_free_text = isinstance(VARIABLES[item.measure].values, Text)
+        return item.id if is_free_text else f"{item.id} {item.value}"
     state: str = item.status
     # Whether a cut-off exists decides what the report asks for.
     state += " bounded" if item.status == "unrated" and item.cutoff_source else ""
@@ -71,9 +93,8 @@ def _text(item: Evidence) -> str:
 
 
 def _value(item: Evidence, items: Items) -> float:
-    if (
-        item.id in _TYPICAL_PG_ML
-    ):  # an unnamed assay is read as that of the cohort that the shipped model learnt CSF from
+    if item.id in _TYPICAL_PG_ML:
+        # An unnamed assay is read as that of the cohort that the shipped model learnt CSF from.
         assay = str(items["csf_assay"].value) if "csf_assay" in items else "innotest"
         return 2 * math.log(float(item.value) / VARIABLES[item.id].assay_levels[assay])
     if item.id == "apoe":

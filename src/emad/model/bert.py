@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from torch import Tensor, nn
 from torch.nn import functional
 
-from emad.model.attention import HEAD_WIDTH
+from emad.model.attention import HEAD_WIDTH, attend
 from emad.model.tokenizer import PAD, START
 
 _PROJECTIONS = ("query", "key", "value")
@@ -115,4 +115,4 @@ class _Layer(nn.Module):
             getattr(self.attention["self"], name)(tokens).unflatten(2, (self.heads, -1)).transpose(1, 2)
             for name, tokens in zip(projections, (queries, hidden, hidden), strict=True)
         )
-        return functional.scaled_dot_product_attention(query, key, value, mask).transpose(1, 2).flatten(2)
+        return attend(query, key, value, mask).transpose(1, 2).flatten(2)

@@ -12,6 +12,15 @@ from emad.model.folder import ModelFolder
 
 View = Literal["slab", "brain"]  # what the image encoder sees: a 10 mm coronal slab, or the whole brain at 1.5 mm
 
+# What the networks of a folder were shown, if its network.json does not say: those of version 0.2.0 do not.
+_UNLISTED_MEASURES = (
+    "age", "sex", "education_years", "decline", "onset", "amnestic", "other_cause", "family_history", "mmse",
+    "moca", "adas13", "ravlt_immediate", "logical_memory_delayed", "trails_a", "trails_b", "cdr", "cdr_sb", "faq",
+    "apoe", "csf_assay", "csf_abeta42", "csf_abeta40", "csf_abeta42_40", "csf_ptau181", "csf_ttau",
+    "csf_ptau181_abeta42", "csf_ttau_abeta42", "amyloid_pet_centiloid", "plasma_ptau217", "hippocampus", "amygdala",
+    "temporal_horn", "lateral_ventricle", "hippocampal_occupancy", "hippocampal_asymmetry", "brain", "icv",
+)  # fmt: skip
+
 
 class ImageEncoderConfig(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -19,6 +28,7 @@ class ImageEncoderConfig(BaseModel):
     patch: tuple[int, int, int]
     width: int
     layers: int
+    stem: bool = False  # a slab passes through pretrained convolutions, and the patches are cut from their features
 
 
 class Backbone(BaseModel):
@@ -36,13 +46,23 @@ class Backbone(BaseModel):
             raise ValueError(f"needs `pretrained`, or `layers` and a `width` that is a multiple of {HEAD_WIDTH}")
         return self
 
+    @property
+    def has_own_tokenizer(self) -> bool:
+        return bool(self.pretrained)
+
     def tokenizer(self, folder: ModelFolder, part: str) -> Tokenizer:
-        return Tokenizer.from_file(str(folder.file(f"{part}_tokenizer.json" if self.pretrained else "tokenizer.json")))
+        name = f"{part}_tokenizer.json" if self.has_own_tokenizer else "tokenizer.json"
+        return Tokenizer.from_file(str(folder.file(name)))
 
 
 class DecoderConfig(Backbone):
     lora_rank: PositiveInt = 8
     bos: bool = False  # its prompt begins with the BOS token, as the texts that it was pretrained on did
+    phrase_tokens: bool = False  # a new decoder's tokens are phrases, and not the words that the encoders read
+
+    @property
+    def has_own_tokenizer(self) -> bool:
+        return bool(self.pretrained) or self.phrase_tokens
 
 
 class NetworkConfig(BaseModel):
@@ -55,7 +75,13 @@ class NetworkConfig(BaseModel):
     text_encoder: Backbone
     decoder: DecoderConfig
     reads_estimate: bool = False  # the decoder is told the estimate; otherwise it finds the stage itself
+    reads_conclusions: bool = False  # it is also told the name of each conclusion that the rules reached
+    measures: tuple[str, ...] = _UNLISTED_MEASURES  # those it is shown; sentences on any other are written by rule
     reader: ReaderName = "closed"  # of the decoder's drafts: "closed" for emad's own wordings, "free" for any prose
+
+    @property
+    def has_stem(self) -> bool:
+        return self.image_encoder.stem and self.view == "slab"
 
     def knows_age(self, age: float | None) -> bool:
         return age is None or self.ages[0] <= age <= self.ages[1]

@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
+from emad.model import stem
 from emad.model.attention import HEAD_WIDTH, Attention, to_tokens
 from emad.model.config import ImageEncoderConfig, NetworkConfig
 from emad.model.folder import ModelFolder
@@ -43,14 +45,15 @@ def _masked_mean(tokens: Tensor, mask: Tensor) -> Tensor:
 
 
 class ImageEncoder(nn.Module):
-    """E_v: a 3D vision transformer."""
+    """E_v: a 3D vision transformer, on the voxels or on the features of a stem, which it does not train."""
 
-    def __init__(self, config: ImageEncoderConfig, shape: tuple[int, ...]) -> None:
+    def __init__(self, config: ImageEncoderConfig, shape: tuple[int, ...], has_stem: bool = False) -> None:
         super().__init__()
         width = config.width
-        patches = math.prod(size // edge for size, edge in zip(shape, config.patch, strict=True))
-        self.patches = nn.Conv3d(1, width, kernel_size=config.patch, stride=config.patch)
-        self.positions = nn.Parameter(0.02 * torch.randn(patches, width))
+        self.grid = [size // edge for size, edge in zip(shape, config.patch, strict=True)]
+        self.stem = stem.Stem(shape[0]).requires_grad_(False) if has_stem else None
+        self.patches = nn.Conv3d(stem.WIDTH, width, 1) if has_stem else nn.Conv3d(1, width, config.patch, config.patch)
+        self.positions = nn.Parameter(0.02 * torch.randn(math.prod(self.grid), width))
         self.layers = nn.ModuleList(
             nn.TransformerEncoderLayer(
                 d_model=width,
@@ -67,7 +70,12 @@ class ImageEncoder(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         """(B, X, Y, Z) -> h_v (B, patches, C)."""
-        tokens = to_tokens(self.patches(images[:, None])) + self.positions
+        if self.stem is None:
+            patches = self.patches(images[:, None])
+        else:
+            pooled = functional.adaptive_avg_pool2d(self.stem(images), (self.grid[1], self.grid[2]))
+            patches = self.patches(pooled[:, :, None].expand(-1, -1, *self.grid))
+        tokens = to_tokens(patches) + self.positions
         for layer in self.layers:
             tokens = layer(tokens)
         return self.norm(tokens)
@@ -96,7 +104,7 @@ class Encoders(nn.Module):
     def __init__(self, config: NetworkConfig, folder: ModelFolder) -> None:
         super().__init__()
         self.width = config.fused_width(folder)
-        self.image_encoder = ImageEncoder(config.image_encoder, config.image_shape)
+        self.image_encoder = ImageEncoder(config.image_encoder, config.image_shape, config.has_stem)
         self.no_image = nn.Parameter(torch.zeros(config.image_encoder.width))
         self.text_encoder = TextEncoder(config.text_encoder, folder)
         self.fusion = Fusion(config.image_encoder.width, self.text_encoder.width, self.width)

@@ -5,9 +5,11 @@ It has its own copy of the pretrained encoders, so that tuning the decoder canno
 
 from collections.abc import Collection, Sequence
 
+import numpy as np
 import torch
 from pydantic import BaseModel, ConfigDict
 from torch import Tensor, nn
+from torch.nn import functional
 
 from emad.core.report import STAGES
 from emad.model.calibration import Calibration
@@ -15,9 +17,11 @@ from emad.model.config import NetworkConfig
 from emad.model.device import for_inference
 from emad.model.encoders import Encoders, Inputs
 from emad.model.folder import ModelFolder
+from emad.model.stem import PREDICTED
 
 # The linear head's weights are multiplied by this. They share a learning rate with the network, and must move further.
 _LINEAR_GAIN = 40
+_FURTHEST_VOLUME = 4  # standard deviations; a slab unlike any in training must not decide the estimate
 
 
 class EstimatorConfig(BaseModel):
@@ -27,7 +31,7 @@ class EstimatorConfig(BaseModel):
     label_defining: tuple[str, ...] = ()  # never shown to it, in training or in a report
     reads_markers: bool = False  # biomarkers and APOE are inputs even where the scores give a stage
     calibration: Calibration | None = None  # None until the calibration stage has run
-    calibrated_on: tuple[str, ...] = ()  # the evidence that its real people had; simulation taught it the rest
+    calibrated_on: tuple[str, ...] = ()  # the evidence that real people of all three stages had
 
 
 class Estimator(nn.Module):
@@ -43,6 +47,9 @@ class Estimator(nn.Module):
         self.offsets = nn.Parameter(torch.zeros(len(config.variables)))  # added when the variable is not missing
         self.middle = nn.Parameter(torch.zeros(2))  # the slope and intercept of MCI's logit on the severity
         self.intercept = nn.Parameter(torch.zeros(1))
+        # A slope for each volume that the stem predicts, and an offset: in place of measured volumes, and beside them.
+        has_stem = self.encoders.image_encoder.stem is not None
+        self.image_weights = nn.Parameter(torch.zeros(2, len(PREDICTED) + 1)) if has_stem else None
 
     @classmethod
     def load(cls, folder: ModelFolder) -> "Estimator":
@@ -67,9 +74,22 @@ class Estimator(nn.Module):
         intercept, mci_slope, mci_intercept = shared
         rows = [[case.values.get(name, torch.nan) for name in self.config.variables] for case in cases]
         values = torch.tensor(rows, device=self.slopes.device)
-        severity = _LINEAR_GAIN * ((values.nan_to_num() * slopes + ~values.isnan() * offsets).sum(1) + intercept)
+        score = (values.nan_to_num() * slopes + ~values.isnan() * offsets).sum(1) + intercept
+        severity = _LINEAR_GAIN * (score + self._image_score(cases))
         mci = _LINEAR_GAIN * (mci_slope * severity / 3 + mci_intercept)
         return torch.stack([-severity, mci, severity], 1)
+
+    def _image_score(self, cases: Sequence[Inputs]) -> Tensor:
+        """-> (B,): a linear score of the volumes that the stem predicts from each case's slab; zero without one."""
+        score, stem = self.intercept.new_zeros(len(cases)), self.encoders.image_encoder.stem
+        slabs = {row: case.image for row, case in enumerate(cases) if case.image is not None}
+        if stem is None or self.image_weights is None or not slabs:
+            return score
+        predicted = stem.volumes(stem(torch.from_numpy(np.stack([*slabs.values()])).float().to(score.device)))
+        terms = functional.pad(predicted.clamp(-_FURTHEST_VOLUME, _FURTHEST_VOLUME) / 2, (0, 1), value=1)
+        is_measured = [int("hippocampus" in cases[row].values) for row in slabs]
+        score[list(slabs)] = (terms * self.image_weights[is_measured]).sum(1)
+        return score
 
     def neural_head(self, cases: Sequence[Inputs]) -> Tensor:
         """-> logits (B, 3). Items are summed and not averaged, so that a missing one does not reweight the others."""
@@ -79,4 +99,5 @@ class Estimator(nn.Module):
         return (text_scores + self.item_score(pooled_image)) / 4
 
     def ridge_penalty(self) -> Tensor:
-        return (_LINEAR_GAIN * torch.cat([self.slopes, self.offsets])).square().sum()
+        weights = (self.slopes, self.offsets, self.image_weights)
+        return (_LINEAR_GAIN * torch.cat([each.flatten() for each in weights if each is not None])).square().sum()

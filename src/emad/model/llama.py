@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from emad.model.attention import HEAD_WIDTH
+from emad.model.attention import HEAD_WIDTH, attend
 from emad.model.bert import initialise
 
 MAX_TOKENS = 2048
@@ -115,5 +115,5 @@ class _Layer(nn.Module):
         if kv_cache:
             key, value = kv_cache.append(self.index, torch.stack([key, value]))
         is_causal = mask is None and hidden.shape[1] > 1
-        attended = functional.scaled_dot_product_attention(query, key, value, mask, is_causal=is_causal)
+        attended = attend(query, key, value, mask, is_causal)
         return attention["o_proj"](attended.transpose(1, 2).flatten(2))

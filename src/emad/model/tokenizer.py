@@ -1,5 +1,7 @@
-"""A byte-level BPE tokenizer for the report language, in which a tag, an id or a placeholder can be one token."""
+"""Byte-level tokenizers for the report language: one of words, and one of phrases for a small decoder."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import torch
@@ -19,22 +21,59 @@ _PIECE = "|".join(
         r"\s",
     )
 )
+_JOINER = r"(?:and|is|are|whereas|while)\b"  # the words on which lists and statements turn
+_ID = r"\p{L}+_[\w-]*"
+_WORD = r"[\p{L}\p{N}][\p{L}\p{N}/'-]*"
+_PHRASE = "|".join(
+    (
+        r" \([^()\n]*\)",  # a parenthesis, with its placeholders
+        r" ?\{[a-z0-9_.]+\}",
+        r"</?\w+>\n",
+        r"\.\n",
+        f" ?{_ID}",
+        f" {_JOINER}",
+        f" ?{_WORD}(?: (?!{_JOINER}|{_ID}){_WORD})*",  # the words up to the next joiner or punctuation
+        r"[\s\S]",
+    )
+)
+_SPECIAL_TOKENS = ["<pad>", "<start>", "<end>"]
 
 
 def train_tokenizer(texts: Iterable[str], size: int) -> Tokenizer:
+    """BPE, in which a word, a tag, an id or a placeholder can be one token."""
     tokenizer = Tokenizer(models.BPE())
-    tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
-        [pre_tokenizers.Split(Regex(_PIECE), "isolated"), pre_tokenizers.ByteLevel(False, use_regex=False)]
-    )
+    tokenizer.pre_tokenizer = _splitter(_PIECE)
     tokenizer.decoder = decoders.ByteLevel()
     trainer = trainers.BpeTrainer(
         vocab_size=size,
-        special_tokens=["<pad>", "<start>", "<end>"],
+        special_tokens=_SPECIAL_TOKENS,
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
     )
     tokenizer.train_from_iterator(texts, trainer)
     return tokenizer
+
+
+def train_phrase_tokenizer(texts: Iterable[str], size: int) -> Tokenizer:
+    """The commonest phrases are one token each, which makes a report under half as long as in words.
+
+    A text is cut into the fewest tokens. Any other phrase falls into known phrases and words, or else into bytes.
+    """
+    splitter = _splitter(_PHRASE)
+    phrases = Counter(phrase for text in texts for phrase, _ in splitter.pre_tokenize_str(text))
+    commonest = [phrase for phrase, _ in phrases.most_common()]
+    words = [word for phrase in commonest for word in re.findall("Ġ?[^Ġ]+", phrase)]  # Ġ is a space, in bytes
+    tokens = list(dict.fromkeys([*_SPECIAL_TOKENS, *sorted(pre_tokenizers.ByteLevel.alphabet()), *commonest, *words]))
+    tokenizer = Tokenizer(models.Unigram([(token, -1.0) for token in tokens[:size]]))
+    tokenizer.pre_tokenizer, tokenizer.decoder = splitter, decoders.ByteLevel()
+    tokenizer.add_special_tokens(_SPECIAL_TOKENS)
+    return tokenizer
+
+
+def _splitter(pattern: str) -> pre_tokenizers.PreTokenizer:
+    return pre_tokenizers.Sequence(
+        [pre_tokenizers.Split(Regex(pattern), "isolated"), pre_tokenizers.ByteLevel(False, use_regex=False)]
+    )
 
 
 def padded(rows: Sequence[Sequence[float]]) -> Tensor:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt, ValidationError, model_validator
 
+from emad.catalogue import MEASURES
 from emad.core.errors import ModelError
 from emad.model.config import NetworkConfig
 from emad.model.grounder import GrounderConfig
@@ -26,6 +27,7 @@ class Data(_Section):
     cohorts: tuple[Path, ...] = ()
     oasis1: Path | None = None
     csf: Path | None = None
+    brainlat: Path | None = None
     manual_labels: Path | None = None
     ixi: Path | None = None  # further healthy people for the norms
     label_maps: Path | None = None
@@ -41,6 +43,11 @@ class SegmenterStage(_Section):
     schedule: Schedule
 
 
+class StemStage(_Section):
+    slabs: PositiveInt  # synthetic ones, each drawn once
+    schedule: Schedule
+
+
 class StageSettings(_Section):
     """What every stage that trains on cases has."""
 
@@ -53,11 +60,13 @@ class PretrainStage(StageSettings):
     momentum: Share = 0.99  # of the key encoders' moving average
     queue: PositiveInt = 128  # keys of earlier steps, kept as negatives
     reconstruction_weight: NonNegativeFloat = 1.0  # λ_res
+    volumes: StageSettings | None = None  # first, a stem learns to predict the real people's volumes
 
 
 class EstimatorStage(StageSettings):
     ridge: NonNegativeFloat  # L2 penalty on the linear head, relative to the loss summed over all training people
     shrinkage: NonNegativeFloat  # L2 penalty on the neural head's logits
+    top_layers: int | None = None  # of each encoder, which it trains; by default as many as `sft` does
     calibration_folds: PositiveInt = 4  # an estimator is trained without each of these, and their weights averaged
     coverage: Share = 0.9  # of the conformal set
     reads_markers: bool = False  # biomarkers and APOE are inputs even where the scores give a stage, as in the paper
@@ -99,6 +108,7 @@ class Config(_Section):
     head: SegmenterStage | None = None
     structures: SegmenterStage | None = None
     network: NetworkConfig
+    stem: StemStage | None = None
     pretrain: PretrainStage
     estimator: EstimatorStage
     language: StageSettings | None = None
@@ -115,10 +125,17 @@ class Config(_Section):
 def read_config(name: str) -> Config:
     """`name` is a preset, or the path of a TOML file that overrides some settings of its `preset`."""
     try:
-        return _with_bos(Config.model_validate(_settings(name)))
+        return _with_measures(_with_bos(Config.model_validate(_settings(name))))
     except ValidationError as error:
         problems = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
         raise ModelError(f"{name}: {problems}") from None
+
+
+def _with_measures(config: Config) -> Config:
+    """New networks are shown every measure of the catalogue, unless the file lists others."""
+    if "measures" in config.network.model_fields_set:
+        return config
+    return config.model_copy(update={"network": config.network.model_copy(update={"measures": tuple(MEASURES)})})
 
 
 def _with_bos(config: Config) -> Config:

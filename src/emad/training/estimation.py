@@ -2,6 +2,8 @@
 
 import logging
 import math
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,22 +12,25 @@ from pydantic import BaseModel
 
 from emad.case import Case
 from emad.catalogue.variables import FUNCTION, TESTS
-from emad.cohorts.cases import case_of, shown_to_networks, truth_of
+from emad.cohorts.cases import case_of, truth_of
 from emad.cohorts.records import Record
-from emad.language.prompt import VALUE_NAMES
+from emad.core.report import STAGES
+from emad.language.prompt import ESTIMATOR_INPUTS, VALUE_NAMES, is_model_input
 from emad.model.calibration import Calibration
 from emad.model.estimator import Estimator, EstimatorConfig
 from emad.model.folder import ModelFolder
 from emad.model.losses import stage_loss
 from emad.training.examples import Examples
 from emad.training.loop import Loss, MicroBatch, Terms
-from emad.training.people import binary_studies, first_visits
+from emad.training.people import binary_studies, first_visits, studies_without_mci
 from emad.training.run import Run
 
 logger = logging.getLogger(__name__)
-_MODALITY_DROPOUT = {"imaging": 0.15, "image": 0.15, "cognition": 0.1, "function": 0.2}  # dropout of whole modalities
+# Dropout of whole modalities. Schooling drops too, or its presence would stand for the studies that record it.
+_DROPOUT = {"imaging": 0.15, "image": 0.1, "volumes": 0.2, "cognition": 0.1, "function": 0.2, "education_years": 0.4}
 # The share of simulated cases that lose the scores that real people have, so that the other scores work alone too.
 _WITHOUT_REAL_SCORES = 0.6
+_NO_SHIFT = [0.0] * len(STAGES)
 
 
 class HeldOut(BaseModel):
@@ -40,11 +45,12 @@ def train_estimator(run: Run) -> None:
     defining = run.config.data.label_defining
     variables = tuple(name for name in VALUE_NAMES if name not in defining)
     config = EstimatorConfig(variables=variables, label_defining=defining, reads_markers=stage.reads_markers)
+    top_layers = run.config.sft.top_layers if stage.top_layers is None else stage.top_layers
     for fold in run.people.folds[: stage.calibration_folds]:
         torch.manual_seed(stage.schedule.seed)
         estimator = Estimator(config, run.folder)
         run.folder.load_into(estimator.encoders, run.weights_of("pretrain", "encoders"))
-        estimator.encoders.freeze_lower_layers(run.config.sft.top_layers)
+        estimator.encoders.freeze_lower_layers(top_layers)
         examples = replace(run.examples(stage), people=run.people.outside(fold))
         run.fit(f"estimator/without-fold-{fold}", stage, estimator, _loss(estimator, examples, run))
         with torch.no_grad():
@@ -64,9 +70,13 @@ def train_estimator(run: Run) -> None:
 
 
 def calibrate(run: Run) -> None:
-    """A study that does not tell MCI from dementia counts towards the temperature alone."""
+    """A study that does not tell MCI from dementia counts towards the temperature alone.
+
+    A study without MCI counts for nothing: it cannot show how its tests place MCI, so they stay uncalibrated.
+    """
     logits = ModelFolder(run.out / "estimator").read("held_out", HeldOut).logits
-    records = first_visits(record for record in run.people.labelled if record.person in logits)
+    left_out = studies_without_mci(run.people.labelled)
+    records = first_visits(each for each in run.people.labelled if each.person in logits and each.study not in left_out)
     binary = binary_studies(records)
     calibration = Calibration.fit(
         np.array([logits[record.person] for record in records]),
@@ -75,7 +85,8 @@ def calibrate(run: Run) -> None:
         run.config.estimator.coverage,
     )
     logger.info("calibration: %s", calibration)
-    real_evidence = {item.id for record in records for item in shown_to_networks(case_of(record, run.norms)).evidence}
+    evidence = (item for record in records for item in case_of(record, run.norms).evidence)
+    real_evidence = {item.id for item in evidence if is_model_input(item, ESTIMATOR_INPUTS)}
     update = {"calibration": calibration, "calibrated_on": tuple(sorted(real_evidence))}
     config = run.folder.read("estimator", EstimatorConfig).model_copy(update=update)
     run.once(lambda: run.folder.write("estimator", config))
@@ -86,16 +97,32 @@ def scored_case(run: Run, record: Record) -> Case:
     return case_of(record, run.norms, run.everyone.image(record)).without(*run.config.data.label_defining)
 
 
+def _prior_shifts(labelled: Sequence[Record]) -> dict[str | None, list[float]]:
+    """For each study without MCI, what is added to the logits before its labels are scored.
+
+    Such a study shows how a test separates controls from dementia, and nothing of how common any stage is. So each
+    stage is shifted by the log of its share there over its share in the studies that have all three. MCI drops out.
+    """
+    without_mci, binary = studies_without_mci(labelled), binary_studies(labelled)
+    usual = Counter(record.label for record in labelled if record.study not in without_mci | binary)
+    shifts = {}
+    for study in without_mci:
+        own = Counter(record.label for record in labelled if record.study == study)
+        shifts[study] = [math.log(own[stage] / usual[stage]) if own[stage] else -math.inf for stage in STAGES]
+    return shifts
+
+
 def _loss(estimator: Estimator, examples: Examples, run: Run) -> Loss:
     """Simulated cases train only the linear head, and in it only the scores that no real person has."""
     stage, labelled, defining = run.config.estimator, examples.people.labelled, run.config.data.label_defining
     scores = {*TESTS, *FUNCTION}
     real_scores = scores & {name for record in labelled for name in record.visit.model_dump(exclude_none=True)}
     simulated_scores = scores.intersection(estimator.config.variables) - real_scores
+    prior_shifts = _prior_shifts(labelled)
 
     def real(random: np.random.Generator) -> tuple[Record, Case]:
         record, case = examples.real(labelled, random)
-        return record, case.without(*(name for name, share in _MODALITY_DROPOUT.items() if random.random() < share))
+        return record, case.without(*(name for name, share in _DROPOUT.items() if random.random() < share))
 
     def simulated(random: np.random.Generator) -> tuple[Record, Case]:
         while True:
@@ -112,7 +139,8 @@ def _loss(estimator: Estimator, examples: Examples, run: Run) -> Loss:
         drawn += [simulated(batch.random) for _ in range(batch.size - real_count)]
         inputs = [case.without(*defining).for_estimate(stage.reads_markers).inputs() for _, case in drawn]
         neural = estimator.neural_head(inputs)
-        real_logits = (estimator.linear_head(inputs) + neural)[:real_count]
+        shifts = torch.tensor([prior_shifts.get(record.study, _NO_SHIFT) for record, _ in drawn], device=neural.device)
+        real_logits = (estimator.linear_head(inputs) + neural + shifts)[:real_count]
         simulated_logits = estimator.linear_head(inputs, train_only=simulated_scores)[real_count:]
         labels = torch.tensor([truth_of(record) for record, _ in drawn], device=neural.device)
         return {

@@ -11,7 +11,7 @@ from emad.anatomy.norms import Norms
 from emad.case import Case
 from emad.catalogue import measure_and_side
 from emad.clinical.assessment import Assessment
-from emad.cohorts.cases import assessment_of, case_of, shown_to_networks, truth_of
+from emad.cohorts.cases import assessment_of, case_of, case_with_mishaps, shown_to_networks, truth_of
 from emad.cohorts.records import Record
 from emad.cohorts.simulate import KINDS, simulated
 from emad.core.report import STAGES, Stage
@@ -51,8 +51,9 @@ class Examples:
         else:
             record = self.simulated(random)
             # Another person's image says nothing of a simulated case, so the decoder learns to trust the volumes.
-            image = self.people.image(one_of(self.scanned, random)) if record.volumes_ml else None
-            case = case_of(record, self.norms, None if image is None else _augmented_image(image, random))
+            image = self.people.image(one_of(self.scanned, random)) if record.volumes_ml and self.scanned else None
+            image = None if image is None else _augmented_image(image, random)
+            case = case_with_mishaps(record, self.norms, image, random)
         shown, network = shown_to_networks(case), self.people.network
         plausible = _drawn_conformal_set(record, random) if network.reads_estimate else None
         assessment = assessment_of(record, shown, network.knows_age(record.visit.age), plausible)
@@ -109,4 +110,5 @@ def _augmented_record(record: Record, random: np.random.Generator) -> Record:
 def _augmented_image(image: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """A random shift and gamma."""
     shifted = np.roll(image, random.integers(-4, 5, 2), (1, 2))
-    return (shifted / np.float32(255)) ** np.float32(np.exp(random.normal(0, 0.25)))
+    levels = np.linspace(0, 1, 256, dtype=np.float32) ** np.float32(np.exp(random.normal(0, 0.25)))
+    return levels.take(shifted)

@@ -1,6 +1,6 @@
 """The real people of a configuration: the records of its cohort files."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,11 +10,13 @@ import numpy as np
 from emad.anatomy.scaling import Scaling
 from emad.anatomy.views import encoder_image
 from emad.catalogue.variables import VARIABLES
+from emad.cohorts.brainlat import read_brainlat
 from emad.cohorts.open_data import read_csf_cohort, read_oasis1
 from emad.cohorts.records import Record, read_records
 from emad.cohorts.split import check_split
 from emad.core.checksum import checksum
 from emad.core.errors import ModelError
+from emad.core.report import STAGES
 from emad.model.config import NetworkConfig
 from emad.training.config import Config
 
@@ -32,6 +34,8 @@ class People:
             records += read_oasis1(data / config.data.oasis1, with_slabs=config.network.view == "slab").values()
         if config.data.csf:
             records += read_csf_cohort(data / config.data.csf)
+        if config.data.brainlat:
+            records += read_brainlat(data / config.data.brainlat)
         return cls([record.rescaled(scaling) for record in records], config.network)
 
     def outside(self, fold: int | None) -> "People":
@@ -77,9 +81,9 @@ class People:
         if absent := [file for file in files if file and not file.is_file()]:
             raise ModelError(f"{len(absent)} prepared scans are missing, such as {absent[0]}. Import the cohort again.")
         image = next((self.image(record) for record in training.records if self.has_image(record)), None)
-        if image is None:
-            raise ModelError("No training person has a scan, and pretraining needs some.")
-        if (shape := encoder_image(image).shape) != self.network.image_shape:
+        if image is None and config.pretrain.real_share:
+            raise ModelError("No training person has a scan. To pretrain on text alone, set pretrain.real_share = 0.")
+        if image is not None and (shape := encoder_image(image).shape) != self.network.image_shape:
             raise ModelError(f"network.image_shape must be {list(shape)} for the view {self.network.view}.")
         counts = ", ".join(f"{count} {label}" for label, count in sorted(labels.items()))
         return f"Training on {len(training.records)} visits in folds {training.folds}. Labelled people: {counts}"
@@ -88,6 +92,16 @@ class People:
 def binary_studies(records: Iterable[Record]) -> set[str | None]:
     """The studies that label people as CN or impaired, and do not tell MCI from dementia."""
     return {record.study for record in records if record.label == "Impaired"}
+
+
+def studies_without_mci(records: Sequence[Record]) -> set[str | None]:
+    """The studies of controls and people with dementia alone, where another study has all three stages."""
+    labels = defaultdict(set)
+    for record in records:
+        labels[record.study].add(record.label)
+    if not any(found >= set(STAGES) for found in labels.values()):
+        return set()
+    return {study for study, found in labels.items() if found == {"CN", "Dementia"}}
 
 
 def first_visits(records: Iterable[Record]) -> list[Record]:

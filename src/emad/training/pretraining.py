@@ -1,7 +1,7 @@
 """The paper's stage 1, L_PT = L_itc + λ_res (L_res^v + L_res^t): image-text contrast, and masked reconstruction."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from itertools import zip_longest
@@ -14,20 +14,23 @@ from torch.nn import functional
 from transformers import LongformerModel
 
 from emad.cohorts.cases import case_of
+from emad.language.choices import every_wording
+from emad.language.conclusions import WORDINGS
 from emad.language.layout import filled, rendered
-from emad.language.prompt import evidence_text
+from emad.language.prompt import TOPICS_OF_VISITS, evidence_text
 from emad.model.config import NetworkConfig
 from emad.model.encoders import Encoders, Features, Inputs
 from emad.model.hub import copy_description, from_hub
 from emad.model.losses import contrastive_loss, masked_mse
 from emad.model.text import MAX_LINE_TOKENS
-from emad.model.tokenizer import train_tokenizer
+from emad.model.tokenizer import train_phrase_tokenizer, train_tokenizer
 from emad.training.config import PretrainStage
-from emad.training.examples import Examples
+from emad.training.examples import Example
 from emad.training.loop import MicroBatch, Terms
 from emad.training.run import Run
+from emad.training.stem import fit_volumes
 
-VOCABULARY_SIZE = 2000  # more than the report language fills
+VOCABULARY_SIZE = 2200  # at most
 TOKENIZER_CASES = 1500
 CONTRAST_WIDTH = 64
 TEMPERATURE = 0.1
@@ -42,7 +45,12 @@ def pretrain(run: Run) -> None:
     if name := network.text_encoder.pretrained:
         pretrained = from_hub(LongformerModel, name, add_pooling_layer=False)
         encoders.text_encoder.longformer.load_state_dict(pretrained.state_dict())
-    model, examples = Pretrainer(encoders, network, stage), run.examples(stage)
+    examples = run.examples(stage)
+    if (stem := encoders.image_encoder.stem) is not None:
+        fit_volumes(run, stem.requires_grad_(True), examples.scanned)
+        stem.requires_grad_(False).cpu()
+        torch.manual_seed(stage.schedule.seed)  # the same, whether or not that training was resumed
+    model = Pretrainer(encoders, network, stage)
     numbers = {person: number for number, person in enumerate(sorted({each.person for each in examples.scanned}))}
 
     def loss(batch: MicroBatch) -> Terms:
@@ -52,7 +60,7 @@ def pretrain(run: Run) -> None:
         cases += [case_of(examples.simulated(batch.random), examples.norms) for _ in range(batch.size - len(real))]
         return model([case.inputs() for case in cases], [numbers[record.person] for record, _ in real], batch)
 
-    run.fit("pretrain", stage, model, loss, model.update_momentum)
+    run.fit("pretrain", stage, model, loss, model.update_momentum if stage.real_share else None)
     run.save_weights("pretrain", "encoders", encoders)
 
 
@@ -97,10 +105,12 @@ class Pretrainer(nn.Module):
         patch_masks = batch.random.random((len(paired), patch_count)) < MASKED_PATCHES
         masked = [self._masked(case, mask, batch.random) for case, mask in zip_longest(cases, patch_masks)]
         encoded, queries = self.online(masked)
-        contrast = self._contrast(queries[:, : len(paired)], paired, persons, batch.number)
         fused, weight = self.online.encoders.fuse(encoded), self.stage.reconstruction_weight
-        image = self._image_reconstruction(paired, patch_masks, fused)
         text = self._text_reconstruction(cases, fused)
+        if not paired:
+            return {"text": weight * text}
+        contrast = self._contrast(queries[:, : len(paired)], paired, persons, batch.number)
+        image = self._image_reconstruction(paired, patch_masks, fused)
         return {"contrast": contrast, "image": weight * image, "text": weight * text}
 
     @torch.no_grad()
@@ -164,16 +174,37 @@ def _write_network_files(run: Run) -> None:
     for part, backbone in (("text", network.text_encoder), ("decoder", network.decoder)):
         if backbone.pretrained:
             copy_description(backbone.pretrained, folder, part)
-    tokenizer = train_tokenizer(_texts(run.examples(run.config.sft)), VOCABULARY_SIZE)
-    tokenizer.save(str(folder.path / "tokenizer.json"), pretty=False)
+    examples, random = run.examples(run.config.sft), np.random.default_rng(0)
+    sample = [examples.draw(random) for _ in range(TOKENIZER_CASES)]
+    read, written = _texts_read(sample), _texts_written(sample)
+    if network.decoder.phrase_tokens and not network.decoder.pretrained:
+        phrases = train_phrase_tokenizer([*written, *_conclusion_texts()], VOCABULARY_SIZE)
+        phrases.save(str(folder.path / "decoder_tokenizer.json"), pretty=False)
+    else:
+        read += written
+    train_tokenizer(read, VOCABULARY_SIZE).save(str(folder.path / "tokenizer.json"), pretty=False)
     folder.write("network", network)
 
 
-def _texts(examples: Examples) -> list[str]:
-    """A sample of all that the networks read and write, to train the tokenizer on."""
-    random, texts = np.random.default_rng(0), []
-    for example in (examples.draw(random) for _ in range(TOKENIZER_CASES)):
-        texts += [rendered(example.report), example.inputs.instruction, *(text for text, _ in example.inputs.lines)]
+def _texts_read(sample: Sequence[Example]) -> list[str]:
+    """By the text encoder and the grounder."""
+    texts: list[str] = []
+    for example in sample:
+        texts += [text for text, _ in example.inputs.lines]
         texts += [filled(line.text, example.assessment.items) for line in example.report]
         texts += map(evidence_text, example.case.evidence)
     return texts
+
+
+def _texts_written(sample: Sequence[Example]) -> list[str]:
+    """By the decoder, with its prompts."""
+    return [text for example in sample for text in (example.inputs.instruction, rendered(example.report))]
+
+
+def _conclusion_texts() -> Iterator[str]:
+    """Each name and wording of a conclusion, since a sample misses the rarest."""
+    for topic, wordings in WORDINGS.items():
+        if topic not in TOPICS_OF_VISITS:
+            for name, wording in wordings.items():
+                yield f" {topic}_{name}"
+                yield from every_wording(f"{wording}\n")

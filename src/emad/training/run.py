@@ -13,7 +13,7 @@ from emad.cohorts.records import PATH_FIELDS
 from emad.core.errors import ModelError
 from emad.language.rewards import Reward
 from emad.model.folder import ModelFolder
-from emad.training.config import Config, SegmenterStage, StageSettings
+from emad.training.config import Config, SegmenterStage, StageSettings, StemStage
 from emad.training.examples import Examples
 from emad.training.loop import Loss, accelerator, fit
 from emad.training.people import People
@@ -51,14 +51,14 @@ class Run:
     def fit(
         self,
         name: str,
-        stage: StageSettings | SegmenterStage,
+        stage: StageSettings | SegmenterStage | StemStage,
         model: nn.Module,
         loss: Loss,
         after_step: Callable[[], None] | None = None,
         inputs: object = (),
     ) -> None:
         """Train in the subfolder `name`. A checkpoint is not resumed once the cohort or `inputs` have changed."""
-        records = () if isinstance(stage, SegmenterStage) else self.people.records
+        records = self.people.records if isinstance(stage, StageSettings) else ()
         people = [record.model_dump(exclude_defaults=True, exclude=set(PATH_FIELDS)) for record in records]
         fit(model, loss, stage.schedule, self.out / name, repr((self.config.data, stage, people, inputs)), after_step)
 

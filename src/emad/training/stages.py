@@ -26,6 +26,7 @@ from emad.training.people import People
 from emad.training.pretraining import pretrain
 from emad.training.run import Run
 from emad.training.segmenters import train_head, train_structures
+from emad.training.stem import train_stem
 from emad.training.supervised import fine_tune, pretrain_language
 
 logger = logging.getLogger(__name__)
@@ -42,7 +43,8 @@ TRAINING_STAGES = {
     "head": TrainingStage(train_head),
     "structures": TrainingStage(train_structures),
     "norms": TrainingStage(fit_norms, ("head", "structures")),
-    "pretrain": TrainingStage(pretrain, ("norms",)),
+    "stem": TrainingStage(train_stem),
+    "pretrain": TrainingStage(pretrain, ("norms", "stem")),
     "estimator": TrainingStage(train_estimator, ("pretrain",)),
     "calibration": TrainingStage(calibrate, ("estimator",)),
     "language": TrainingStage(pretrain_language, ("pretrain",)),
@@ -51,6 +53,7 @@ TRAINING_STAGES = {
     "grpo": TrainingStage(train_grpo, ("sft",)),
 }
 SEGMENTERS = ("head", "structures")  # a run that does not train them has the shipped ones
+FROM_LABEL_MAPS = (*SEGMENTERS, "stem")  # the same holds for all of these, which read no people
 
 
 def train(
@@ -74,7 +77,7 @@ def train(
     run = Run(read_config(str(config)), Path(data), Path(out), rewards or {})
     if absent := [name for name in stages if run.config.omits(name)]:
         raise ModelError(f"{config} has no [{absent[0]}].")
-    by_default = [name for name in TRAINING_STAGES if run.config.data.label_maps or name not in SEGMENTERS]
+    by_default = [name for name in TRAINING_STAGES if run.config.data.label_maps or name not in FROM_LABEL_MAPS]
     names = [name for name in TRAINING_STAGES if name in (stages or by_default)]
     progress = Progress.of(run, _check(run, names))
     folder = run.folder
@@ -95,7 +98,7 @@ def run_stage(run: Run, name: str) -> None:
 
 def copy_anatomy(source: Path, folder: Path) -> None:
     """A run starts with these, and replaces those that it trains."""
-    for part in (*SEGMENTERS, "scaling", "slab", "conversion"):
+    for part in (*FROM_LABEL_MAPS, "scaling", "slab", "conversion"):
         for path in source.glob(f"{part}.*"):
             if not (folder / path.name).exists():
                 shutil.copyfile(path, folder / path.name)
@@ -107,9 +110,9 @@ def _check(run: Run, names: Sequence[str]) -> str | None:
     for name in names:
         if (stage := getattr(run.config, name, None)) and stage.schedule.parts % processes:
             raise ModelError(f"{name}: `parts` must be a multiple of the {processes} processes.")
-    if set(names) <= set(SEGMENTERS):
+    if set(names) <= set(FROM_LABEL_MAPS):
         return None
-    continues_network = not set(names) <= {*SEGMENTERS, "norms"} and (model.path / "network.json").exists()
+    continues_network = not set(names) <= {*FROM_LABEL_MAPS, "norms"} and (model.path / "network.json").exists()
     if continues_network and model.read("network", NetworkConfig) != run.config.network:
         raise ModelError(f"{model.path} holds a network of other settings. Train into another folder.")
     people = People.read(run.config, run.data, ModelFolder.open().read("scaling", Scaling))
@@ -140,7 +143,7 @@ class Progress(BaseModel):
 
     @property
     def remaining(self) -> list[str]:
-        needed = (name for name in TRAINING_STAGES if name not in SEGMENTERS and not self.config.omits(name))
+        needed = (name for name in TRAINING_STAGES if name not in FROM_LABEL_MAPS and not self.config.omits(name))
         return [name for name in needed if name not in self.done]
 
     def begin(self, stage: str, out: Path) -> None:

@@ -1,0 +1,108 @@
+"""`emad evaluate networks`: how many reports change when each network is removed in turn."""
+
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from emad.anatomy.norms import Norms
+from emad.anatomy.scaling import Scaling
+from emad.case import Case
+from emad.clinical.assessment import Assessment
+from emad.core.report import Diagnosis
+from emad.evaluation.reports import write_all
+from emad.evaluation.tables import Table
+from emad.evaluation.unseen import cases_of, clinic_cases
+from emad.language.closed.reader import read_closed
+from emad.language.gate import Fact, screen
+from emad.language.release import release
+from emad.model.folder import ModelFolder
+from emad.pipeline.estimate import Estimate
+from emad.pipeline.writer import Writer, Written, diagnosis_of
+from emad.training.config import read_config
+from emad.training.people import People
+
+_HEADER = ["Removed", "Stage", "Cause or A/T/N", "Headline", "Any fact stated", "Largest change in P(impaired)"]
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    """What a report says, whatever its words."""
+
+    assessment: Assessment
+    diagnosis: Diagnosis
+    facts: frozenset[Fact]
+
+
+def network_tables(data: Path, model: Path | None, count: int) -> Iterator[Table]:
+    """The real people lose their CDR, which would leave the estimator little to decide."""
+    folder, config = ModelFolder.open(model), read_config("small")
+    writer, norms = Writer.load(folder), folder.read("norms", Norms)
+    people = People.read(config, data, folder.read("scaling", Scaling))
+    scanned = [each for each in people.labelled if each.fold == config.data.held_out_fold and each.volumes_ml]
+    real = [case.without(*config.data.label_defining) for case in cases_of(scanned, people, norms)]
+    yield removal_table(f"{len(real)} real people with a scan, and no CDR", writer, real)
+    simulated = clinic_cases(people, norms, count)
+    yield removal_table(f"{len(simulated)} simulated cases", writer, simulated)
+
+
+def removal_table(title: str, writer: Writer, cases: Sequence[Case]) -> Table:
+    """Each case is drafted once, with every network, and that draft is then released under each removal."""
+    written, linear_writer = write_all(writer, cases), _without_neural_head(writer)
+    whole: list[_Outcome] = []
+    without: dict[str, list[_Outcome]] = {}
+    for case, report in zip(cases, written, strict=True):
+        whole.append(_outcome(writer, case, report))
+        for name, outcome in _removals(writer, linear_writer, case, report).items():
+            without.setdefault(name, []).append(outcome)
+    return Table(title, _HEADER, [[name, *_differences(whole, each)] for name, each in without.items()])
+
+
+def _removals(writer: Writer, linear_writer: Writer, case: Case, report: Written) -> dict[str, _Outcome]:
+    def reassessed(by: Writer, shown: Case) -> _Outcome:
+        assessment, diagnosis = by.assess(shown)
+        return _outcome(by, shown, replace(report, assessment=assessment, diagnosis=diagnosis))
+
+    by_rules = Assessment.of(case.evidence, case.framework, None, case.visit.unread, case.history)
+    unestimated = replace(report, assessment=by_rules, diagnosis=diagnosis_of(by_rules, Estimate()))
+    return {
+        "Segmenters": reassessed(writer, case.without("imaging")),
+        "Estimator": _outcome(writer, case, unestimated),
+        "Estimator's neural head": reassessed(linear_writer, case),
+        "Image encoder": reassessed(writer, case.without("image")),
+        "Decoder": _outcome(writer, case, replace(report, draft="")),
+        "Grounder": _outcome(None, case, report),
+    }
+
+
+def _without_neural_head(writer: Writer) -> Writer:
+    estimator = deepcopy(writer.estimator)
+    for weight in estimator.item_score[-1].parameters():
+        weight.detach().zero_()
+    return replace(writer, estimator=estimator)
+
+
+def _outcome(grounding: Writer | None, case: Case, report: Written) -> _Outcome:
+    """With no writer for `grounding`, every sentence counts as linked to every item."""
+    found = report.assessment
+    ground = partial(grounding.ground, case) if grounding else lambda texts: [list(found.items) for _ in texts]
+    sentences = release(report.draft, found, ground)
+    facts = frozenset(fact for each in sentences for fact in screen(each.text, each.section, found, read_closed).says)
+    return _Outcome(found, report.diagnosis, facts)
+
+
+def _differences(whole: Sequence[_Outcome], without: Sequence[_Outcome]) -> list[str]:
+    pairs = list(zip(whole, without, strict=True))
+    counts = (
+        sum(a.diagnosis.stage != b.diagnosis.stage for a, b in pairs),
+        sum(
+            (a.diagnosis.cause, a.assessment.biomarkers) != (b.diagnosis.cause, b.assessment.biomarkers)
+            for a, b in pairs
+        ),
+        sum(a.diagnosis.summary != b.diagnosis.summary for a, b in pairs),
+        sum(a.facts != b.facts for a, b in pairs),
+    )
+    estimates = [(a.diagnosis.probabilities, b.diagnosis.probabilities) for a, b in pairs]
+    gaps = [abs(one["CN"] - other["CN"]) for one, other in estimates if one and other]
+    return [*map(str, counts), f"{max(gaps):.2f}" if gaps else ""]
