@@ -6,10 +6,13 @@ import highdicom as hd
 import nibabel as nib
 import numpy as np
 import pytest
+from clinical.builders import BRAIN_IDS, whole_brain
 from pydicom.sr.codedict import codes
 from readers import dicom_builders as build
 
 import emad
+from emad.catalogue.structures import REGIONS, SEGMENTS, VOLUMES
+from emad.clinical.atrophy import atrophy_pattern
 from emad.core.errors import ReportError, ScanError
 from emad.core.volume import Grid, Volume
 from emad.outputs.dicom import dicom_files
@@ -37,11 +40,11 @@ def places(segmentation, number):
     return np.concatenate(found)
 
 
-def phantom_files(report, folder):
-    """The phantom's marker, which is on the left, as the left hippocampus."""
+def phantom_files(report, folder, label=17):
+    """The phantom's marker, which is on the left, with this label."""
     scan = read_scan(folder).volume
     with open_source(folder, None) as source:
-        return dicom_files(report, Volume(17 * (scan.voxels == build.MARKER).astype(np.uint8), scan.affine), source)
+        return dicom_files(report, Volume(label * (scan.voxels == build.MARKER), scan.affine), source)
 
 
 @pytest.fixture(scope="module")
@@ -80,17 +83,85 @@ def test_the_measurement_report_gives_each_volume_its_side_and_segment(filed):
     segmentation = hd.seg.segread(filed / SEG)
     assert document.ContentTemplateSequence[0].TemplateIdentifier == "1500" and document.PatientName == NAME
     groups = document.content.get_volumetric_roi_measurement_groups()
-    assert len(groups) == 8
+    assert [group.tracking_identifier for group in groups] == [name for name in items if len(items[name].labels) == 1]
+    assert len(groups) >= 8
     for group in groups:
         item, segment = items[group.tracking_identifier], group.referenced_segment
-        assert [measurement.value for measurement in group.get_measurements()] == [item.value, item.percentile]
-        assert group.finding_sites[0].laterality.meaning == item.name.split()[0]
+        values = [item.value] if item.percentile is None else [item.value, item.percentile]
+        assert [measurement.value for measurement in group.get_measurements()] == values
+        laterality = group.finding_sites[0].laterality
+        assert (laterality and laterality.meaning.lower()) == item.side
         assert segment.referenced_sop_instance_uid == segmentation.SOPInstanceUID
         assert segmentation.get_segment_description(segment.referenced_segment_numbers[0]).segment_label == item.name
         assert segment.source_series_for_segmentation.value == "1.2.3.5.1"
-    whole = document.content.get_image_measurement_groups()
-    volumes = [group.get_measurements(name=codes.SCT.Volume)[0].value for group in whole]
-    assert volumes == [items["brain"].value, items["icv"].value]
+    whole = {group.tracking_identifier: group for group in document.content.get_image_measurement_groups()}
+    for name in ("brain", "icv"):
+        assert whole[name].get_measurements(name=codes.SCT.Volume)[0].value == items[name].value
+
+
+def with_brain(report, evidence):
+    """The report with its deep structures and totals, and this evidence in place of any on the rest of the brain."""
+    items = {item.id: item for item in report.evidence if item.id not in BRAIN_IDS or item.measure == "hippocampus"}
+    items |= {item.id: item for item in evidence}
+    return report.model_copy(update={"evidence": tuple(items.values()), "atrophy_pattern": atrophy_pattern(items)})
+
+
+@pytest.fixture(scope="module")
+def whole_brain_files(lopsided_report, tmp_path_factory):
+    """The left parietal and occipital cortex are atrophied. The marker is the first, and the mask has no lesion."""
+    statuses = dict.fromkeys(["parietal_cortex_left", "occipital_cortex_left", "evans_index"], "abnormal")
+    report = with_brain(read_report(lopsided_report), whole_brain(statuses))
+    folder = build.write(tmp_path_factory.mktemp("whole"), build.series(axes=build.SAGITTAL, **PLACED))
+    return phantom_files(report, folder, label=REGIONS["parietal_cortex_left"][0])
+
+
+def test_the_cortex_and_lesions_follow_the_segments_that_every_mask_has(whole_brain_files):
+    segmentation = hd.seg.segread(io.BytesIO(whole_brain_files[SEG]))
+    segments = {segment.SegmentNumber: segment for segment in segmentation.SegmentSequence}
+    assert [segments[number].SegmentLabel for number in (9, 11, 12, 16, 22)] == [
+        "Left other brain tissue",
+        "Other fluid",
+        "Left frontal cortex",
+        "Left parietal cortex",
+        "White-matter lesions",
+    ]
+    assert (build.phantom(places(segmentation, 16)) == build.MARKER).all()
+    coded = [(segments[number].segmented_property_type, segments[number].anatomic_regions[0]) for number in (16, 22)]
+    assert coded == [
+        (codes.SCT.CerebralCortex, codes.SCT.ParietalLobe),
+        (codes.DCM.WhiteMatterT1Hypointensity, codes.SCT.CerebralWhiteMatter),
+    ]
+    assert "Without the entorhinal cortex" in segments[14].SegmentDescription
+
+
+def test_the_measurement_report_has_the_whole_brain_and_its_pattern(whole_brain_files):
+    content = hd.sr.srread(io.BytesIO(whole_brain_files[SR])).content
+    groups = [*content.get_volumetric_roi_measurement_groups(), *content.get_image_measurement_groups()]
+    groups = {group.tracking_identifier: group for group in groups}
+    assert set(groups) > set(BRAIN_IDS)
+    parietal, (evans,) = groups["parietal_cortex_left"], groups["evans_index"].get_measurements()
+    assert [measurement.value for measurement in parietal.get_measurements()] == [41.5, 0.4]
+    assert parietal.referenced_segment.referenced_segment_numbers == [16]
+    assert groups["white_matter_lesions"].finding_type == codes.DCM.WhiteMatterT1Hypointensity
+    assert (evans.name.meaning, evans.value, evans.unit.value) == ("Evans index", 0.27, "{ratio}")
+    assert evans[0].ContentSequence[0].value == codes.SCT.Abnormal
+    pattern = content[0].ContentSequence[-1].ContentSequence[-1]
+    assert (pattern.name.meaning, pattern.value.value) == ("Pattern of atrophy", "one_sided_left")
+
+
+@needs_dciodvfy
+def test_the_whole_brain_gets_valid_files(whole_brain_files, tmp_path):
+    assert_both_valid(whole_brain_files, tmp_path)
+
+
+def test_what_was_not_measured_has_no_segment(lopsided_report, tmp_path):
+    files = phantom_files(with_brain(read_report(lopsided_report), ()), build.write(tmp_path, build.series()))
+    assert hd.seg.segread(io.BytesIO(files[SEG])).number_of_segments == 11
+
+
+def test_each_snomed_code_is_dicoms_own_for_its_meaning():
+    known = {(code.value, code.meaning) for cid in (codes.cid7140, codes.cid7151) for code in cid.concepts.values()}
+    assert {row.snomed for row in (*SEGMENTS, *VOLUMES.values())} <= known
 
 
 @needs_dciodvfy

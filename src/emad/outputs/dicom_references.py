@@ -6,7 +6,6 @@ references to those are then pointed at the real files and frames.
 """
 
 import uuid
-from copy import deepcopy
 
 import numpy as np
 from pydicom import Dataset
@@ -59,10 +58,11 @@ def refer_to_source(segmentation: Dataset, source: Source) -> None:
 
 
 def _stand_in(source: Source, sop_class_uid: str, sop_instance_uid: str) -> Dataset:
-    image = deepcopy(source.filing)
+    image = Dataset()
+    image.update(source.filing)  # the stand-ins share these elements, so one is replaced and never changed
     image.Modality, image.SOPClassUID, image.SOPInstanceUID = "MR", sop_class_uid, sop_instance_uid
     if not image.FrameOfReferenceUID:
-        image.FrameOfReferenceUID = derived_uid(f"{image.SeriesInstanceUID} frame of reference")
+        image.add_new("FrameOfReferenceUID", "UI", derived_uid(f"{image.SeriesInstanceUID} frame of reference"))
     return image
 
 

@@ -5,6 +5,7 @@ import zlib
 import nibabel as nib
 import numpy as np
 
+from emad.catalogue.structures import SEGMENTS
 from emad.core.volume import Volume
 
 
@@ -13,7 +14,19 @@ def label_file(labels: Volume, oriented: bool) -> bytes:
     image = nib.Nifti1Image(_in_file_order(labels.voxels), labels.affine if oriented else None)
     image.header.set_zooms(labels.grid.spacing_mm)
     image.header.set_xyzt_units("mm")
+    image.header.set_intent("label")
+    image.header.extensions.append(nib.nifti1.Nifti1Extension("comment", _label_table().encode()))
     return _gzipped(image)
+
+
+def _label_table() -> str:
+    """Each label's colour and name, as ITK-SNAP's label descriptions have them: opaque, and shown in 2D and 3D."""
+    lines = ['0 0 0 0 0 0 0 "Clear Label"']
+    for structure in SEGMENTS:
+        red, green, blue = structure.colour
+        for side in structure.sides:
+            lines.append(f'{structure.label(side)} {red} {green} {blue} 1 1 1 "{structure.evidence_name(side)}"')
+    return "\n".join(lines) + "\n"
 
 
 def viewer_file(volume: Volume) -> bytes:

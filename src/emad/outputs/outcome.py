@@ -53,6 +53,8 @@ class Outcome:
         }
         if scan:
             cells["mask_edited"] = "yes" if scan.edited else "no"
+        if pattern := report.atrophy_pattern:
+            cells |= {"atrophy_pattern": pattern.id, "atrophy_side": pattern.side or ""}
         for item in report.evidence:
             cells |= _evidence_cells(item)
         warnings = " ".join(finding.message for finding in report.findings if finding.severity == "warning")
