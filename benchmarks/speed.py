@@ -1,6 +1,6 @@
 """Time emad and a peer in turn, each as a whole process, on one scan. Runs on Linux.
 
-python benchmarks/speed.py orig.mgz --peer "python hippodeep.py" [--dicom SERIES] [--table-cases 100]
+python benchmarks/speed.py orig.mgz --peer "python hippodeep.py" [--dicom SERIES] [--workers 4] [--table-cases 100]
 """
 
 import argparse
@@ -11,6 +11,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -20,20 +22,24 @@ import numpy as np
 
 EMAD = [sys.executable, "-m", "emad"]
 HEADER = "id,date,scan,age,sex,mmse,cdr,apoe,csf_assay,csf_abeta42,csf_ptau181,csf_ttau"
-FURTHER_SCANS = 4
+SCAN = "t1.nii.gz"
+SCANS = 6  # in a batch
 VISITS_A_PERSON = 5  # in a table-only batch
+CORES = len(os.sched_getaffinity(0))
+# Each program runs with its own defaults. To time them on fewer cores, start this with taskset.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
 
 
 class Cost(NamedTuple):
     seconds: float
-    peak_gb: float
+    peak_gb: float  # of the largest process
 
 
 def cost(command: list[str], folder: Path) -> Cost:
     shutil.rmtree(folder / "out", ignore_errors=True)
     started = time.monotonic()
     with tempfile.TemporaryFile() as output:
-        process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
+        process = subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=output, stderr=output)
         _, status, usage = os.wait4(process.pid, 0)
         if status:
             output.seek(0)
@@ -54,21 +60,44 @@ def table(folder: Path, cases: int, scan: str = "") -> str:
     return name
 
 
-def further(folder: Path, cases: int, scan: str = "") -> Cost:
+def batch(folder: Path, cases: int, scan: str = "", workers: int = 1) -> Cost:
+    return cost([*EMAD, "batch", table(folder, cases, scan), "--workers", str(workers), "--out", "out"], folder)
+
+
+def further(one: Cost, many: Cost, cases: int) -> Cost:
     """What each case after the first adds to a batch."""
-    one, many = (cost([*EMAD, "batch", table(folder, n, scan), "--out", "out"], folder) for n in (1, cases))
     return Cost((many.seconds - one.seconds) / (cases - 1), many.peak_gb)
+
+
+@contextmanager
+def other_work(cores: int) -> Iterator[None]:
+    processes = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(cores)]
+    try:
+        yield
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
 
 
 def measured(options: argparse.Namespace, folder: Path) -> dict[str, Cost]:
     report = [*EMAD, "report", "--clinical", table(folder, 1), "--out", "out"]
-    costs = {"The peer": cost([*shlex.split(options.peer), "t1.nii.gz"], folder)} if options.peer else {}
-    costs["`emad report`"] = cost([*report, "t1.nii.gz"], folder)
+    commands = {"The peer": [*shlex.split(options.peer), SCAN]} if options.peer else {}
+    commands["`emad report`"] = [*report, SCAN]
+    costs = {task: cost(command, folder) for task, command in commands.items()}
+    busy = max(CORES // 2, 1)
+    with other_work(busy):
+        costs |= {f"{task}, with {busy} of {CORES} cores busy": cost(each, folder) for task, each in commands.items()}
     if options.dicom:
         costs["`emad report`, the DICOM series"] = cost([*report, str(options.dicom.resolve())], folder)
-    costs["Each further scan in `emad batch`"] = further(folder, 1 + FURTHER_SCANS, "t1.nii.gz")
+
+    on_one_worker = batch(folder, SCANS, SCAN)
+    costs["Each further scan in `emad batch`"] = further(batch(folder, 1, SCAN), on_one_worker, SCANS)
+    costs[f"A batch of {SCANS} scans, `--workers 1`"] = on_one_worker
+    for workers in options.workers or [2]:
+        costs[f"A batch of {SCANS} scans, `--workers {workers}`"] = batch(folder, SCANS, SCAN, workers)
     for cases in options.table_cases or [20]:
-        costs[f"Each further table-only visit, of {cases}"] = further(folder, cases)
+        costs[f"Each further table-only visit, of {cases}"] = further(batch(folder, 1), batch(folder, cases), cases)
     return costs | {"`emad --help`": cost([*EMAD, "--help"], folder)}
 
 
@@ -78,11 +107,12 @@ def main() -> None:
     parser.add_argument("--peer", help="a command, with absolute paths, that takes the scan as its last argument")
     parser.add_argument("--dicom", type=Path, help="a DICOM series to time as well")
     parser.add_argument("--table-cases", type=int, action="append", help="the size of a table-only batch; repeatable")
+    parser.add_argument("--workers", type=int, action="append", help="to compare with one; repeatable; by default 2")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         image = nib.load(options.scan)
-        nib.save(nib.Nifti1Image(np.asarray(image.dataobj), image.affine), Path(name, "t1.nii.gz"))
+        nib.save(nib.Nifti1Image(np.asarray(image.dataobj), image.affine), Path(name, SCAN))
         rounds = [measured(options, Path(name)) for _ in range(options.rounds)]
     print("| Whole process | Seconds, median | Least to most | Peak memory, GB |\n| --- | --- | --- | --- |")
     for task in rounds[0]:

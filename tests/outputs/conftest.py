@@ -16,10 +16,11 @@ def browse():
         if not (message.type == "warning" and "GPU stall due to ReadPixels" in message.text):
             events.append(message.text)
 
-    def opened(path, webgl=True):
+    def opened(path, webgl=True, leads_to=()):
+        expected = [each.as_uri() for each in (path, *leads_to)]
         page = browser.new_page(viewport={"width": 1366, "height": 768}, offline=True)
         page.set_default_timeout(120_000)
-        page.on("request", lambda request: request.url == path.as_uri() or events.append(request.url[:80]))
+        page.on("request", lambda request: request.url in expected or events.append(request.url[:80]))
         page.on("console", logged)
         for event in ("pageerror", "dialog"):
             page.on(event, lambda detail: events.append(detail))

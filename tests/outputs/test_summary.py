@@ -3,14 +3,19 @@
 import csv
 import io
 import os
+import shutil
 import stat
+from pathlib import Path
 
 import pytest
 
 import emad
+from emad.outputs.folder import read_report
 from emad.outputs.outcome import Outcome
 from emad.outputs.summary import Summary
 from emad.pipeline.settings import Settings
+
+STORED = Path(__file__).parents[1] / "data" / "stored"
 
 
 def write(out, *ids, **cells):
@@ -107,6 +112,39 @@ def test_the_summary_of_emad_0_2_gives_up_its_values_and_keeps_its_notes(batch, 
     batch("a,,20\n")
     (row,) = read(tmp_path / "out")
     assert (row["mmse"], row["note"]) == ("20", "seen") and "mmse (added)" not in row
+
+
+@pytest.mark.parametrize(
+    ("row", "change", "kept"),
+    [
+        (0, {}, 0),
+        (0, {"note": "seen"}, 0),
+        (0, {"stage": "CN, I think"}, 1),
+        (0, {"age": ""}, 1),
+        (0, {"flags": "a column of mine, which emad now has too"}, 1),
+        (1, {"message": "ask the ward"}, 1),
+        (1, {"mmse": "25"}, 1),
+    ],
+)
+def test_the_summary_of_emad_0_2_is_copied_only_if_its_own_cells_were_changed(tmp_path, row, change, kept):
+    shutil.copytree(STORED / "batch-1", tmp_path, dirs_exist_ok=True)
+    rows = read(tmp_path)
+    shutil.copytree(STORED / "report-1", tmp_path / rows[0]["id"])
+    (tmp_path / rows[0]["id"] / "report.html").touch()
+    rows[row] |= change
+    saved = save(tmp_path, rows, "utf-8")
+    write(tmp_path, rows[0]["id"])
+    assert copies(tmp_path) == [saved] * kept
+
+
+def test_a_warning_about_the_whole_table_is_in_one_row_and_in_every_report(reporter, monkeypatch, tmp_path):
+    monkeypatch.setattr(Settings, "reporter", reporter)
+    (tmp_path / "visits.csv").write_text("id,mmse,mocca\ntypo,45,\na,30,\nb,20,18\n")
+    for _ in range(2):
+        emad.batch(tmp_path / "visits.csv", out=tmp_path)
+        assert ["column mocca" in row["message"] for row in read(tmp_path)] == [False, True, False]
+    assert read(tmp_path)[2]["unread"] == "mocca"
+    assert "column mocca" in read_report(tmp_path / "b").findings[0].message
 
 
 def test_the_summary_follows_every_report_in_its_folder(batch, tmp_path):

@@ -72,7 +72,7 @@ def test_the_summary_has_each_row_and_why_some_have_no_report(study):
 def test_ids_stay_inside_the_folder_and_the_index_links_to_them(study):
     assert sorted(path.name for path in study.iterdir()) == ["out", "scans", "visits.csv"]
     assert read_report(study / "out" / "%2E.%2Fx").id == "../x"
-    assert 'href="./%252E.%252Fx/report.html"' in (study / "out" / "index.html").read_text(encoding="utf-8")
+    assert 'href="./%252E.%252Fx/report.html#index=1"' in (study / "out" / "index.html").read_text(encoding="utf-8")
 
 
 def test_folder_names_are_distinct_and_safe_on_any_system():

@@ -2,13 +2,13 @@
 
 import datetime
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from emad.core.cells import inert
 from emad.core.checksum import checksum
-from emad.core.evidence import Evidence
+from emad.core.evidence import Evidence, Finding
 from emad.core.report import Report
 
 # What a path cannot hold on some system, and the first letter of a name that is taken.
@@ -34,8 +34,8 @@ class Outcome:
     folder: str = ""  # of its report, relative to the batch's; empty if it is not to have one
 
     @classmethod
-    def of(cls, report: Report, folder: str | None = None) -> "Outcome":
-        """By default the folder is the person's own."""
+    def of(cls, report: Report, folder: str | None = None, without: Collection[Finding] = ()) -> "Outcome":
+        """By default the folder is the person's own. The message has the report's warnings, but for `without`."""
         person, scan = report.id or "", report.scan
         outcome = cls.pending(person, report.date, folder or folder_name(person))
         cells: dict[str, float | str] = {
@@ -57,7 +57,7 @@ class Outcome:
             cells |= {"atrophy_pattern": pattern.id, "atrophy_side": pattern.side or ""}
         for item in report.evidence:
             cells |= _evidence_cells(item)
-        warnings = " ".join(finding.message for finding in report.findings if finding.severity == "warning")
+        warnings = warnings_text(finding for finding in report.findings if finding not in without)
         return replace(outcome, status="ok", message=warnings, cells=cells)
 
     @classmethod
@@ -74,6 +74,10 @@ class Outcome:
     def place_cells(self) -> dict[str, str]:
         folder = self.folder if inert(self.folder) == self.folder else f"./{self.folder}"  # a path, never a formula
         return {"date": self.date, "folder": folder}
+
+
+def warnings_text(findings: Iterable[Finding]) -> str:
+    return " ".join(finding.message for finding in findings if finding.severity == "warning")
 
 
 def _evidence_cells(item: Evidence) -> dict[str, float | str]:

@@ -1,5 +1,6 @@
 """A batch's summary.csv and index.html, which never show a report other than the one in its folder."""
 
+import html
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -95,7 +96,8 @@ class Summary:
     def _write_table(self, outcomes: Sequence[Outcome]) -> None:
         saved, record, own = SavedSummary.read(self.out / SUMMARY), self._record(), _table(outcomes)
         found, written = saved.checksum_of(record.columns), own.checksum_of(own.columns)
-        if saved.rows and (found not in record.checksums or not saved.is_utf8):
+        is_unchanged = found in record.checksums if record.checksums else self._fits_its_reports(saved, record.columns)
+        if saved.rows and not (is_unchanged and saved.is_utf8):
             self._keep_a_copy()
         columns = list(dict.fromkeys([*record.columns, *own.columns]))
         users_columns = set(saved.columns) - set(record.columns)
@@ -117,6 +119,25 @@ class Summary:
             return _Record.model_validate_json((self.out / _RECORD).read_bytes())
         except (FileNotFoundError, ValidationError):
             return _Record(columns=list(_table(self.stored_outcomes()).columns))
+
+    def _fits_its_reports(self, saved: SavedSummary, own_columns: Sequence[str]) -> bool:
+        """Whether a table of emad 0.2, which kept no record, still has the cells that emad wrote.
+
+        They are found again in each row's report or, for a row without one, in index.html.
+        """
+        reported = {row["id"]: row for row in _table(self.stored_outcomes()).rows}
+        page = html.unescape((self.out / INDEX).read_text("utf-8", "replace")) if _is_batch_folder(self.out) else ""
+        for row in (row for row in saved.rows if "status" in row):
+            cells = {name: cell for name, cell in row.items() if name in own_columns}
+            if row["status"] == "ok":
+                of_report = reported.get(row.get("id", ""), {})
+                fits = cells == {name: cell for name, cell in of_report.items() if name in saved.columns}
+            else:
+                shown = f"No report: {row['status']}.</b> {row.get('message', '')}</td>"
+                fits = cells.keys() <= {"id", "status", "message"} and shown in page
+            if not fits:
+                return False
+        return True
 
     def _keep_a_copy(self) -> None:
         """A change in one of emad's own cells cannot be carried into the new table."""

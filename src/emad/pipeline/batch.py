@@ -15,7 +15,7 @@ from emad.core.evidence import Finding
 from emad.core.report import Framework
 from emad.outputs.folder import parse_formats
 from emad.outputs.lock import remove_leftovers
-from emad.outputs.outcome import Outcome
+from emad.outputs.outcome import Outcome, warnings_text
 from emad.outputs.summary import Summary, check_batch_folder
 from emad.pipeline.batch_rows import SHARED_SCAN, BatchRow, Person
 from emad.pipeline.settings import Place, Settings
@@ -95,7 +95,7 @@ def run_rows(
         return [row.preview() for row in _in_table_order(_people(rows, findings, formats, out))]
     with Summary.open(out) as summary:
         settings.check_model()
-        outcomes = _run(_people(rows, findings, formats, out), summary, settings, workers, on_outcome)
+        outcomes = _run(_people(rows, findings, formats, out), findings, summary, settings, workers, on_outcome)
         remove_leftovers(out)
     return outcomes
 
@@ -115,7 +115,7 @@ def _people(rows: Sequence[Row], findings: Sequence[Finding], formats: frozenset
         visits, own_rows = [rows[number] for number in numbers], []
         for number, row, folder in zip(numbers, visits, visit_folders(out, visits), strict=True):
             shared = [SHARED_SCAN] if row.scan and uses[row.scan.resolve(), row.series] > 1 else []
-            own_rows.append(BatchRow(number, row, (*row.findings, *findings, *shared), formats, out, folder))
+            own_rows.append(BatchRow(number, row, (*row.findings, *findings, *shared), findings, formats, out, folder))
         people.append(Person(own_rows))
     return people
 
@@ -125,7 +125,12 @@ def _in_table_order(people: Iterable[Person]) -> list[BatchRow]:
 
 
 def _run(
-    people: list[Person], summary: Summary, settings: Settings, workers: int, on_outcome: OnOutcome | None
+    people: list[Person],
+    table_findings: Sequence[Finding],
+    summary: Summary,
+    settings: Settings,
+    workers: int,
+    on_outcome: OnOutcome | None,
 ) -> list[Outcome]:
     """Rows are marked pending before their reports change, so that no kill leaves the summary out of date."""
     rows = _in_table_order(people)
@@ -144,14 +149,25 @@ def _run(
             record(number, outcome)
     waiting = [person for person in people if person.remaining]
     if waiting:
-        summary.write([*outcomes, *others])
+        summary.write([*_with_table_warnings(outcomes, table_findings), *others])
     try:
         with closing(_workers(settings, workers, len(waiting))) as pool:
             for number, outcome in _written(waiting, pool):
                 record(number, outcome)
     finally:
+        outcomes = _with_table_warnings(outcomes, table_findings)
         summary.write([*outcomes, *others])
     return outcomes
+
+
+def _with_table_warnings(outcomes: list[Outcome], findings: Sequence[Finding]) -> list[Outcome]:
+    """They are said once, by the first row that has a report, so that each row's own warnings stand out."""
+    first = next((outcome for outcome in outcomes if outcome.status == "ok"), None)
+    warnings = warnings_text(findings)
+    if first is None or not warnings:
+        return outcomes
+    told = replace(first, message=f"{first.message} For every row: {warnings}".strip())
+    return [told if outcome is first else outcome for outcome in outcomes]
 
 
 def _workers(settings: Settings, wanted: int, people: int) -> ThisProcess | Processes:

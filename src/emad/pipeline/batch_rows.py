@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -30,7 +30,8 @@ class BatchRow:
 
     number: int  # its place among the table's rows
     row: Row
-    findings: tuple[Finding, ...]
+    findings: tuple[Finding, ...]  # all that its report is to have
+    table_findings: Sequence[Finding]  # those of them that are about the whole table
     formats: frozenset[str]
     out: Path
     folder: Path
@@ -80,7 +81,7 @@ class BatchRow:
             folder = folder_for_date(self.out, self.folder, report.date)
             if folder != self.folder:
                 self.folder.rename(folder)
-            return Outcome.of(report, self._name(folder)), report
+            return Outcome.of(report, self._name(folder), without=self.table_findings), report
         except Exception as error:
             return self._outcome_of(error), None
 
