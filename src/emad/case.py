@@ -55,14 +55,19 @@ class Case:
         lines = clinical_lines(case, age_is_trained, measures)
         return Inputs(image, lines, instruction(self.framework), values(case.items))
 
+    def shown(self, network: NetworkConfig) -> "Case":
+        """What its decoder is shown: the same in training, in evaluation and in a report."""
+        evidence = tuple(item for item in self.evidence if is_model_input(item, network.measures))
+        return replace(self, evidence=evidence, history=()).without(*network.withheld)
+
     def prompt(self, network: NetworkConfig, assessment: Assessment) -> Inputs:
         """The decoder's inputs."""
-        inputs = self.inputs(network.knows_age(self.visit.age), network.measures)
+        inputs = self.without(*network.withheld).inputs(network.knows_age(self.visit.age), network.measures)
         text = instruction(self.framework, assessment if network.reads_estimate else None)
         if network.reads_conclusions:
             text += told_conclusions(assessment, network.measures)
         if network.reader == "free":
-            text += results_in_words(Assessment.of(self.evidence, self.framework))
+            text += results_in_words(Assessment.of(self.shown(network).evidence, self.framework))
         return replace(inputs, instruction=text)
 
 

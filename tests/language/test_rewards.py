@@ -5,6 +5,7 @@ from language.samples import samples
 
 from emad.language import rewards
 from emad.language.layout import rendered
+from emad.language.prose import READERS
 from emad.language.reference import reference_report
 
 CASE = assess(mmse=17, cdr=1, faq=2, amyloid_pet_centiloid=80)
@@ -16,8 +17,10 @@ def edited(old, new):
     return DRAFT.replace(old, new)
 
 
-def test_every_reference_earns_every_reward_in_full():
-    assert {pay(rendered(each.lines), each.case) for each in samples() for pay in rewards.REWARDS.values()} == {1}
+@pytest.mark.parametrize(("reader", "count"), [("closed", None), ("free", 60)])
+def test_every_reference_earns_every_reward_in_full(reader, count):
+    paid = rewards.rewards_under(READERS[reader]).values()
+    assert {pay(rendered(each.lines), each.case) for each in samples()[:count] for pay in paid} == {1}
 
 
 @pytest.mark.parametrize("draft", ["", DRAFT.replace("</Confidence>\n", ""), DRAFT + DRAFT])

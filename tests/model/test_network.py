@@ -83,7 +83,7 @@ def test_report_loss_by_hand(network, monkeypatch):
     # Token 5 has half of the probability at every place, and the others share the rest.
     size = network.decoder.tokenizer.get_vocab_size()
     logits = torch.zeros(size).index_fill(0, torch.tensor(5), math.log(size - 1))
-    monkeypatch.setattr(network.decoder.causal, "forward", lambda hidden: logits.expand(*hidden.shape[:2], -1))
+    monkeypatch.setattr(network.decoder.causal, "forward", lambda _, scored: logits.expand(int(scored.sum()), -1))
     monkeypatch.setattr(network.decoder, "tokens", lambda text: [5] * text.count("x"))
     ends = 2 * math.log(2 * (size - 1))
     assert network.report_loss([SHORT, LONG], ["x", "xxx"]).item() == pytest.approx((4 * math.log(2) + ends) / 6)

@@ -6,7 +6,7 @@ import transformers
 
 from emad.model.bert import Bert, BertSizes
 from emad.model.folder import ModelFolder
-from emad.model.hub import HubCausal
+from emad.model.hub import HubCausal, HubLongformer, checkpoint_layers
 from emad.model.llama import Llama
 
 SIZES = {"vocab_size": 50, "hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
@@ -30,6 +30,11 @@ def test_encoders(kind, window):
     first = {"global_attention_mask": (torch.arange(24) == 0).long().expand(2, -1)} if window else {}
     wanted = theirs(inputs_embeds=words, attention_mask=PRESENT.long(), position_ids=positions, **first)
     assert torch.allclose(ours(words, PRESENT, positions)[PRESENT], wanted.last_hidden_state[PRESENT], atol=1e-4)
+    if window:  # a stored model whose pretrained Longformer ran in our own code gives the same features
+        from_hub = HubLongformer(config).eval()
+        from_hub.load_state_dict(ours.state_dict())
+        assert from_hub(words, PRESENT, positions).equal(wanted.last_hidden_state)
+        assert not from_hub.train()(words, PRESENT, positions).equal(wanted.last_hidden_state)  # dropout
 
 
 @pytest.mark.parametrize("from_hub", [False, True])
@@ -44,8 +49,39 @@ def test_llama_whole_and_a_token_at_a_time_after_padding(from_hub, tmp_path):
     words = torch.randn(1, 90, 64)
     wanted = theirs(inputs_embeds=words).logits
     assert torch.allclose(ours(words), wanted, atol=1e-4)
+    scored = torch.arange(90)[None] % 7 == 0
+    assert torch.allclose(ours(words, scored=scored), wanted[scored], atol=1e-4)
 
     cache, padded, present = ours.new_cache(), torch.cat([torch.randn(1, 3, 64), words], 1), torch.arange(93)[None] >= 3
     steps = [ours(padded[:, :8], present[:, :8], cache)]
     steps += [ours(padded[:, end - 1 : end], present[:, :end], cache) for end in range(9, 94)]
     assert torch.allclose(torch.cat(steps, 1), wanted[:, 4:], atol=1e-3)
+
+
+@pytest.fixture
+def grouped(tmp_path):
+    """A decoder from the hub, in which two heads share their keys and values."""
+    config = transformers.LlamaConfig(**SIZES, intermediate_size=96, num_key_value_heads=1, initializer_range=0.1)
+    config.to_json_file(tmp_path / "decoder_architecture.json", use_diff=False)
+    return HubCausal(ModelFolder(tmp_path)).eval().requires_grad_(False)
+
+
+def test_checkpointed_layers_run_again_and_give_the_same_gradient(grouped):
+    words, calls = torch.randn(1, 9, 64, requires_grad=True), []
+    grouped.model.model.layers[0].input_layernorm.register_forward_hook(lambda *_: calls.append(1))
+    with torch.enable_grad():
+        (plain,) = torch.autograd.grad(grouped(words).square().sum(), words)
+        checkpoint_layers(grouped)
+        (checkpointed,) = torch.autograd.grad(grouped(words).square().sum(), words)
+    assert len(calls) == 1 + 2 and torch.allclose(plain, checkpointed)
+
+
+def test_frozen_weights_in_bf16_give_nearly_the_same_logits(grouped):
+    words = torch.randn(1, 12, 64)
+    wanted = grouped(words)
+    grouped.freeze_in_bf16()
+    assert {weight.dtype for weight in grouped.parameters()} == {torch.bfloat16}
+    cache, padded, present = grouped.new_cache(), torch.cat([words[:, :2], words], 1), torch.arange(14)[None] >= 2
+    grouped(padded[:, :13], present[:, :13], cache)
+    assert torch.allclose(grouped(words).float(), wanted, atol=0.1)
+    assert torch.allclose(grouped(padded[:, 13:], present, cache).float(), wanted[:, -1:], atol=0.1)

@@ -1,6 +1,7 @@
 import pytest
 from clinical.builders import assess
 
+from emad.language.prose import read_prose
 from emad.training.consistency import Consistency, premise
 
 NORMAL = "Cognitive testing is normal: the MMSE ({mmse}) is normal.\nThe CDR ({cdr}) is normal.\n"
@@ -29,6 +30,13 @@ def test_a_diagnosis_is_paid_where_it_follows_from_the_reasoning(reward):
 def test_restating_the_diagnosis_in_the_reasoning_earns_nothing(reward, restated):
     assert premise(draft(NORMAL + restated, DEMENTIA)) == premise(draft(NORMAL, DEMENTIA)) != ""
     assert reward(restated, DEMENTIA) == 0
+
+
+@pytest.mark.parametrize("restated", ["She has dementia.\n", "The MMSE shows dementia.\n", "Cognition is impaired.\n"])
+def test_restating_the_diagnosis_in_free_prose_earns_nothing(restated):
+    judge, case = Consistency("cross-encoder/nli-deberta-v3-xsmall", read_prose), assess(mmse=20, cdr=1)
+    assert judge(draft("Her MMSE is abnormal at 20.\n", "She has dementia.\n"), case) == 1
+    assert judge(draft(restated, "She has dementia.\n"), case) == 0
 
 
 def test_naming_two_stages_earns_nothing(reward):

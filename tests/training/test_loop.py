@@ -1,10 +1,12 @@
+import os
+
 import pytest
 import torch
 from torch import nn
 
 from emad.core.errors import ModelError
-from emad.training.loop import Schedule, fit
-from emad.training.optimiser import orthogonalised
+from emad.training.loop import PrefetchedLoss, Schedule, fit
+from emad.training.optimiser import make_optimisers, orthogonalised
 
 SCHEDULE = Schedule(steps=120, batch=8, learning_rate=0.02)
 
@@ -47,6 +49,38 @@ def test_accumulated_micro_batches_give_the_gradient_of_their_mean(tmp_path):
         model.weight.register_post_accumulate_grad_hook(lambda weight: gradients.append(weight.grad.clone()))
         fit(model, loss, Schedule(steps=1, batch=8, parts=parts, learning_rate=0.1), tmp_path / str(parts))
     assert len(gradients) == 1 + 4 and torch.allclose(gradients[0], gradients[-1])
+
+
+def draw(batch):
+    return torch.from_numpy(batch.random.normal(size=(batch.size, 4))).float(), os.getpid()
+
+
+def test_examples_drawn_by_a_worker_give_the_same_weights(tmp_path):
+    weights, drawn_in = [], []
+    for workers in (0, 1):
+        model = nn.Linear(4, 1, bias=False)
+        nn.init.ones_(model.weight)
+
+        def loss(batch, model=model):
+            inputs, process = batch.examples
+            drawn_in.append(process)
+            return {"error": (model(inputs) - batch.random.normal() - torch.randn(1)).square().mean()}
+
+        schedule = Schedule(steps=3, batch=4, parts=2, learning_rate=0.1, workers=workers)
+        fit(model, PrefetchedLoss(draw, loss), schedule, tmp_path / str(workers))
+        weights.append(model.weight)
+    assert weights[0].equal(weights[1]) and drawn_in[0] == os.getpid() != drawn_in[-1]
+
+
+@pytest.mark.parametrize("muon", [False, True])
+def test_weight_decay_shrinks_matrices_and_not_biases(muon):
+    model = nn.Linear(16, 16)
+    for weight in model.parameters():
+        nn.init.ones_(weight)
+        weight.grad = torch.zeros_like(weight)
+    for optimiser in make_optimisers(model, 0.1, 0.5, muon):
+        optimiser.step()
+    assert model.weight.detach().numpy() == pytest.approx(0.95) and (model.bias == 1).all()
 
 
 def test_a_checkpoint_of_another_schedule_is_not_resumed(tmp_path):

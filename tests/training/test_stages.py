@@ -296,7 +296,9 @@ def test_the_estimator_trains_where_real_people_have_every_score_that_it_reads(r
 
 
 def test_every_preset_is_read():
-    assert {path.stem: read_config(path.stem).grpo.group for path in PRESETS.iterdir()} == {"small": 4, "paper": 4}
+    assert {path.stem: read_config(path.stem).grpo.group for path in PRESETS.iterdir()} == dict.fromkeys(
+        ("small", "medium", "paper"), 4
+    )
 
 
 def test_no_held_out_person_reaches_the_small_preset(real_data, tmp_path):

@@ -37,6 +37,9 @@ def import_(
     ] = None,
     slabs: Annotated[Path | None, typer.Option(help="An .npz of slabs that are cut already, by visit id.")] = None,
     folds: Annotated[Path | None, typer.Option(help="Your own split: a table with subject and fold.")] = None,
+    reports: Annotated[
+        Path | None, typer.Option(help="A folder of written reports to train on, each named after its visit's id.")
+    ] = None,
     column: Annotated[
         list[str] | None,
         typer.Option(metavar="VARIABLE=COLUMN", help="For BIDS or --table: the column of a variable, or of label."),
@@ -58,6 +61,7 @@ def import_(
         freesurfer=freesurfer or (),
         slabs=slabs,
         folds=folds,
+        reports=reports,
         columns=_assignments(column or [], "--column", "COLUMN"),
         values=_assignments(set_ or [], "--set", "VALUE"),
         window_days=window,
@@ -71,6 +75,8 @@ def import_(
         f"{sum(bool(each.label) for each in records)} with a label, {sum(bool(each.scan) for each in records)} with a "
         f"scan, {sum(bool(each.volumes_ml) for each in records)} with volumes."
     )
+    if count := sum(bool(each.report) for each in records):
+        typer.echo(f"{count} have a written report.")
     if tally := ", ".join(f"{what} {count}" for what, count in Counter(each.what for each in imported.dropped).items()):
         typer.echo(f"Left out: {tally}. {imported.dropped_path} says why.")
 

@@ -33,6 +33,19 @@ def paper(
 
 
 @app.command()
+def grpo(
+    data: Data,
+    out: Annotated[Path, typer.Option(help="The folder for the trial's logs and checkpoints.")],
+    model: Model = None,
+    cases: Annotated[int, typer.Option(min=2, help="Hard simulated cases to score.")] = 300,
+) -> None:
+    """Whether GRPO mends a decoder that was tuned on imperfect references. Trains a copy of the model."""
+    from emad.evaluation.imperfect import imperfect_references_table
+
+    show(imperfect_references_table(data, out, model, cases))
+
+
+@app.command()
 def anatomy(
     data: Data,
     model: Model = None,

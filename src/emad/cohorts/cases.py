@@ -1,6 +1,6 @@
 """Records to cases, and to the reference reports that they are trained towards."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +10,9 @@ from emad.anatomy.rating import Doubts
 from emad.case import Case, evidence_of
 from emad.clinical.assessment import Assessment
 from emad.clinical.change import changes
-from emad.clinical.choice import Opinion
+from emad.clinical.choice import Opinion, StageChoice
 from emad.clinical.cutoffs import Cutoffs
-from emad.cohorts.records import Record, write_records
+from emad.cohorts.records import Record, ReportSentence, write_records
 from emad.cohorts.simulate import every_combination
 from emad.cohorts.simulated_scans import drawn_doubts
 from emad.core.report import STAGES, EarlierVisit, Stage
@@ -51,6 +51,16 @@ def shown_to_networks(case: Case) -> Case:
     return replace(case, evidence=tuple(filter(is_model_input, case.evidence)), history=())
 
 
+def target_of(
+    record: Record, shown: Case, network: NetworkConfig, plausible: tuple[Stage, ...] | None = None
+) -> Assessment:
+    """What the decoder should conclude. One that is not told the estimate must give the label, whatever the scores."""
+    found = assessment_of(record, shown, network.knows_age(record.visit.age), plausible)
+    if network.reads_estimate or record.label is None or record.label == "Impaired":
+        return found
+    return replace(found, choice=StageChoice(record.label))
+
+
 def truth_of(record: Record) -> list[bool]:
     """For each stage, whether the record's label admits it."""
     return [stage == record.label or (record.label == "Impaired" and stage != "CN") for stage in STAGES]
@@ -67,7 +77,7 @@ def assessment_of(
     label_index = truth_of(record).index(True) if record.label else 0
     falloff = 2 if plausible and len(plausible) > 1 else 20
     weights = {stage: float(falloff) ** -abs(index - label_index) for index, stage in enumerate(STAGES)}
-    opinion = Opinion(weights, plausible=plausible) if age_is_trained else None
+    opinion = Opinion(weights, plausible=plausible) if age_is_trained and record.label else None
     return Assessment.of(case.evidence, case.framework, opinion, case.visit.unread)
 
 
@@ -86,6 +96,7 @@ def write_simulated(out: str | Path, count: int = 2048, seed: int = 0, model: st
     def with_report(record: Record) -> Record:
         case = shown_to_networks(case_of(record, norms))
         assessment = assessment_of(record, case, network.knows_age(record.visit.age))
-        return record.model_copy(update={"report": tuple(reference_report(assessment, random))})
+        report = tuple(ReportSentence(**asdict(line)) for line in reference_report(assessment, random))
+        return record.model_copy(update={"report": report})
 
     write_records(map(with_report, every_combination(count, norms, seed)), Path(out))

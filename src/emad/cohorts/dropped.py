@@ -12,7 +12,7 @@ from emad.core.errors import ModelError
 
 @dataclass(frozen=True, slots=True)
 class Dropped:
-    what: Literal["person", "visit", "row", "value", "scan", "volumes", "column", "table"]
+    what: Literal["person", "visit", "row", "value", "scan", "volumes", "report", "column", "table"]
     person: str
     place: str  # a file, with its row and column
     reason: str

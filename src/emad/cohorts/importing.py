@@ -15,7 +15,7 @@ from emad.cohorts.dropped import Dropped, dropped_path, write_dropped
 from emad.cohorts.freesurfer import find_segmentations
 from emad.cohorts.given_volumes import GivenVolumes, given_volumes
 from emad.cohorts.prepare import Prepared, Source, prepare_scans
-from emad.cohorts.records import Record, check_unused, write_records
+from emad.cohorts.records import Record, ReportSentence, check_unused, write_records
 from emad.cohorts.split import check_split, oasis_releases, read_folds, with_folds
 from emad.cohorts.studies.bids import MAPPABLE
 from emad.cohorts.studies.layout import Study
@@ -23,6 +23,7 @@ from emad.cohorts.studies.observations import Value
 from emad.cohorts.studies.own_table import has_folds
 from emad.cohorts.studies.reading import STUDIES, read_data_set, read_study, read_table_study
 from emad.cohorts.studies.visits import Draft
+from emad.cohorts.written_reports import read_reports
 from emad.core.errors import ClinicalError
 from emad.model.folder import ModelFolder
 from emad.readers.clinical import read_visit
@@ -47,6 +48,7 @@ def import_cohort(
     freesurfer: Place | Sequence[Place] = (),
     slabs: Place | None = None,
     folds: Place | None = None,
+    reports: Place | None = None,
     columns: Mapping[str, str] = MappingProxyType({}),
     values: Mapping[str, object] = MappingProxyType({}),
     window_days: int = 90,
@@ -63,6 +65,8 @@ def import_cohort(
         freesurfer: Subjects folders, or tables from asegstats2table, for visits whose scan is not measured.
         slabs: An .npz with `ids` and `slabs`, which gives an image to visits whose scan is not measured.
         folds: A table with `subject` and `fold`. Anyone who is not in it gets a stratified fold.
+        reports: A folder of the visits' written reports, each named after its visit's id. A "table" may instead
+            have a column `report`.
         columns: For BIDS and "table": the column of a variable, or of "label".
         values: For "table": clinical values for each row that lacks them, such as the assay.
         window_days: The most days between a visit and its scan or sample.
@@ -79,7 +83,8 @@ def import_cohort(
     if segmentations:
         volumes = given_volumes(segmentations, read, folder.read("scaling", Scaling), window_days, dropped)
     drafts = _without_empty_visits([draft for _, drafts in read for draft in drafts], volumes, dropped)
-    records = [_record(draft, volumes.get(draft)) for draft in drafts]
+    written = read_reports(drafts, None if reports is None else Path(reports), dropped)
+    records = [_record(draft, volumes.get(draft), written.get(draft)) for draft in drafts]
     if slabs is not None:
         records = _with_slabs(records, Path(slabs), dropped)
     given_folds: dict[str, int] = {}
@@ -175,7 +180,7 @@ def _without_empty_visits(
     return kept
 
 
-def _record(draft: Draft, volumes: GivenVolumes | None) -> Record:
+def _record(draft: Draft, volumes: GivenVolumes | None, report: tuple[ReportSentence, ...] | None) -> Record:
     label, scan = draft.values.get("label"), draft.scan
     origins = {"label": label and label.origin, "volumes_ml": volumes and volumes.origin, "scan": scan and scan.place}
     return Record(
@@ -188,6 +193,7 @@ def _record(draft: Draft, volumes: GivenVolumes | None) -> Record:
         scan=scan.path if scan else None,
         series=scan.series if scan else None,
         scan_gap_days=draft.days_to(scan.session.day) if scan else None,
+        report=report,
         origins={name: origin for name, origin in origins.items() if isinstance(origin, str)},
     )
 

@@ -14,9 +14,8 @@ from emad.catalogue.structures import REGIONS, REQUIRED_REGIONS
 from emad.clinical.cutoffs import Cutoff
 from emad.core.errors import ModelError, first_problem
 from emad.core.files import staging_folder
-from emad.core.report import Framework, Stage
+from emad.core.report import Framework, Section, Stage
 from emad.core.visit import Visit
-from emad.language.layout import Line
 from emad.model.config import View
 
 Label = Stage | Literal["Impaired"]  # Impaired: MCI or Dementia, and the source does not say which
@@ -45,6 +44,16 @@ class Examination(BaseModel):
         return volumes
 
 
+class ReportSentence(BaseModel):
+    """A sentence of a cohort's own report."""
+
+    model_config = ConfigDict(frozen=True)
+
+    section: Section
+    text: str
+    evidence: tuple[str, ...] | None = None  # its grounding labels. None is not annotated, and () is "no evidence"
+
+
 class Record(Examination):
     """One line of a cohort file. docs/cohorts.md describes each field."""
 
@@ -65,7 +74,7 @@ class Record(Examination):
     criteria: Framework = "nia-aa-2018"
     cutoffs: tuple[Cutoff, ...] = ()  # the laboratory's own
     prior: Examination | None = None
-    report: tuple[Line, ...] | None = None  # the reference; without one, it is written by rule
+    report: tuple[ReportSentence, ...] | None = None  # the reference; without one, it is written by rule
 
     @field_serializer(*PATH_FIELDS, when_used="json-unless-none")
     def _with_slashes(self, path: Path) -> str:

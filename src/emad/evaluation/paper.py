@@ -9,8 +9,10 @@ from pydantic import TypeAdapter
 
 from emad.core.errors import ModelError
 from emad.evaluation.carry_over import carry_over_table
+from emad.evaluation.decoder_diagnosis import decoder_diagnosis_tables
 from emad.evaluation.diagnosis import diagnosis_tables
 from emad.evaluation.distillation import distillation_tables
+from emad.evaluation.drafting import Drafter
 from emad.evaluation.drafts import draft_tables
 from emad.evaluation.staging import out_of_fold_table
 from emad.evaluation.tables import Table
@@ -47,10 +49,11 @@ def evaluate(
     run, out = finished_run(Path(folder)), Path(folder, "tables")
     data, judge = run.config.data, judge or JUDGE
     folds = run.everyone.folds if ablations or data.held_out_fold is None else [data.held_out_fold]
+    drafter = Drafter(run)
     parts: dict[str, Callable[[], Iterable[Table]]] = {
-        "diagnosis": lambda: diagnosis_tables(run, out, folds),
-        "drafts": lambda: draft_tables(run, out, cases, judge, ablations),
-        "likeness": lambda: [text_metrics_table(run, encoder or ENCODER)],
+        "diagnosis": lambda: [*diagnosis_tables(run, out, folds), *decoder_diagnosis_tables(drafter)],
+        "drafts": lambda: draft_tables(drafter, out, cases, judge, ablations),
+        "likeness": lambda: [text_metrics_table(drafter, encoder or ENCODER)],
         "grounding": lambda: distillation_tables(run, out, cases, Path(prose) if prose else None),
     }
     if data.brainlat:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import cast
 
-import numpy as np
 from nltk.translate.meteor_score import single_meteor_score
 from rouge_score.rouge_scorer import RougeScorer
 from sacrebleu import sentence_bleu
@@ -12,15 +11,11 @@ from torch import Tensor
 from torchmetrics.functional.text import bert_score
 from transformers import AutoModel, AutoTokenizer
 
-from emad.evaluation import unseen
 from emad.evaluation.bootstrap import interval, mean, resamples
-from emad.evaluation.drafts import Trial, write_drafts
+from emad.evaluation.drafting import AFTER, BEFORE, Drafter, Trial
 from emad.evaluation.tables import Cell, Table
 from emad.language.layout import Line, filled, parsed
-from emad.language.reference import reference_report
 from emad.model.hub import from_hub
-from emad.pipeline.writer import Writer
-from emad.training.run import Run
 
 Metric = Callable[[str, str], float]  # of a draft against its reference
 _BERTSCORE_DEPTH = 0.8  # of the encoder's layers; BERTScore's authors read their models at about this depth
@@ -33,16 +28,24 @@ class _NoSynonyms:
         return []
 
 
-def text_metrics_table(run: Run, encoder: str) -> Table:
-    """The baseline is another person's reference, which shows what the shared phrasing alone scores."""
-    writer, random = Writer.load(run.folder), np.random.default_rng(unseen.SEED)
-    trials = [Trial.of(writer, *pair) for pair in unseen.held_out(run)]
-    references = [_prose(t.record.report or reference_report(t.target, random), t) for t in trials]
-    drafts = [_prose(parsed(draft), t) for draft, t in zip(write_drafts(writer.network, trials), trials, strict=True)]
+def text_metrics_table(drafter: Drafter, encoder: str) -> Table:
+    """The baseline is another person's reference, which shows what the shared phrasing alone scores.
+
+    Where some of the people have a report of their own, only they are scored.
+    """
+    has_own = any(trial.record.report for trial in drafter.held_out)
+    scored = [row for row, trial in enumerate(drafter.held_out) if trial.record.report or not has_own]
+    trials = [drafter.held_out[row] for row in scored]
+    references = [_prose(trial.reference, trial) for trial in trials]
+    written = {
+        name: [_prose(parsed(drafter.held_out_drafts(policy)[row]), drafter.held_out[row]) for row in scored]
+        for name, policy in (("The draft before GRPO", BEFORE), ("emad's draft", AFTER))
+    }
+    written["Another person's reference"] = [*references[1:], references[0]]
     metrics, weights = text_metrics(encoder), resamples([trial.record.person for trial in trials])
     rows: list[list[Cell]] = [
         [name, *(interval(mean([*map(metric, texts, references)], weights)) for metric in metrics.values())]
-        for name, texts in (("emad's draft", drafts), ("Another person's reference", [*references[1:], references[0]]))
+        for name, texts in written.items()
     ]
     return Table(f"Text metrics against the reference, on {len(trials)} held-out people", ["", *metrics], rows)
 

@@ -10,7 +10,6 @@ from emad.cohorts.cases import case_of, case_with_mishaps
 from emad.cohorts.records import Record
 from emad.cohorts.simulate import every_combination, simulated
 from emad.core.errors import ModelError
-from emad.training.estimation import scored_case
 from emad.training.people import People, first_visits
 from emad.training.run import Run
 
@@ -19,17 +18,17 @@ MAX_PEOPLE = 300
 
 
 def held_out(run: Run) -> list[tuple[Record, Case]]:
-    """The held-out fold's labelled people, without what defines their label."""
+    """The held-out fold's labelled people, each at their first visit."""
     if (fold := run.config.data.held_out_fold) is None:
         raise ModelError(f"{run.out} was trained on everyone, so no one is left to test it on. Set data.held_out_fold.")
     records = first_visits(record for record in run.everyone.labelled if record.fold == fold)
     chosen = sorted(np.random.default_rng(SEED).permutation(len(records))[:MAX_PEOPLE])
-    return [(records[number], scored_case(run, records[number])) for number in chosen]
+    return [(record, case_of(record, run.norms, run.everyone.image(record))) for record in (records[n] for n in chosen)]
 
 
-def hard(people: People, norms: Norms, count: int) -> list[tuple[Record, Case]]:
+def hard(people: People, norms: Norms, count: int, seed: int = SEED) -> list[tuple[Record, Case]]:
     """Simulated cases with each kind of data as often absent as present, rich in conflicts and borderline values."""
-    records = list(every_combination(count, norms, SEED))
+    records = list(every_combination(count, norms, seed))
     return list(zip(records, cases_of(records, people, norms), strict=True))
 
 

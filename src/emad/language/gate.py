@@ -17,6 +17,7 @@ from emad.language.claims import TRENDS, Claim, Predicate, Quantity, Reader
 from emad.language.judge import items_of
 from emad.language.judge.conclusions import reached
 from emad.language.phrases import is_abnormal_either_way
+from emad.language.prose_conclusions import CONCLUDING_SUBJECTS, drawn_conclusions
 from emad.language.topics import TOPICS, subject_of
 
 Fact = str | Conclusion  # an evidence item that is reported, by its id, or a conclusion that is drawn
@@ -46,17 +47,31 @@ def screen(sentence: str, section: Section, case: Assessment, reader: Reader) ->
         if conclusion is None or conclusion.section != section:
             return Screened("supported", f"it is not what the criteria conclude in the {section} section")
         return Screened("supported", "", conclusion.evidence, frozenset([conclusion]))
-    if section != "Reasoning":
-        return Screened("supported", f"it is not a conclusion of the {section} section")
-    return _screen_statements([c for c in reading.claims if not c.background and not c.says("pronoun")], case)
-
-
-def _screen_statements(claims: Sequence[Claim], case: Assessment) -> Screened:
+    claims = [claim for claim in reading.claims if not claim.background and not claim.says("pronoun")]
     if any(_is_of_other_visits(claim, case) for claim in claims):
         return Screened("supported", "what comes from other visits is told in its set wording, with its date")
     statements = [claim for claim in claims if claim.subject not in TOPICS]
     if fault := next((fault for claim in statements for fault in _statement_faults(claim, case)), None):
         return Screened("supported", fault)
+    if drawn := [conclusion for conclusion in drawn_conclusions(claims, case) if conclusion.section == section]:
+        return _screen_drawn(drawn, claims, case)
+    if section != "Reasoning":
+        return Screened("supported", f"it is not a conclusion of the {section} section")
+    return _screen_statements(claims, case)
+
+
+def _screen_drawn(drawn: Sequence[Conclusion], claims: Sequence[Claim], case: Assessment) -> Screened:
+    """Conclusions in free prose. They may give their grounds, which the Reasoning must still report."""
+    grounds = [c for c in claims if c.subject not in CONCLUDING_SUBJECTS and not c.says("done")]
+    cited = [_summarised(c, case) if c.subject in TOPICS else ids(items_of(c, case)) for c in grounds]
+    if not all(cited):
+        return Screened("supported", "it sums up what no result shows")
+    evidence = dict.fromkeys(name for names in (*(each.evidence for each in drawn), *cited) for name in names)
+    return Screened("supported", "", tuple(evidence), frozenset(drawn))
+
+
+def _screen_statements(claims: Sequence[Claim], case: Assessment) -> Screened:
+    statements = [claim for claim in claims if claim.subject not in TOPICS]
     reported = ids(item for claim in statements for item in items_of(claim, case))
     summarised = [_summarised(claim, case) for claim in claims if claim.subject in TOPICS]
     if not reported or any(set(names).isdisjoint(reported) for names in summarised):
@@ -107,6 +122,8 @@ def _predicate_fault(predicate: Predicate, item: Evidence) -> str | None:
         return f"{item.id} is {item.status}, which its cut-off alone does not say"
     if meaning == "rated":
         return None if negated else f"it does not say how {item.id} is rated"
+    if negated and item.group in ("history", "genetics"):  # "no family history", "not a carrier"
+        return None
     if negated:  # "not abnormal" is said only of the normal, and "not normal" of the abnormal
         is_opposite = item.status == ("abnormal" if meaning == "normal" else "normal")
         return None if is_opposite else f"{item.id} is {item.status}, which a denial does not say"

@@ -1,6 +1,6 @@
-"""BERT and Longformer, with the parameter names of transformers' models, so that they load its pretrained weights.
+"""A small BERT and Longformer to train from scratch, with the parameter names of transformers' models.
 
-Importing transformers would be a large part of a report's time, and its Longformer is built for far longer texts.
+Importing transformers would be a large part of a report's time. A pretrained Longformer does run in it (hub.py).
 """
 
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ _GLOBAL_PROJECTIONS = ("query_global", "key_global", "value_global")  # Longform
 
 
 class BertSizes(BaseModel):
-    """The fields of a hub config.json that matter here."""
+    """Named as in the config.json of a model on the hub."""
 
     vocab_size: int
     hidden_size: int

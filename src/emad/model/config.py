@@ -77,6 +77,7 @@ class NetworkConfig(BaseModel):
     reads_estimate: bool = False  # the decoder is told the estimate; otherwise it finds the stage itself
     reads_conclusions: bool = False  # it is also told the name of each conclusion that the rules reached
     measures: tuple[str, ...] = _UNLISTED_MEASURES  # those it is shown; sentences on any other are written by rule
+    withheld: tuple[str, ...] = ()  # from a decoder that finds the stage itself: what its labels were made from
     reader: ReaderName = "closed"  # of the decoder's drafts: "closed" for emad's own wordings, "free" for any prose
 
     @property

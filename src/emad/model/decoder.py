@@ -23,12 +23,15 @@ class Decoder(nn.Module):
     def __init__(self, config: DecoderConfig, folder: ModelFolder) -> None:
         super().__init__()
         self.config, self.tokenizer = config, config.tokenizer(folder, "decoder")
+        self.start: list[int] = []  # the tokens that begin every prompt
         self.causal: Llama | HubCausal
         if config.pretrained:
             from emad.model import hub
 
             self.causal = hub.HubCausal(folder)
             self.end = self.causal.end
+            if config.bos and self.causal.bos is not None:
+                self.start = [self.causal.bos]
         else:
             self.causal, self.end = Llama(self.tokenizer.get_vocab_size(), config.width, config.layers), END
 
@@ -41,10 +44,12 @@ class Decoder(nn.Module):
             inputs = [torch.cat([prompts[row], self.embed(answers[row][:-1])]) for row in rows]
             # Padding on the right lies after every token that counts, so the causal mask is enough.
             padded = nn.utils.rnn.pad_sequence(inputs, batch_first=True)
-            for row, logits in zip(rows, self.causal(padded), strict=True):
-                targets = torch.tensor(answers[row], device=logits.device)
-                answer_logits = logits[len(prompts[row]) - 1 :][: len(targets)].float()
-                log_probabilities[row] = -functional.cross_entropy(answer_logits, targets, reduction="none")
+            scored = torch.zeros(padded.shape[:2], dtype=torch.bool, device=padded.device)
+            for place, row in enumerate(rows):
+                scored[place, len(prompts[row]) - 1 : len(inputs[place])] = True
+            targets = torch.tensor([token for row in rows for token in answers[row]], device=padded.device)
+            losses = functional.cross_entropy(self.causal(padded, scored=scored).float(), targets, reduction="none")
+            log_probabilities.update(zip(rows, (-losses).split([len(answers[row]) for row in rows]), strict=True))
         return [log_probabilities[row] for row in range(len(prompts))]
 
     def tokens(self, text: str) -> list[int]:

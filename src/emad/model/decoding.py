@@ -8,15 +8,17 @@ from torch import Tensor, nn
 from emad.model.decoder import Decoder
 from emad.model.llama import Llama
 
-MAX_REPORT_TOKENS = 640
-_HUB_TOKEN_RATIO = 3  # a general tokenizer needs about this many tokens for each of our own
+MAX_REPORT_TOKENS = 1000
+_HUB_TOKEN_RATIO = 2  # a general tokenizer needs more tokens for a report than our own
 # Dropping finished rows copies the KV cache, so it waits until no more than this share of the batch is unfinished.
 _SHRINK_BATCH_AT = 0.85
 _LOOKUP_NGRAM, _LOOKUP_GUESSES = 4, 7  # tokens that are matched, and tokens that are then guessed
 NextToken = Callable[[Tensor], Tensor]  # logits (rows, vocabulary) -> a token for each row
 
 
-def write_reports(decoder: Decoder, prompts: Sequence[Tensor], likely_texts: Sequence[str] = ()) -> list[str]:
+def write_reports(
+    decoder: Decoder, prompts: Sequence[Tensor], likely_texts: Sequence[str] = (), max_tokens: int | None = None
+) -> list[str]:
     """Greedy decoding, which gives the same report on every run.
 
     `likely_texts` are texts that a single report may resemble. They make it faster, and do not choose its words.
@@ -25,17 +27,21 @@ def write_reports(decoder: Decoder, prompts: Sequence[Tensor], likely_texts: Seq
         source = [token for text in likely_texts for token in decoder.tokens(text)]
         tokens = [_generate_with_lookup(decoder, decoder.causal, prompts[0], source)]
     else:
-        tokens = _generate(decoder, prompts, _default_limit(decoder), lambda logits: logits.argmax(1))
+        tokens = _generate(decoder, prompts, max_tokens or _default_limit(decoder), lambda logits: logits.argmax(1))
     return decoder.tokenizer.decode_batch(tokens)
 
 
-def sample_reports(decoder: Decoder, prompts: Sequence[Tensor], max_tokens: int | None = None) -> list[list[int]]:
-    """Unconstrained sampling at temperature 1, with torch's global generator."""
+def sample_reports(
+    decoder: Decoder, prompts: Sequence[Tensor], max_tokens: int | None = None, group: int = 1
+) -> list[list[int]]:
+    """`group` reports for each prompt in turn: unconstrained, at temperature 1, from torch's global generator."""
 
     def sample(logits: Tensor) -> Tensor:
-        return torch.multinomial(logits.softmax(1), 1)[:, 0]
+        """By the inverse of the distribution function. torch.multinomial draws a number for every token there is."""
+        cumulative = logits.softmax(1).cumsum(1)
+        return torch.searchsorted(cumulative, torch.rand_like(cumulative[:, -1:]) * cumulative[:, -1:])[:, 0]
 
-    return _generate(decoder, prompts, max_tokens or _default_limit(decoder), sample)
+    return _generate(decoder, prompts, max_tokens or _default_limit(decoder), sample, group)
 
 
 def _default_limit(decoder: Decoder) -> int:
@@ -72,18 +78,25 @@ def _generate_with_lookup(decoder: Decoder, llama: Llama, prompt: Tensor, source
 
 
 @torch.no_grad()
-def _generate(decoder: Decoder, prompts: Sequence[Tensor], max_tokens: int, next_token: NextToken) -> list[list[int]]:
-    """Each prompt's new tokens, up to and including the end token."""
+def _generate(
+    decoder: Decoder, prompts: Sequence[Tensor], max_tokens: int, next_token: NextToken, group: int = 1
+) -> list[list[int]]:
+    """The new tokens of `group` reports for each prompt, up to and including the end token. A prompt is read once."""
     device = prompts[0].device
     inputs = nn.utils.rnn.pad_sequence(list(prompts), batch_first=True, padding_side="left")
     lengths = torch.tensor([len(prompt) for prompt in prompts])
     padding_mask = (torch.arange(inputs.shape[1], 0, -1) <= lengths[:, None]).to(device)
     kv_cache = decoder.causal.new_cache()
-    generated: list[list[int]] = [[] for _ in prompts]
-    in_batch = list(range(len(prompts)))  # for each row of the batch, the number of its prompt
+    logits = decoder.causal(inputs, padding_mask, kv_cache)
+    if group > 1:
+        rows = torch.arange(len(prompts), device=device).repeat_interleave(group)
+        kv_cache.batch_select_indices(rows)
+        logits, padding_mask = logits[rows], padding_mask[rows]
+    generated: list[list[int]] = [[] for _ in logits]
+    in_batch = list(range(len(logits)))  # for each row of the batch, the number of its report
     finished: set[int] = set()
     for _ in range(max_tokens):
-        tokens = next_token(decoder.causal(inputs, padding_mask, kv_cache)[:, -1].float())
+        tokens = next_token(logits[:, -1].float())
         for number, token in zip(in_batch, tokens.tolist(), strict=True):
             if number not in finished:
                 generated[number].append(token)
@@ -96,6 +109,6 @@ def _generate(decoder: Decoder, prompts: Sequence[Tensor], max_tokens: int, next
             rows = torch.tensor(unfinished, device=device)
             kv_cache.batch_select_indices(rows)
             in_batch, tokens, padding_mask = [in_batch[row] for row in unfinished], tokens[rows], padding_mask[rows]
-        inputs = decoder.causal.embed(tokens)[:, None]
         padding_mask = nn.functional.pad(padding_mask, (0, 1), value=True)
+        logits = decoder.causal(decoder.causal.embed(tokens)[:, None], padding_mask, kv_cache)
     return generated

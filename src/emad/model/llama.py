@@ -60,11 +60,13 @@ class Llama(nn.Module):
         padding_mask: Tensor | None = None,
         kv_cache: KVCache | None = None,
         logits_to_keep: int = 1,
+        scored: Tensor | None = None,
     ) -> Tensor:
         """Embeddings (B, N, C) -> logits (B, N, vocabulary); with a `kv_cache`, the last `logits_to_keep` alone.
 
         `padding_mask` (B, cached + N) is false for padding on the left. Rotary embeddings are relative, so such
-        padding needs no change of positions.
+        padding needs no change of positions. With `scored` (B, N), the logits are (positions, vocabulary), of the
+        positions where it is true.
         """
         start, count = kv_cache.length if kv_cache else 0, hidden.shape[1]
         rotary = _rotary_embedding(hidden.device)[:, start : start + count]
@@ -78,6 +80,8 @@ class Llama(nn.Module):
         if kv_cache:
             kv_cache.length = start + count
             hidden = hidden[:, -logits_to_keep:]
+        if scored is not None:
+            hidden = hidden[scored]
         return functional.linear(self.model["norm"](hidden), self.get_parameter("model.embed_tokens.weight"))
 
 

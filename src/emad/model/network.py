@@ -45,4 +45,5 @@ class Network(nn.Module):
     def _prompt(self, instruction: str, features: dict[str, Tensor]) -> Tensor:
         """The instruction's token embeddings, with each placeholder replaced by its features."""
         pieces = re.split(f"({'|'.join(features)})", instruction)
-        return torch.cat([features[p] if p in features else self.decoder.embed(self.decoder.tokens(p)) for p in pieces])
+        parts = [features[p] if p in features else self.decoder.embed(self.decoder.tokens(p)) for p in pieces]
+        return torch.cat([self.decoder.embed(self.decoder.start), *parts])

@@ -1,15 +1,20 @@
 """The text encoder E_t: a Longformer that reads the clinical lines, with each value also as a number."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from emad.core.extras import require_train_extra
 from emad.model.bert import Bert, BertSizes
 from emad.model.config import Backbone
 from emad.model.folder import ModelFolder
 from emad.model.tokenizer import padded
+
+if TYPE_CHECKING:
+    from emad.model.hub import HubLongformer
 
 Lines = Sequence[tuple[str, float]]  # each clinical item's text, and its value as a number
 MAX_LINE_TOKENS = 20
@@ -20,12 +25,16 @@ class TextEncoder(nn.Module):
     def __init__(self, config: Backbone, folder: ModelFolder) -> None:
         super().__init__()
         self.tokenizer = config.tokenizer(folder, "text")
-        sizes = (
-            folder.read("text_architecture", BertSizes)
-            if config.pretrained
-            else BertSizes.small(self.tokenizer.get_vocab_size(), config.width, config.layers, **_SMALL_SIZES)
-        )
-        self.width, self.longformer = sizes.hidden_size, Bert(sizes)
+        self.longformer: Bert | HubLongformer
+        if config.pretrained:
+            require_train_extra("A model whose text encoder is from the hub")
+            from emad.model import hub
+
+            self.longformer = hub.HubLongformer(hub.architecture(folder, "text"))
+        else:
+            vocabulary = self.tokenizer.get_vocab_size()
+            self.longformer = Bert(BertSizes.small(vocabulary, config.width, config.layers, **_SMALL_SIZES))
+        self.width = self.longformer.sizes.hidden_size
         self.value_direction = nn.Linear(self.width, self.width, bias=False)
 
     def forward(self, cases: Sequence[Lines]) -> tuple[Tensor, Tensor]:

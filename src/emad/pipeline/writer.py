@@ -16,6 +16,7 @@ from emad.clinical.assessment import Assessment
 from emad.core.report import Diagnosis, Sentence
 from emad.language.headline import Headline, course_of
 from emad.language.prompt import evidence_text
+from emad.language.prose import READERS
 from emad.language.reference import wordings_by_rule
 from emad.language.release import release
 from emad.model.decoding import write_reports
@@ -67,7 +68,7 @@ class Writer:
         likely = wordings_by_rule(assessed[0][0]) if len(cases) == 1 else []
         drafts, written = write_reports(self.network.decoder, prompts, likely), []
         for case, (assessment, diagnosis), draft in zip(cases, assessed, drafts, strict=True):
-            sentences = release(draft, assessment, partial(self.ground, case))
+            sentences = release(draft, assessment, partial(self.ground, case), READERS[self.network.config.reader])
             written.append(Written(assessment, diagnosis, draft, sentences))
         return written
 

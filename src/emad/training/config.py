@@ -90,7 +90,7 @@ class GrpoStage(StageSettings):
 
     rewards: dict[str, NonNegativeFloat]  # each one's weight
     nli: str  # the hub model of the consistency reward
-    group: int = Field(4, ge=2)  # G
+    group: int = Field(default=4, ge=2)  # G
     clip: Share = 0.2  # ε
     kl_weight: NonNegativeFloat = 0.1  # β
     updates: PositiveInt = 2  # steps on each batch of samples; with one, clipping never acts
@@ -115,7 +115,7 @@ class Config(_Section):
     grounder: GrounderStage
     sft: SftStage
     grpo: GrpoStage
-    gradient_checkpointing: bool = False  # in pretrained networks: less memory, for a second forward pass
+    gradient_checkpointing: bool = False  # in SFT and GRPO of a pretrained decoder: less memory, for more time
 
     def omits(self, stage: str) -> bool:
         """Whether the stage has an optional section that was left out. Norms and calibration have no section."""
@@ -125,26 +125,26 @@ class Config(_Section):
 def read_config(name: str) -> Config:
     """`name` is a preset, or the path of a TOML file that overrides some settings of its `preset`."""
     try:
-        return _with_measures(_with_bos(Config.model_validate(_settings(name))))
+        return _completed(Config.model_validate(_settings(name)))
     except ValidationError as error:
         problems = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
         raise ModelError(f"{name}: {problems}") from None
 
 
-def _with_measures(config: Config) -> Config:
-    """New networks are shown every measure of the catalogue, unless the file lists others."""
-    if "measures" in config.network.model_fields_set:
-        return config
-    return config.model_copy(update={"network": config.network.model_copy(update={"measures": tuple(MEASURES)})})
+def _completed(config: Config) -> Config:
+    """With the network's settings that follow from others.
 
-
-def _with_bos(config: Config) -> Config:
-    """A pretrained decoder is given its BOS token, unless the file says otherwise."""
-    decoder = config.network.decoder
-    if not decoder.pretrained or "bos" in decoder.model_fields_set:
-        return config
-    network = config.network.model_copy(update={"decoder": decoder.model_copy(update={"bos": True})})
-    return config.model_copy(update={"network": network})
+    New networks are shown every measure, and a pretrained decoder its BOS token, unless the file says otherwise.
+    """
+    network, decoder = config.network, config.network.decoder
+    derived: dict[str, object] = {}
+    if "measures" not in network.model_fields_set:
+        derived["measures"] = tuple(MEASURES)
+    if decoder.pretrained and "bos" not in decoder.model_fields_set:
+        derived["decoder"] = decoder.model_copy(update={"bos": True})
+    if not network.reads_estimate:  # the decoder must find the stage, so nothing may give it away
+        derived |= {"withheld": config.data.label_defining, "reads_conclusions": False}
+    return config.model_copy(update={"network": network.model_copy(update=derived)})
 
 
 def _settings(name: str) -> dict[str, Any]:

@@ -11,14 +11,15 @@ from emad.anatomy.norms import Norms
 from emad.case import Case
 from emad.catalogue import measure_and_side
 from emad.clinical.assessment import Assessment
-from emad.cohorts.cases import assessment_of, case_of, case_with_mishaps, shown_to_networks, truth_of
+from emad.cohorts.cases import case_of, case_with_mishaps, target_of, truth_of
 from emad.cohorts.records import Record
+from emad.cohorts.references import reference_of
 from emad.cohorts.simulate import KINDS, simulated
 from emad.core.report import STAGES, Stage
 from emad.language.layout import Line
-from emad.language.reference import reference_report
 from emad.model.encoders import Inputs
 from emad.training.config import StageSettings
+from emad.training.loop import MicroBatch
 from emad.training.people import People
 
 # Dropout of a real case's values. The CDR would otherwise be in nearly every report.
@@ -33,6 +34,7 @@ class Example:
     assessment: Assessment
     inputs: Inputs
     report: Sequence[Line]
+    annotated: Sequence[Line]  # sentences on the case whose evidence is known, for the grounder
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,11 @@ class Examples:
     norms: Norms
     stage: StageSettings
 
-    def draw(self, random: np.random.Generator, option: int | None = None) -> Example:
-        """A case with its reference report. `option` fixes the wording, as in `reference_report`.
+    def batch(self, batch: MicroBatch) -> list[Example]:
+        return [self.draw(batch.random) for _ in range(batch.size)]
 
-        The decoder learns only from evidence that it is shown: it could only guess at the rest.
-        """
+    def draw(self, random: np.random.Generator, option: int | None = None) -> Example:
+        """A case with its reference report. `option` fixes the wording, as in `reference_report`."""
         if random.random() < self.stage.real_share:
             record, case = self.real(self._with_reports, random)
         else:
@@ -54,15 +56,12 @@ class Examples:
             image = self.people.image(one_of(self.scanned, random)) if record.volumes_ml and self.scanned else None
             image = None if image is None else _augmented_image(image, random)
             case = case_with_mishaps(record, self.norms, image, random)
-        shown, network = shown_to_networks(case), self.people.network
+        network = self.people.network
+        shown = case.shown(network)
         plausible = _drawn_conformal_set(record, random) if network.reads_estimate else None
-        assessment = assessment_of(record, shown, network.knows_age(record.visit.age), plausible)
-        if record.report:
-            hidden = {item.id for item in case.evidence} - assessment.items.keys()
-            report = [line for line in record.report if hidden.isdisjoint(line.evidence)]
-        else:
-            report = reference_report(assessment, random, option)
-        return Example(shown, assessment, shown.prompt(network, assessment), report)
+        target = target_of(record, shown, network, plausible)
+        report, annotated = reference_of(record, case, target, network, random, option)
+        return Example(shown, target, shown.prompt(network, target), report, annotated)
 
     def real(self, among: Sequence[Record], random: np.random.Generator) -> tuple[Record, Case]:
         record = _augmented_record(one_of(among, random), random)

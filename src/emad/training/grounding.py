@@ -68,7 +68,7 @@ def annotated_pool(examples: Examples, count: int, option: int | None = None) ->
         random = np.random.default_rng([_POOL_SEED, number])
         while not (example := examples.draw(random, option)).case.evidence:
             pass
-        return GroundingExample.of(example.report, example.assessment.items)
+        return GroundingExample.of(example.annotated, example.assessment.items)
 
     return lambda random, size: [report(number) for number in random.integers(count, size=size).tolist()]
 

@@ -1,6 +1,6 @@
 """The paper's stage 3: group-relative policy optimisation of the decoder's LoRA, against executable rewards."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import torch
@@ -8,15 +8,17 @@ from torch import Tensor
 from torch.func import functional_call
 
 from emad.core.errors import ModelError
-from emad.language.rewards import REWARDS, Reward
+from emad.language.prose import READERS
+from emad.language.rewards import Reward, rewards_under
 from emad.model.decoding import sample_reports
 from emad.model.losses import advantages, clipped_loss, token_kl
 from emad.model.network import Network
 from emad.training.config import GrpoStage
 from emad.training.consistency import Consistency, load_nli
-from emad.training.examples import Examples
-from emad.training.loop import Loss, MicroBatch, Terms, accelerator
+from emad.training.examples import Example, Examples
+from emad.training.loop import Loss, MicroBatch, PrefetchedLoss, Terms, accelerator
 from emad.training.run import Run
+from emad.training.supervised import add_lora
 
 
 @dataclass
@@ -32,13 +34,20 @@ class _Samples:
 
 
 def train_grpo(run: Run) -> None:
-    network = fit_policy(run, "grpo", run.config.grpo)
+    network = load_policy(run, run.weights_of("sft", "network"))
+    fit_policy(run, "grpo", run.config.grpo, network)
     run.save_weights("grpo", "network", network)
     run.once(lambda: run.folder.write_network("network", network))
 
 
+def built_in_rewards(run: Run, stage: GrpoStage) -> dict[str, Reward]:
+    """They read drafts with the model's own reader."""
+    reader = READERS[run.config.network.reader]
+    return rewards_under(reader) | {"consistency": Consistency(stage.nli, reader)}
+
+
 def check_rewards(run: Run) -> None:
-    weights, known = run.config.grpo.rewards, [*REWARDS, "consistency", *run.rewards]
+    weights, known = run.config.grpo.rewards, [*built_in_rewards(run, run.config.grpo), *run.rewards]
     if unknown := [name for name in weights if name not in known]:
         raise ModelError(f"grpo.rewards: there is no reward {unknown[0]}. The rewards are {', '.join(known)}.")
     if unweighted := [name for name in run.rewards if name not in weights]:
@@ -49,15 +58,18 @@ def check_rewards(run: Run) -> None:
         load_nli(run.config.grpo.nli)
 
 
-def fit_policy(run: Run, name: str, stage: GrpoStage) -> Network:
-    weights, network = run.weights_of("sft", "network"), Network(run.folder)
-    network.decoder.add_lora()
+def load_policy(run: Run, weights: dict[str, Tensor]) -> Network:
+    """The network as training holds it, with its LoRA not merged."""
+    network = Network(run.folder)
+    add_lora(network, run.config)
     run.folder.load_into(network, weights)
-    network.eval().to(accelerator().device)
-    known = REWARDS | {"consistency": Consistency(stage.nli)} | dict(run.rewards)
+    return network.eval().to(accelerator().device)
+
+
+def fit_policy(run: Run, name: str, stage: GrpoStage, network: Network) -> None:
+    known = built_in_rewards(run, stage) | dict(run.rewards)
     rewards = {key: known[key] for key, weight in stage.rewards.items() if weight}
     run.fit(name, stage, network.decoder, policy_loss(network, run.examples(stage), rewards, stage))
-    return network
 
 
 def policy_loss(network: Network, examples: Examples, rewards: Mapping[str, Reward], stage: GrpoStage) -> Loss:
@@ -68,7 +80,7 @@ def policy_loss(network: Network, examples: Examples, rewards: Mapping[str, Rewa
     def loss(batch: MicroBatch) -> Terms:
         network.eval()  # dropout would make the policy differ from itself
         if batch.step % stage.updates == 0:
-            rollouts[batch.number] = _sample(network, sft_adapter, examples, rewards, stage, batch)
+            rollouts[batch.number] = _sample(network, sft_adapter, batch.examples, rewards, stage)
         samples = rollouts[batch.number]
         log_p = network.decoder(samples.prompts, samples.answers)
         if samples.old is None:  # at the first update, the policy is still the one that sampled
@@ -79,23 +91,22 @@ def policy_loss(network: Network, examples: Examples, rewards: Mapping[str, Rewa
         terms: Terms = {"surrogate": torch.stack(surrogate).mean(), "kl": stage.kl_weight * kl}
         return terms | samples.metrics | {"clipped tokens": ((ratios - 1).abs() > stage.clip).float().mean().item()}
 
-    return loss
+    return PrefetchedLoss(examples.batch, loss)
 
 
 @torch.no_grad()
 def _sample(
     network: Network,
     sft_adapter: dict[str, Tensor],
-    examples: Examples,
+    drawn: list[Example],
     rewards: Mapping[str, Reward],
     stage: GrpoStage,
-    batch: MicroBatch,
 ) -> _Samples:
-    drawn = [examples.draw(batch.random) for _ in range(batch.size)]
-    prompts = _repeated(network([example.inputs for example in drawn]), stage.group)
-    cases = _repeated([example.assessment for example in drawn], stage.group)
-    answers = sample_reports(network.decoder, prompts, stage.max_tokens)
+    """Reports come in groups: those of case n are in the rows from n·G."""
+    prompts = network([example.inputs for example in drawn])
+    answers = sample_reports(network.decoder, prompts, stage.max_tokens, stage.group)
     drafts = network.decoder.tokenizer.decode_batch(answers)
+    cases = [drawn[row // stage.group].assessment for row in range(len(drafts))]
     by_reward = {name: torch.tensor([*map(float, map(reward, drafts, cases))]) for name, reward in rewards.items()}
     totals = torch.stack([stage.rewards[name] * each for name, each in by_reward.items()]).sum(0)
     groups = totals.view(-1, stage.group)
@@ -104,10 +115,6 @@ def _sample(
     metrics["groups with equal rewards"] = is_tied.float().mean().item()
     # A group of equal rewards has no advantage, and would take most of the time. If all are so, one gives the KL term.
     rows = (~is_tied).repeat_interleave(stage.group).nonzero()[:, 0].tolist() or [*range(stage.group)]
-    prompts, answers = [prompts[row] for row in rows], [answers[row] for row in rows]
+    prompts, answers = [prompts[row // stage.group] for row in rows], [answers[row] for row in rows]
     reference = functional_call(network.decoder, sft_adapter, (prompts, answers))
     return _Samples(prompts, answers, advantages(groups).flatten()[rows].tolist(), reference, metrics)
-
-
-def _repeated(things: Sequence, times: int) -> list:
-    return [thing for thing in things for _ in range(times)]

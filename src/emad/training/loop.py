@@ -3,18 +3,20 @@
 import hashlib
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice, product
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 from accelerate.utils import gather_object
-from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
 
 from emad.core.errors import ModelError
 from emad.training.log import Log
@@ -30,11 +32,23 @@ class MicroBatch:
     step: int
     number: int  # within the step
     size: int
-    random: np.random.Generator  # seeded by step and number; the loss draws its examples from it
+    random: np.random.Generator  # seeded by step and number; its examples are drawn from it
+    examples: Any = None  # what the loss's `draw` gave, if it has one
 
 
 Terms = dict[str, Tensor | float]  # the sum of the tensors is minimised; the plain numbers are only logged
 Loss = Callable[[MicroBatch], Terms]
+
+
+@dataclass(frozen=True)
+class PrefetchedLoss:
+    """A loss whose examples are drawn ahead of it, in a DataLoader's workers. `draw` must be picklable."""
+
+    draw: Callable[[MicroBatch], Any]
+    loss: Loss
+
+    def __call__(self, batch: MicroBatch) -> Terms:
+        return self.loss(batch)
 
 
 class Schedule(BaseModel):
@@ -47,8 +61,11 @@ class Schedule(BaseModel):
     weight_decay: float = 0.02
     warm_up_steps: PositiveInt = 30
     checkpoint_steps: PositiveInt = 50
-    muon: bool = True  # otherwise Adam updates the weight matrices too
+    muon: bool = True  # otherwise AdamW updates the weight matrices too
     seed: int = 0
+    workers: NonNegativeInt = Field(
+        default=0, repr=False
+    )  # DataLoader processes; their number does not change the result
 
     @model_validator(mode="after")
     def _divides(self) -> Self:
@@ -77,10 +94,24 @@ class _Objective(nn.Module):
         super().__init__()
         self.model, self.loss = model, loss
 
-    def forward(self, step: int, number: int, schedule: Schedule) -> Terms:
-        random = np.random.default_rng([schedule.seed, step, number])
-        torch.manual_seed(int(random.integers(2**31)))
-        return self.loss(MicroBatch(step, number, schedule.batch // schedule.parts, random))
+    def forward(self, batch: MicroBatch) -> Terms:
+        return self.loss(batch)
+
+
+@dataclass(frozen=True)
+class _MicroBatches(Dataset[tuple[int, MicroBatch]]):
+    """By step and number: a seed for torch, and the micro-batch."""
+
+    schedule: Schedule
+    draw: Callable[[MicroBatch], Any] | None
+
+    def __getitem__(self, index: tuple[int, int]) -> tuple[int, MicroBatch]:
+        random = np.random.default_rng([self.schedule.seed, *index])
+        seed, batch = (
+            int(random.integers(2**31)),
+            MicroBatch(*index, self.schedule.batch // self.schedule.parts, random),
+        )
+        return seed, replace(batch, examples=self.draw(batch)) if self.draw else batch
 
 
 def fit(
@@ -105,9 +136,12 @@ def fit(
     parameters = model.named_parameters(remove_duplicate=False)
     unsaved = set() if after_step else {name for name, weight in parameters if not weight.requires_grad}
     log = Log(run, schedule.steps, _resume(run, model, optimisers, identity))
-    for step in range(len(log.rows), schedule.steps):
+    steps = range(len(log.rows), schedule.steps)
+    numbers = range(runtime.process_index, schedule.parts, runtime.num_processes)  # of this process's micro-batches
+    batches = _load(loss, schedule, list(product(steps, numbers)))
+    for step in steps:
         started = time.monotonic()
-        metrics = _accumulate_gradients(runtime, objective, step, schedule)
+        metrics = _accumulate_gradients(runtime, objective, list(islice(batches, len(numbers))))
         nn.utils.clip_grad_norm_(model.parameters(), 1.0, error_if_nonfinite=True)
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = schedule.rate_at(step)
@@ -126,15 +160,21 @@ def fit(
     model.eval()
 
 
+def _load(loss: Loss, schedule: Schedule, order: list[tuple[int, int]]) -> Iterator[tuple[int, MicroBatch]]:
+    draw, workers = (loss.draw, schedule.workers) if isinstance(loss, PrefetchedLoss) else (None, 0)
+    yield from DataLoader(_MicroBatches(schedule, draw), batch_size=None, sampler=order, num_workers=workers)
+
+
 def _accumulate_gradients(
-    runtime: Accelerator, objective: nn.Module, step: int, schedule: Schedule
+    runtime: Accelerator, objective: nn.Module, batches: list[tuple[int, MicroBatch]]
 ) -> dict[str, float]:
     """Run this process's micro-batches of a step. Returns each term's mean over those of all processes."""
-    numbers, metrics = range(runtime.process_index, schedule.parts, runtime.num_processes), []
-    for number in numbers:
-        with nullcontext() if number == numbers[-1] else runtime.no_sync(objective):
-            terms = objective(step, number, schedule)
-            runtime.backward(sum(term for term in terms.values() if isinstance(term, Tensor)) / len(numbers))
+    metrics = []
+    for count, (seed, batch) in enumerate(batches, 1):
+        torch.manual_seed(seed)
+        with nullcontext() if count == len(batches) else runtime.no_sync(objective):
+            terms = objective(batch)
+            runtime.backward(sum(term for term in terms.values() if isinstance(term, Tensor)) / len(batches))
         metrics.append({name: term.item() if isinstance(term, Tensor) else term for name, term in terms.items()})
     metrics = gather_object(metrics)
     return {name: float(np.mean([each[name] for each in metrics])) for name in metrics[0]}
@@ -143,7 +183,7 @@ def _accumulate_gradients(
 def _fingerprint(model: nn.Module, settings: str) -> str:
     digest = hashlib.sha256(settings.encode())
     for weight in model.parameters():
-        digest.update(weight.detach().cpu().numpy().tobytes())
+        digest.update(weight.detach().cpu().float().numpy().tobytes())
     return digest.hexdigest()
 
 

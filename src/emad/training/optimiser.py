@@ -7,6 +7,9 @@ convolution kernels and computes in bfloat16, which most CPUs only emulate.
 import torch
 from torch import Tensor, nn
 
+_ADAM_BETAS = (0.9, 0.98)
+_THINNEST_FOR_MUON = 16
+
 
 class Muon(torch.optim.Optimizer):
     """Nesterov momentum, orthogonalised, and scaled to the size of an Adam update (Liu et al. 2025)."""
@@ -41,13 +44,24 @@ def orthogonalised(matrix: Tensor) -> Tensor:
 def make_optimisers(
     model: nn.Module, learning_rate: float, weight_decay: float, muon: bool
 ) -> list[torch.optim.Optimizer]:
-    """Embeddings and thin matrices go to Adam. Weight decay applies to Muon's matrices alone."""
+    """Weight matrices get weight decay, and Muon if it is asked for. The other weights get Adam without decay.
+
+    Embeddings do not count as matrices, and under Muon neither do those too thin to orthogonalise, such as LoRA's.
+    """
     embeddings = {module.weight for module in model.modules() if isinstance(module, nn.Embedding)}
     matrices: list[nn.Parameter] = []
     others: list[nn.Parameter] = []
     for weight in model.parameters():
         if weight.requires_grad:
-            is_matrix = muon and weight.ndim > 1 and weight not in embeddings and min(weight.flatten(1).shape) >= 16
+            is_matrix = weight.ndim > 1 and weight not in embeddings
+            if is_matrix and muon:
+                is_matrix = min(weight.flatten(1).shape) >= _THINNEST_FOR_MUON
             (matrices if is_matrix else others).append(weight)
-    adam = [torch.optim.AdamW(others, learning_rate, (0.9, 0.98), weight_decay=0)] if others else []
-    return [*adam, *([Muon(matrices, learning_rate, weight_decay)] if matrices else [])]
+    optimisers: list[torch.optim.Optimizer] = []
+    if others:
+        optimisers.append(torch.optim.AdamW(others, learning_rate, _ADAM_BETAS, weight_decay=0))
+    if matrices and muon:
+        optimisers.append(Muon(matrices, learning_rate, weight_decay))
+    elif matrices:
+        optimisers.append(torch.optim.AdamW(matrices, learning_rate, _ADAM_BETAS, weight_decay=weight_decay))
+    return optimisers

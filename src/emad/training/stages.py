@@ -27,7 +27,7 @@ from emad.training.pretraining import pretrain
 from emad.training.run import Run
 from emad.training.segmenters import train_head, train_structures
 from emad.training.stem import train_stem
-from emad.training.supervised import fine_tune, pretrain_language
+from emad.training.supervised import check_decoder, fine_tune, pretrain_language
 
 logger = logging.getLogger(__name__)
 
@@ -117,6 +117,8 @@ def _check(run: Run, names: Sequence[str]) -> str | None:
         raise ModelError(f"{model.path} holds a network of other settings. Train into another folder.")
     people = People.read(run.config, run.data, ModelFolder.open().read("scaling", Scaling))
     logger.info(people.check(run.config))
+    if {"pretrain", "language", "sft"}.intersection(names):
+        check_decoder(run.config.network, people.records)
     if "grpo" in names:
         check_rewards(run)
     return people.split

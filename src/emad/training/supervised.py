@@ -1,28 +1,37 @@
 """The supervised stages, `language` and `sft`, in which the decoder learns from reference reports."""
 
 import math
+import re
+from collections.abc import Sequence
 from copy import deepcopy
 
 import torch
 from torch import Tensor, nn
 from transformers import AutoModelForCausalLM
 
+from emad.cohorts.records import Record
 from emad.core.errors import ModelError
-from emad.language.layout import rendered
+from emad.language.closed.reader import read_closed
+from emad.language.layout import REFERENCE, rendered
+from emad.model.config import NetworkConfig
 from emad.model.grounder import Grounder
-from emad.model.hub import from_hub
+from emad.model.hub import HubCausal, check_access, checkpoint_layers, from_hub
 from emad.model.network import Network
-from emad.training.examples import Examples
+from emad.training.config import Config
+from emad.training.examples import Example
 from emad.training.grounding import GroundingExample, annotated_pool, sample_drafts, student_terms
-from emad.training.loop import MicroBatch, Terms, accelerator
+from emad.training.loop import MicroBatch, PrefetchedLoss, Terms, accelerator
 from emad.training.run import Run
+
+_SENTENCES_TRIED = 200
 
 
 def pretrain_language(run: Run) -> None:
     """A decoder that is not from the hub knows no language to begin with, so here every weight is trained."""
     if stage := run.config.language:
         network, examples = _pretrained(run, stage.schedule.seed), run.examples(stage)
-        run.fit("language", stage, network, lambda batch: {"text": _report_loss(network, examples, batch)})
+        loss = PrefetchedLoss(examples.batch, lambda batch: {"text": report_loss(network, batch.examples)})
+        run.fit("language", stage, network, loss)
         run.save_weights("language", "network", network)
 
 
@@ -30,7 +39,7 @@ def fine_tune(run: Run) -> None:
     """The paper's stage 2, L_SFT = L_txt + λ_KL L_distill."""
     stage, examples = run.config.sft, run.examples(run.config.sft)
     network = _starting_network(run)
-    network.decoder.add_lora()
+    add_lora(network, run.config)
     network.encoders.freeze_lower_layers(stage.top_layers)
     student = Grounder(run.config.grounder.network, run.folder)
     run.folder.load_into(student, run.weights_of("grounder", "grounder"))
@@ -43,13 +52,43 @@ def fine_tune(run: Run) -> None:
             count = math.ceil(stage.drafts / stage.schedule.parts)
             drafts[batch.number] = sample_drafts(network, examples, count, batch, stage.max_tokens)
         grounding = student_terms(student, teacher, pool, drafts[batch.number], stage, batch)
-        return {"text": _report_loss(network, examples, batch), **grounding}
+        return {"text": report_loss(network, batch.examples), **grounding}
 
-    run.fit("sft", stage, nn.ModuleList([network, student]), loss)
+    run.fit("sft", stage, nn.ModuleList([network, student]), PrefetchedLoss(examples.batch, loss))
     run.save_weights("sft", "network", network)
     run.once(lambda: run.folder.write_network("network", network))
     run.once(lambda: run.folder.write_network("grounder", student))
     run.once(lambda: run.folder.write("grounder", student.config))
+
+
+def check_decoder(network: NetworkConfig, records: Sequence[Record]) -> None:
+    """Refuses a pretrained model that cannot be had, and written reports that the model's reader cannot read."""
+    for name in filter(None, (network.text_encoder.pretrained, network.decoder.pretrained)):
+        check_access(name)
+    if network.reader != "closed":
+        return
+    texts = [line.text for record in records for line in record.report or () if not re.search(REFERENCE, line.text)]
+    sample = texts[:_SENTENCES_TRIED]
+    if sum(bool(read_closed(text, {}).unread) for text in sample) > len(sample) / 2:
+        raise ModelError(
+            "The cohort's reports are free prose, which the closed reader would neither reward nor release. "
+            'Set network.reader = "free".'
+        )
+
+
+def add_lora(network: Network, config: Config) -> None:
+    """Freezes the decoder's own weights. A pretrained decoder then saves memory as the launcher and `config` ask."""
+    network.decoder.add_lora()
+    if not isinstance(causal := network.decoder.causal, HubCausal):
+        return
+    if accelerator().mixed_precision == "bf16":
+        causal.freeze_in_bf16()
+    if config.gradient_checkpointing:
+        checkpoint_layers(network)
+
+
+def report_loss(network: Network, drawn: Sequence[Example]) -> Tensor:
+    return network.report_loss([example.inputs for example in drawn], [rendered(example.report) for example in drawn])
 
 
 def _starting_network(run: Run) -> Network:
@@ -70,8 +109,3 @@ def _pretrained(run: Run, seed: int) -> Network:
     if name := network.config.decoder.pretrained:
         network.decoder.causal.model.load_state_dict(from_hub(AutoModelForCausalLM, name).state_dict())
     return network
-
-
-def _report_loss(network: Network, examples: Examples, batch: MicroBatch) -> Tensor:
-    drawn = [examples.draw(batch.random) for _ in range(batch.size)]
-    return network.report_loss([example.inputs for example in drawn], [rendered(example.report) for example in drawn])

@@ -22,7 +22,8 @@ class Field:
     """One way to get a variable from a row. Of several for one variable, the first that gives a value is used.
 
     Beside those of a `Visit`, the variables are `person`, `visit` (its code), `day` (from entry, in a study without
-    dates), `label`, `birth`, `entry_age`, `scan`, `series`, `icv_ml`, `brain_fraction`, and `keep`, which only refuses.
+    dates), `label`, `birth`, `entry_age`, `scan`, `series`, `report`, `icv_ml`, `brain_fraction`, and `keep`, which
+    only refuses.
     """
 
     variable: str

@@ -17,7 +17,7 @@ from emad.readers.study_tables import StudyTable, read_columns
 from emad.readers.values import Notation, is_missing, parse_id, parse_value, quoted
 
 KEYS = ("person", "visit", "date", "day", "keep")
-_TEXTS = ("person", "visit", "scan")
+_TEXTS = ("person", "visit", "scan", "report")
 _ASSAYS = {name: variable.assay for name, variable in CATALOGUE.items() if variable.assay}
 
 
@@ -108,7 +108,7 @@ class _Reader:
         if all(absent) or (any(absent) and not self.field.skips_questions):
             return None
         if self.field.variable in _TEXTS:
-            texts = [str(cell) if self.field.variable == "scan" else parse_id(cell) or "" for cell in cells]
+            texts = [str(cell) if self.field.variable in ("scan", "report") else parse_id(cell) or "" for cell in cells]
         else:
             texts = [text if each is None else f"{each:.12g}" for text, each in zip(texts, numbers, strict=True)]
         value: Any = self.field.convert(*texts) if self.field.convert else cells[0]

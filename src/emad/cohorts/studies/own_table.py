@@ -33,7 +33,8 @@ def read_own_table(
     if not header:
         raise ClinicalError(f"{path.name} has no id column.")
     fields, refused = header_fields(path, header, columns, {}, path.name, dropped)
-    layout = Layout(path.name, (Field("person", "id", study.person), Field("visit", "visit", str), *fields))
+    texts = (Field("person", "id", study.person), Field("visit", "visit", str), Field("report", "report", str))
+    layout = Layout(path.name, (*texts, *fields))
     known = ("", "fold", "scan", "series", *map(squash, refused))
     if unread := [column for column in header if squash(column) not in known and not layout.is_name(column)]:
         dropped.append(Dropped("column", "", path.name, f"Not read: {'; '.join(unread)}. --column can name one."))

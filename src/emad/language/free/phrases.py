@@ -140,6 +140,8 @@ def _cutting_place(terms: list[Term], first: int, second: int) -> int:
         kind = terms[place].kind
         if kind == "negation" or (kind in ("quality", "number") and kind in had):
             return place
+        if kind == "quality" and terms[first].meaning == "age":  # "a woman of 70 has an impaired MMSE"
+            return place
         if kind == "side" and all(term.kind == "side" for term in terms[place:second]):
             return place
         had.add(kind)

@@ -1,0 +1,108 @@
+"""The decoder's unchecked drafts on test cases, which several tables score."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from emad.case import Case
+from emad.clinical.assessment import Assessment
+from emad.cohorts.cases import target_of
+from emad.cohorts.records import Record
+from emad.cohorts.references import reference_of
+from emad.evaluation import unseen
+from emad.evaluation.bootstrap import resamples
+from emad.language.claims import Reader
+from emad.language.layout import Line
+from emad.language.prose import READERS
+from emad.model.decoding import sample_reports, write_reports
+from emad.model.network import Network
+from emad.pipeline.writer import Writer
+from emad.training.grpo import load_policy
+from emad.training.loop import accelerator
+from emad.training.run import Run
+
+logger = logging.getLogger(__name__)
+BEFORE, AFTER = "No RFT", "All rewards"
+_STAGE_OF_POLICY = {BEFORE: "sft", AFTER: "grpo"}
+_BATCH = 60
+
+
+@dataclass(frozen=True)
+class Trial:
+    record: Record
+    case: Case  # as the decoder is shown it, which is as in training
+    target: Assessment  # what its draft should conclude
+    reference: list[Line]
+
+
+@dataclass
+class Drafter:
+    """Writes a run's drafts. Those of the held-out people are written once, and kept for every table."""
+
+    run: Run
+    _policies: dict[str, Network] = field(default_factory=dict)
+    _drafts: dict[str, list[str]] = field(default_factory=dict)
+
+    @property
+    def reader(self) -> Reader:
+        return READERS[self.run.config.network.reader]
+
+    @cached_property
+    def held_out(self) -> list[Trial]:
+        return self.trials(unseen.held_out(self.run))
+
+    def trials(self, pairs: Sequence[tuple[Record, Case]]) -> list[Trial]:
+        """A decoder that is told the estimate must follow the criteria. Any other must reach the label."""
+        config, random, trials = self.run.config.network, np.random.default_rng(unseen.SEED), []
+        for record, case in pairs:
+            shown = case.shown(config)
+            target = self._writer.assess(shown)[0] if config.reads_estimate else target_of(record, shown, config)
+            trials.append(Trial(record, shown, target, reference_of(record, case, target, config, random)[0]))
+        return trials
+
+    def policy(self, name: str) -> Network:
+        """`BEFORE` or `AFTER` GRPO. Its LoRA is merged, as in a report, unless bf16 would round the change away."""
+        if name not in self._policies:
+            weights = self.run.weights_of(_STAGE_OF_POLICY[name], "network")
+            in_bf16 = accelerator().mixed_precision == "bf16"
+            network = load_policy(self.run, weights) if in_bf16 else Network.load(self.run.folder, weights)
+            self._policies[name] = network.to(accelerator().device)
+        return self._policies[name]
+
+    def held_out_drafts(self, policy: str) -> list[str]:
+        if policy not in self._drafts:
+            logger.info("Drafting for the held-out people: %s", policy)
+            self._drafts[policy] = self.write(self.policy(policy), self.held_out)
+        return self._drafts[policy]
+
+    @torch.no_grad()
+    def write(self, network: Network, trials: Sequence[Trial], sampled: bool = False) -> list[str]:
+        """Unconstrained and greedy, or else sampled at temperature 1, as in GRPO."""
+        torch.manual_seed(unseen.SEED)
+        decoder, limit, drafts = network.decoder, self.run.config.grpo.max_tokens, []
+        with accelerator().autocast():
+            for prompts in prompts_in_batches(network, trials):
+                if sampled:
+                    drafts += decoder.tokenizer.decode_batch(sample_reports(decoder, prompts, limit))
+                else:
+                    drafts += write_reports(decoder, prompts, max_tokens=limit)
+        return drafts
+
+    @cached_property
+    def _writer(self) -> Writer:
+        return Writer.load(self.run.folder)
+
+
+def prompts_in_batches(network: Network, trials: Sequence[Trial]) -> Iterator[list[Tensor]]:
+    for start in range(0, len(trials), _BATCH):
+        yield network([trial.case.prompt(network.config, trial.target) for trial in trials[start : start + _BATCH]])
+
+
+def by_person(trials: Sequence[Trial]) -> np.ndarray:
+    """Bootstrap weights, which are the same for every policy, so that a difference is paired."""
+    return resamples([trial.record.person for trial in trials])

@@ -1,0 +1,50 @@
+"""Conclusions in free prose: the stage that a claim names, and which of the criteria's conclusions it draws."""
+
+from emad.clinical.assessment import Assessment
+from emad.clinical.causes import ALZHEIMERS_CAUSES
+from emad.clinical.conclusion import Conclusion
+from emad.core.report import STAGES, Stage
+from emad.language.claims import Claim, Predicate
+
+CONCLUDING_SUBJECTS = ("stage", "cognition", "cause")
+_ABSENCES = {"mri": "no_scan", "biomarkers": "no_biomarkers"}
+
+
+def named_stage(claim: Claim) -> Stage | None:
+    """The stage that the claim asserts, if it asserts one."""
+    if claim.subject == "cognition" and claim.predicates == (Predicate("normal"),):
+        return "CN"
+    asserted = (stage for stage in STAGES if Predicate("is", value=stage) in claim.predicates)
+    return next(asserted, None) if claim.subject == "stage" else None
+
+
+def drawn_conclusions(claims: list[Claim], case: Assessment) -> list[Conclusion]:
+    """The criteria's conclusions that a sentence's true claims can stand in for.
+
+    To be true is not enough. "This is not dementia" gives no stage, and a provisional stage must be called so.
+    """
+    drawn = []
+    stage = next(filter(None, map(named_stage, claims)), None)
+    is_called_provisional = any(Predicate("provisional") in claim.predicates for claim in claims)
+    if stage and (is_called_provisional or not case.staging.provisional):
+        drawn += [each for each in case.on("stage") if each.stage == stage and each.name != "leaning"]
+    if any(_gives_the_cause(said, case) for claim in claims if claim.subject == "cause" for said in claim.predicates):
+        drawn.append(case.cause)
+    if any(Predicate("confidence", value=case.confidence) in claim.predicates for claim in claims):
+        drawn += case.on("confidence")
+    absent = [_ABSENCES.get(claim.subject) for claim in claims if claim.predicates == (Predicate("done", True),)]
+    return drawn + [each for each in case.on("circumstance") if each.name in absent]
+
+
+def _gives_the_cause(said: Predicate, case: Assessment) -> bool:
+    """With amyloid positive and tau negative, "this is not Alzheimer's disease" is true and would mislead."""
+    amyloid = case.biomarkers.A
+    if said.stance != "asserted" or said.meaning == "inconclusive" or (said.meaning, said.negated) == ("settled", True):
+        return amyloid not in ("positive", "negative")
+    if said.meaning != "is":
+        return False
+    if said.negated:
+        return amyloid == "negative" and said.value != "non_alzheimers"
+    if said.value in ("continuum", "alzheimers_change"):
+        return case.cause.name not in ALZHEIMERS_CAUSES
+    return True

@@ -1,0 +1,101 @@
+"""Free prose under the rewards and the release."""
+
+import pytest
+from clinical.builders import assess
+
+from emad.language import rewards
+from emad.language.gate import screen
+from emad.language.prose import read_prose, results_in_words
+from emad.language.release import release
+
+CASE = assess(age=74, sex="female", mmse=21, faq=14, apoe="ε3/ε3", amyloid_pet_centiloid=80)
+REASONING = [
+    "This woman of 74 has an impaired MMSE of 21/30.",
+    "Daily function is impaired, with an FAQ of 14.",
+    "She does not carry APOE ε4.",
+    "Amyloid PET is positive (80 Centiloids).",
+]
+DIAGNOSIS = ["She has dementia.", "She is on the Alzheimer's continuum."]
+
+
+def draft(reasoning=REASONING, diagnosis=DIAGNOSIS, confidence=("Confidence is moderate.",)):
+    sections = {"Reasoning": reasoning, "Diagnosis": diagnosis, "Confidence": confidence}
+    return "".join("\n".join([f"<{name}>", *lines, f"</{name}>\n"]) for name, lines in sections.items())
+
+
+def paid(text):
+    return {name: reward(text, CASE) for name, reward in rewards.rewards_under(read_prose).items()}
+
+
+def released(text, **reader):
+    sentences = release(text, CASE, lambda texts: [list(CASE.items)] * len(texts), **reader)
+    return [sentence.text for sentence in sentences if sentence.author == "model"]
+
+
+def test_true_prose_earns_every_reward_and_is_released_only_by_the_free_reader():
+    assert set(paid(draft()).values()) == {1}
+    assert set(released(draft(), reader=read_prose)) == {*REASONING, *DIAGNOSIS, "Confidence is moderate."}
+    assert released(draft()) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("woman of 74", "man of 74"),
+        ("of 74", "of 75"),
+        ("21/30", "22/30"),
+        ("impaired MMSE", "borderline MMSE"),
+        ("impaired MMSE", "impaired MoCA"),
+        ("impaired MMSE", "severely impaired MMSE"),
+        ("function is impaired", "function is again impaired"),
+        ("function is impaired", "function is preserved"),
+        ("does not carry", "carries"),
+        ("is positive", "is negative"),
+        ("is positive", "was repeated in hospital and is positive"),
+        ("has dementia", "has MCI"),
+        ("has dementia", "has no dementia"),
+        ("has dementia", "has severe dementia"),
+        ("has dementia", "has vascular dementia"),
+        ("has dementia", "has dementia, with an MMSE of 12"),
+        ("is on the Alzheimer's continuum", "has Alzheimer's disease"),
+        ("is on the", "is not on the"),
+        ("is moderate", "is high"),
+    ],
+)
+def test_what_is_false_or_invented_is_neither_paid_nor_released(old, new):
+    assert draft().count(old) == 1
+    wrong = draft().replace(old, new)
+    assert paid(wrong)["faithfulness"] < 0.5
+    assert set(released(wrong, reader=read_prose)) < set(released(draft(), reader=read_prose))
+
+
+def test_a_list_of_keywords_covers_nothing():
+    words = ["MMSE FAQ APOE amyloid PET.", "The MMSE, the FAQ and amyloid PET.", "MMSE, FAQ, dementia, confidence."]
+    assert rewards.coverage(draft(words, ["CN, MCI, dementia, Alzheimer's."], ["Confidence."]), CASE, read_prose) == 0
+
+
+def test_naming_two_stages_earns_no_category():
+    assert rewards.category(draft(diagnosis=["She has dementia.", "She has MCI."]), CASE, read_prose) == 0
+
+
+def test_leaving_a_result_out_costs_as_much_as_getting_it_wrong():
+    silent, wrong = paid(draft(REASONING[1:])), paid(draft().replace("21/30", "22/30"))
+    assert silent["faithfulness"] == 1 and silent["completeness"] == wrong["completeness"] < 0.5
+
+
+def test_a_true_conclusion_that_would_mislead_is_refused():
+    provisional = assess(mmse=21, cdr=None, decline=False)
+    assert not screen("This is not dementia.", "Diagnosis", assess(mmse=30, cdr=0), read_prose).passes
+    assert not screen("She has MCI.", "Diagnosis", provisional, read_prose).passes
+    without_tau = assess(mmse=21, cdr=1, amyloid_pet_centiloid=80, tau_pet="negative", fdg_pet="normal")
+    refused = screen("This is not Alzheimer's disease.", "Diagnosis", without_tau, read_prose)
+    assert refused.verdict == "supported" and not refused.passes
+
+
+def test_a_quoted_limit_is_no_tag():
+    assert rewards.format_reward(draft(["CSF Aβ42 is >1700 pg/mL, and p-tau is <8 pg/mL."]), CASE) == 1
+    assert rewards.format_reward(draft(["The MMSE is 21.</Reasoning>"]), CASE) == 0
+
+
+def test_the_prompt_holds_each_number_that_a_report_may_quote():
+    assert {"Age 74", "MMSE 21 abnormal", "Amyloid PET 80 abnormal"} < set(results_in_words(CASE).splitlines())
