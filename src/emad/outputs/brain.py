@@ -12,6 +12,7 @@ from emad.core.volume import Grid, Volume
 
 Colour = tuple[int, int, int]
 MOST_VOXELS = 2_500_000  # inside the skull; at a byte each, the page stays under 8 MB
+_DEEP_VOXELS = 5  # of the points so far inside a region, the most central is shown
 COLOURS = {label: structure.colour for structure in SEGMENTS for label in structure.labels}
 
 
@@ -52,7 +53,7 @@ class Brain:
         return tuple(slice(min(p.start for p in axis), max(p.stop for p in axis)) for axis in zip(*boxes, strict=True))
 
     def place(self, labels: tuple[int, ...]) -> Place:
-        """The point is the deepest of the coronal slice that halves the region. An empty region gets the whole head."""
+        """The point is in the coronal slice that halves the region. An empty region gets the whole head."""
         if (box := self.box(labels)) is None:
             shape = self.labels.voxels.shape
             return Place(tuple(size // 2 for size in shape), (0, 0, 0), shape)
@@ -60,7 +61,8 @@ class Brain:
         middle = int(np.searchsorted(sizes, sizes[-1] / 2))
         section = np.isin(self.labels.voxels[box[0], middle, box[2]], labels)
         depth = ndimage.distance_transform_edt(np.pad(section, 1))[1:-1, 1:-1]
-        across, up = np.unravel_index(depth.argmax(), depth.shape)
+        deep = np.argwhere(depth >= min(depth.max(), _DEEP_VOXELS))
+        across, up = deep[np.linalg.norm(deep - np.argwhere(section).mean(0), axis=1).argmin()]
         point = (box[0].start + int(across), middle, box[2].start + int(up))
         return Place(point, tuple(part.start for part in box), tuple(part.stop for part in box))
 

@@ -9,7 +9,7 @@ from emad.core.evidence import Evidence
 from emad.core.report import Report
 from emad.outputs.shapes import INK, LINE, SOFT, STATUS_COLOURS, Area, Chart, Dot, Key, Label, Line, Shape, box, swatch
 
-BAND, CLEAR, GREY_ZONE, BEYOND = "#dbe8f6", "#e3e8ee", "#f5c84c", "#d9776d"
+BAND, CLEAR, GREY_ZONE, BEYOND = "#dbe8f6", "#d9dfe7", "#f5c84c", "#d9776d"
 GAUGE_KEY: Key = [(swatch(CLEAR), "normal"), (swatch(GREY_ZONE), "borderline"), (swatch(BEYOND), "abnormal")]
 WIDTH, HEIGHT = 175, 112
 LEFT, RIGHT, TOP, BOTTOM = 27, 150, 8, 95

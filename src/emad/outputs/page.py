@@ -67,17 +67,13 @@ def _viewer(report: Report, brain: Brain) -> dict[str, object]:
 
 
 def _brain_map(report: Report, brain: Brain) -> dict[str, object]:
-    return {
-        "title": percentile_map.TITLE,
-        "hemispheres": percentile_map.percentile_map(report, brain),
-        "key": percentile_map.KEY,
-        "remark": percentile_map.REMARK,
-    }
+    hemispheres = percentile_map.percentile_map(report, brain)
+    return {"title": percentile_map.TITLE, "hemispheres": hemispheres, "key": percentile_map.KEY}
 
 
 def _printed_mask(report: Report, brain: Brain) -> dict[str, object]:
     """On paper, it stands in for the viewer."""
-    pictures, caption = mask_pictures(brain, bool(report.scan and report.scan.sides_known))
+    pictures, caption = mask_pictures(brain, bool(report.scan and report.scan.sides_known), pixels=260)
     return {"pictures": [jpeg(each) for each in pictures], "caption": caption}
 
 

@@ -12,15 +12,17 @@ from emad.outputs.projection import Projection, project
 from emad.outputs.shapes import SOFT, Chart, Key, Line, Picture, Point, Shape, Tag, swatch
 from emad.outputs.slices import jpeg
 
-# By the highest percentile that has the colour. Each is darker than the next, so they need no colour vision or ink.
-COLOURS = {1: "#a3201c", 5: "#e5822e", 10: "#f8cf57", 100: "#e6eff8"}
+# A percentile is graded by its region's own limits, so that the picture never disagrees with the text. Each colour is
+# darker than the next, so they can be told apart without colour vision or colour ink.
+ABNORMAL, BORDERLINE, WORST_TENTH, NORMAL = "#a3201c", "#e5822e", "#f5d678", "#eef4fb"
 TITLE = "The brain, by percentile (P)"
 KEY: Key = [
-    *((swatch(colour), f"≤ P{top}") for top, colour in COLOURS.items() if top < 100),
-    (swatch(COLOURS[100]), "over P10"),
+    (swatch(ABNORMAL), "abnormal"),
+    (swatch(BORDERLINE), "borderline"),
+    (swatch(WORST_TENTH), "normal, but in the worst tenth"),
+    (swatch(NORMAL), "normal"),
     (swatch(None), "not rated"),
 ]
-REMARK = "For a ventricle, large is worse: ≥ P99, P95, P90."
 
 # Each with its name in the picture. A later one is drawn over an earlier one.
 _DEEP = {
@@ -48,8 +50,10 @@ def percentile_map(report: Report, brain: Brain) -> list[Hemisphere]:
 def colour_of(item: Evidence) -> str | None:
     if item.percentile is None:
         return None
+    if item.status != "normal":
+        return ABNORMAL if item.status == "abnormal" else BORDERLINE
     from_worse_end = 100 - item.percentile if STRUCTURES[item.measure].worse == "high" else item.percentile
-    return next(colour for top, colour in COLOURS.items() if from_worse_end <= top)
+    return WORST_TENTH if from_worse_end <= 10 else NORMAL
 
 
 def _items(report: Report, side: Side | None) -> dict[str, Evidence]:

@@ -16,8 +16,8 @@ NARROWEST_MM = 80  # enough of the surroundings to tell where one is
 MARGIN = 1.15
 # The RAS axis through each plane, and the letters at the picture's two sides.
 PLANES = {"Coronal": (1, ("R", "L")), "Axial": (2, ("R", "L")), "Sagittal": (0, ("A", "P"))}
-_STILL_PIXELS = {"Coronal": 360, "Axial": 220, "Sagittal": 220}  # the page shows the coronal slice largest
-OVERVIEW_PIXELS = 360
+_STILL_PIXELS = {"Coronal": 360, "Axial": 200, "Sagittal": 200}  # the page shows the coronal slice largest
+_THUMBNAIL_PIXELS = 360
 _OUTER = (*CORTEX, "white_matter_lesions")  # these have pictures of their own, and would clutter the overview
 OVERVIEW_STRUCTURES = tuple(row for row in STRUCTURES.values() if row.id not in _OUTER)
 _OUTER_STRUCTURES = tuple(STRUCTURES[name] for name in _OUTER)
@@ -36,7 +36,7 @@ def through(brain: Brain, labels: tuple[int, ...], place: Place) -> dict[str, by
     return {plane: jpeg(picture(brain, colours, plane, place, pixels)) for plane, pixels in _STILL_PIXELS.items()}
 
 
-def overview(brain: Brain, sides_known: bool, pixels: int = OVERVIEW_PIXELS) -> dict[str, Image.Image]:
+def overview(brain: Brain, sides_known: bool, pixels: int) -> dict[str, Image.Image]:
     """Four lettered pictures by which to judge the outlines of the deep structures."""
     views = [View("Hippocampi", "Coronal", brain.place(REGIONS["hippocampus"]))]
     for side in reversed(SIDES):
@@ -47,9 +47,9 @@ def overview(brain: Brain, sides_known: bool, pixels: int = OVERVIEW_PIXELS) -> 
     return {view.title: _lettered(brain, colours, view, sides_known, pixels) for view in views}
 
 
-def mask_pictures(brain: Brain, sides_known: bool) -> tuple[list[Image.Image], str]:
+def mask_pictures(brain: Brain, sides_known: bool, pixels: int) -> tuple[list[Image.Image], str]:
     """For paper: the overview, two slices of the cortex and lesions if the mask has them, and a caption."""
-    pictures = list(overview(brain, sides_known).values())
+    pictures = list(overview(brain, sides_known, pixels).values())
     outer = [row for row in _OUTER_STRUCTURES if brain.box(row.labels)]
     if outer:
         colours = {label: COLOURS[label] for row in outer for label in row.labels}
@@ -57,7 +57,7 @@ def mask_pictures(brain: Brain, sides_known: bool) -> tuple[list[Image.Image], s
             View("Cortex", "Coronal", _whole_head(brain, "amygdala")),
             View("Cortex", "Axial", _whole_head(brain, "lateral_ventricle")),
         ]
-        pictures += [_lettered(brain, colours, view, sides_known, OVERVIEW_PIXELS) for view in views]
+        pictures += [_lettered(brain, colours, view, sides_known, pixels) for view in views]
     drawn = [*(row for row in OVERVIEW_STRUCTURES if brain.box(row.labels)), *outer]
     key = ", ".join(f"{row.name.lower()} {row.colour_name}" for row in drawn)
     return pictures, f"{convention(sides_known)}. Outlines: {key}."
@@ -68,7 +68,8 @@ def convention(sides_known: bool) -> str:
 
 
 def thumbnail(brain: Brain, sides_known: bool) -> bytes:
-    return jpeg(Image.fromarray(np.hstack([np.asarray(each) for each in overview(brain, sides_known).values()])))
+    pictures = overview(brain, sides_known, _THUMBNAIL_PIXELS).values()
+    return jpeg(Image.fromarray(np.hstack([np.asarray(each) for each in pictures])))
 
 
 def _whole_head(brain: Brain, through_region: str) -> Place:

@@ -5,6 +5,7 @@ const AXES = [0, 1, 2];
 const PANES = all(".live .slice").map((element, place) => ({ element, axis: [1, 2, 0][place] }));
 const KEY_STEPS = { ArrowUp: 1, ArrowRight: 1, ArrowDown: -1, ArrowLeft: -1, PageUp: 10, PageDown: -10 };
 const WHEEL_PIXELS = 24; // for one slice. A touchpad sends many small movements, and a wheel one large one
+let segments; // the whole mask, of which the viewer's drawing holds only the regions on show
 
 async function startViewer() {
   const viewer = new niivue.Niivue({
@@ -32,7 +33,7 @@ async function startViewer() {
     { sliceType: niivue.SLICE_TYPE.SAGITTAL, position: [2 / 3, 1 / 2, 1 / 3, 1 / 2] },
   ]);
   viewer.addVolume(image);
-  // As a drawing, the mask is shown voxel for voxel, and its colours change without reloading it.
+  // As a drawing, the mask is shown voxel for voxel.
   viewer.drawOpacity = 0.2;
   viewer.drawRimOpacity = 1;
   // A drawing is held in bytes, and a label may be over 255. So each is drawn as its segment's number.
@@ -40,18 +41,25 @@ async function startViewer() {
   Object.assign(numbers, settings.segments);
   labels.img = labels.img.map((label) => numbers[label]);
   viewer.loadDrawing(labels);
+  segments = viewer.drawBitmap.slice();
   return viewer;
 }
 
-// A region that is part of another comes first, and keeps its own colour there.
+// A region that is part of another has fewer labels. It keeps its own colour there, and a click chooses it.
 const bySize = (first, second) => first.labels.length - second.labels.length;
 
 function paint(viewer) {
   const shown = one("#show-mask").checked ? regions.map((name) => settings.regions[name]) : [];
   const lut = new Uint8ClampedArray(256 * 4);
-  for (const { labels, colour } of shown.sort(bySize).reverse()) {
-    for (const label of labels) lut.set([...colour, 255], settings.segments[label] * 4);
-  }
+  // Each region is drawn with one number, so that it has one outline however many labels it has.
+  const numbers = new Uint8Array(256);
+  shown.sort(bySize).reverse().forEach(({ labels, colour }, place) => {
+    for (const label of labels) numbers[settings.segments[label]] = place + 1;
+    lut.set([...colour, 255], (place + 1) * 4);
+  });
+  const drawing = viewer.drawBitmap;
+  for (let voxel = 0; voxel < segments.length; voxel++) drawing[voxel] = numbers[segments[voxel]];
+  viewer.refreshDrawing(false);
   viewer.drawLut = { lut, labels: [] };
   viewer.refreshColormaps();
   // Interpolated, a label's colour would leak to the next number and outline that structure in black.
@@ -83,7 +91,7 @@ function frame(viewer, toRegion) {
 function chooseAtCrosshair(viewer) {
   const [x, y, z] = viewer.frac2vox(viewer.scene.crosshairPos);
   const [, width, depth] = viewer.back.dimsRAS;
-  const segment = viewer.drawBitmap[x + width * (y + depth * z)];
+  const segment = segments[x + width * (y + depth * z)];
   const [found] = Object.entries(settings.regions)
     .filter(([name]) => name !== "brain" && name !== "icv")
     .filter(([, region]) => region.labels.some((label) => settings.segments[label] === segment))

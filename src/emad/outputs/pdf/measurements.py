@@ -25,7 +25,7 @@ def measurements(digest: Digest, brain: Brain | None) -> Callable[[], Story]:
     if brain is None or report.scan is None:
         return lambda: _courses(report)
     hemispheres = percentile_map.percentile_map(report, brain)
-    pictures, caption = mask_pictures(brain, report.scan.sides_known)
+    pictures, caption = mask_pictures(brain, report.scan.sides_known, pixels=400)
     encoded = [jpeg(picture) for picture in pictures]
     return lambda: [
         *_map(report, hemispheres),
@@ -37,16 +37,16 @@ def measurements(digest: Digest, brain: Brain | None) -> Callable[[], Story]:
 
 
 def _map(report: Report, hemispheres: Sequence[percentile_map.Hemisphere]) -> Story:
-    pattern = f"Pattern: {report.atrophy_pattern.name}" if report.atrophy_pattern else ""
+    pattern = report.atrophy_pattern
     rows = [
         [text(bold(each.title), centred=True) for each in hemispheres],
         [drawing(each.chart, WIDTH / 2 - 6) for each in hemispheres],
     ]
     style = [("ALIGN", (0, 0), (-1, -1), "CENTER"), ("LINEBEFORE", (1, 0), (-1, -1), 0.5, LINE)]
     return [
-        heading(percentile_map.TITLE, pattern),
+        heading(f"{percentile_map.TITLE}. Pattern: {pattern.name}" if pattern else percentile_map.TITLE),
         table(rows, [1] * len(hemispheres), *style[: len(hemispheres)], ruled=False),
-        key(percentile_map.KEY, percentile_map.REMARK),
+        key(percentile_map.KEY),
     ]
 
 

@@ -92,13 +92,12 @@ def table(rows: Sequence[Sequence[object]], shares: Sequence[float], *style: tup
     return Table(rows, [f"{100 * share / sum(shares)}%" for share in shares], style=[*base, *style], hAlign="LEFT")
 
 
-def key(entries: Key, after: str = "") -> Table:
-    """One line of swatches, and a remark after them."""
+def key(entries: Key) -> Table:
     cells = [cell for swatch, meaning in entries for cell in (drawing(swatch, 11), note(meaning))]
     widths = [width for _, meaning in entries for width in (14, pdfmetrics.stringWidth(meaning, FONT, 7.5) + 10)]
     style: list[tuple] = [("VALIGN", (0, 0), (-1, -1), "MIDDLE"), ("FONTNAME", (0, 0), (-1, -1), FONT)]
     style += [(f"{side}PADDING", (0, 0), (-1, -1), 0) for side in ("LEFT", "RIGHT", "TOP", "BOTTOM")]
-    return Table([[*cells, note(after)]], [*widths, None], style=style, hAlign="LEFT", spaceBefore=2)
+    return Table([cells], widths, style=style, hAlign="LEFT", spaceBefore=2)
 
 
 def drawing(chart: Chart, width: float) -> graphics.Drawing:
