@@ -1,12 +1,18 @@
+import hashlib
 import os
+import pickle
+import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import nibabel as nib
 import numpy as np
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 import emad
+from emad.anatomy.measure import measure
 from emad.anatomy.painting import lost_tissue, painted
 from emad.anatomy.template import template_path
 from emad.clinical.cutoffs import Cutoffs
@@ -18,6 +24,12 @@ from emad.readers.scan import read_scan
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+QUICK_FOLDERS = ("readers", "cohorts", "language", "clinical", "model", "core", "catalogue", "evaluation")
+
+
+def pytest_collection_modifyitems(items):
+    """Quick files last, so that no process is left alone with a slow one at the end."""
+    items.sort(key=lambda item: item.path.relative_to(Path(__file__).parent).parts[0] in QUICK_FOLDERS)
 
 
 @pytest.fixture(scope="session")
@@ -40,8 +52,41 @@ def template():
 
 
 @pytest.fixture(scope="session")
-def measured(reporter, template):
-    return reporter.measure(Scan(template))
+def measure_once(tmp_path_factory):
+    """`Reporter.measure`, which measures the very same scan only once in a run, whichever process asks for it."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+    def measured_once(reporter, scan):
+        voxels = np.ascontiguousarray(scan.volume.voxels)
+        facts = (
+            reporter.folder.path,
+            replace(scan, volume=None),
+            scan.volume.affine.tolist(),
+            voxels.shape,
+            voxels.dtype,
+        )
+        path = shared / hashlib.sha256(repr(facts).encode() + voxels.tobytes()).hexdigest()
+        with FileLock(path.with_suffix(".lock")):
+            if path.exists():
+                return replace(pickle.loads(zlib.decompress(path.read_bytes())), scan=scan)
+            found = measure(scan, reporter.segmenters)
+            if found.scan is scan:  # it was not turned upright
+                path.write_bytes(zlib.compress(pickle.dumps(replace(found, scan=None)), 1))
+            return found
+
+    return measured_once
+
+
+@pytest.fixture
+def scans_measured_once(measure_once, monkeypatch):
+    """For a test that reports on a scan which other tests measure too."""
+    monkeypatch.setattr(Reporter, "measure", measure_once)
+
+
+@pytest.fixture(scope="session")
+def measured(reporter, template, measure_once):
+    return measure_once(reporter, Scan(template))
 
 
 @pytest.fixture(scope="session")
@@ -52,10 +97,12 @@ def lopsided(template, measured):
 
 
 @pytest.fixture(scope="session")
-def lopsided_report(lopsided, tmp_path_factory):
+def lopsided_report(lopsided, measure_once, tmp_path_factory):
     """A report folder, with the scan that it was made from beside it."""
     folder = tmp_path_factory.mktemp("lopsided")
     nib.save(nib.Nifti1Image(lopsided.voxels, lopsided.affine), folder / "t1.nii")
     values = {"age": 62, "sex": "male", "mmse": 25, "cdr": 0.5, "date": "2024-03-01"}
-    emad.report(folder / "t1.nii", id="<script>alert(1)</script>", values=values, out=folder / "report")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Reporter, "measure", measure_once)
+        emad.report(folder / "t1.nii", id="<script>alert(1)</script>", values=values, out=folder / "report")
     return folder / "report"

@@ -94,11 +94,11 @@ def test_a_scan_that_cannot_be_measured_is_refused(reporter, template, spoil, ca
 
 
 @pytest.fixture(scope="module")
-def heads(reporter, real_data):
+def heads(reporter, real_data, measure_once):
     """For each whole head: its measurement, that of the head stripped, and its FreeSurfer labels."""
     found = {}
     for scan in freesurfer_scans(real_data / "freesurfer"):
-        whole, truth = reporter.measure(scan.scan()), scan.truth()
+        whole, truth = measure_once(reporter, scan.scan()), scan.truth()
         found[scan.name] = (whole, reporter.measure(Scan(stripped(whole.scan.volume, truth))), truth)
     return found
 
@@ -115,10 +115,10 @@ def test_stripping_moves_a_volume_by_3_percent_or_less(heads, head, name):
     assert bare.volumes[name] == pytest.approx(whole.volumes[name], rel=0.03)
 
 
-def test_no_good_scan_is_refused_and_manual_labels_are_matched(reporter, real_data):
+def test_no_good_scan_is_refused_and_manual_labels_are_matched(reporter, real_data, measure_once):
     scores = []
     for scan in manual_scans(real_data / "manual_labels"):
-        found, truth = reporter.measure(scan.scan()), scan.truth()
+        found, truth = measure_once(reporter, scan.scan()), scan.truth()
         assert not found.findings
         scores += [dice(found.labels.voxels == side, truth.voxels == side) for side in (17, 53)]
     assert np.mean(scores) >= 0.82

@@ -47,8 +47,8 @@ def test_real_atrophy_is_not_doubt(lopsided_report):
 
 
 @pytest.fixture(scope="module")
-def clean(reporter, real_data):
-    return reporter.measure(freesurfer_scans(real_data / "freesurfer")[1].scan())
+def clean(reporter, real_data, measure_once):
+    return measure_once(reporter, freesurfer_scans(real_data / "freesurfer")[1].scan())
 
 
 def degraded(reporter, clean, kind, sides_known=True):

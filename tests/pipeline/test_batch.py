@@ -37,11 +37,13 @@ def run(folder, table=None, **options):
 
 
 @pytest.fixture(scope="module")
-def study(tmp_path_factory, lopsided):
+def study(tmp_path_factory, lopsided, measure_once):
     folder = tmp_path_factory.mktemp("study")
     (folder / "scans").mkdir()
     nib.save(nib.Nifti1Image(lopsided.voxels, lopsided.affine), folder / "scans" / "t1.nii")
-    run(folder, TABLE)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Reporter, "measure", measure_once)
+        run(folder, TABLE)
     return folder
 
 

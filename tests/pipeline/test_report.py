@@ -129,6 +129,7 @@ def test_unknown_sides_are_named_nowhere(reporter, template):
     assert ">L<" not in html and not any(name.endswith(("left", "right")) for name in report.scan.volumes)
 
 
+@pytest.mark.usefixtures("scans_measured_once")
 def test_a_rescan_shows_no_change_and_a_fallen_score_does(lopsided_report, tmp_path):
     values = {"age": 64, "mmse": 19, "cdr": 1, "date": "2026-03-01"}
     report = emad.report(lopsided_report.parent / "t1.nii", id=ID, values=values, prior=lopsided_report, out=tmp_path)
@@ -139,6 +140,7 @@ def test_a_rescan_shows_no_change_and_a_fallen_score_does(lopsided_report, tmp_p
     assert oracle.faults(report.model_dump(mode="json")) == []
 
 
+@pytest.mark.usefixtures("scans_measured_once")
 def test_real_rescans_show_no_change(real_data, tmp_path):
     for first, second in (("1003", "1023"), ("1018", "1038")):
         scans = [real_data / "manual_labels" / f"{name}_t1.nii.gz" for name in (first, second)]
@@ -188,6 +190,7 @@ def test_a_laboratorys_cutoffs_and_new_marker_reach_the_text(tmp_path):
     assert "CSF NfL (2400 pg/mL) is raised." in text(report)
 
 
+@pytest.mark.usefixtures("scans_measured_once")
 def test_norms_from_ones_own_controls_move_the_percentiles(lopsided_report, tmp_path):
     """Among controls who all have this small left hippocampus, it is normal."""
     stored, random = json.loads((lopsided_report / "report.json").read_text(encoding="utf-8")), np.random.default_rng(0)

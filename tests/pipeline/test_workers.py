@@ -60,13 +60,16 @@ def on_one_worker(tmp_path_factory):
 
 def test_two_workers_write_the_same_bytes_though_they_are_killed(on_one_worker, tmp_path, caplog, monkeypatch):
     monkeypatch.setattr("emad.pipeline.workers.cpu_count", lambda: 2)
-    seen = []
+    seen, of_other_tests = [], multiprocessing.active_children()
+
+    def workers():
+        return [child for child in multiprocessing.active_children() if child not in of_other_tests]
 
     def kill_the_workers(outcome):
         seen.append(outcome)
         if len(seen) == 2:  # the refusal, and then the first report
-            assert len(multiprocessing.active_children()) == 2
-            for worker in multiprocessing.active_children():
+            assert len(workers()) == 2
+            for worker in workers():
                 worker.terminate()
 
     assert (run(tmp_path, workers=2, on_outcome=kill_the_workers), contents(tmp_path / "out")) == on_one_worker
@@ -75,7 +78,7 @@ def test_two_workers_write_the_same_bytes_though_they_are_killed(on_one_worker, 
         "2023-03-01",
         "2024-03-01",
     ]
-    assert multiprocessing.active_children() == []
+    assert workers() == []
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs process groups")
