@@ -128,6 +128,8 @@ def listed(text, chart, with_values, changes=()):
     if cursor.rest != ".":
         raise UnreadableError
     errors, quoted = [], [(_as_change(name, figures, changes, chart), figures) for name, figures in quoted]
+    if len({name for name, _ in quoted}) < len(quoted):
+        errors.append("an item is listed twice")
     for name, figures in quoted:
         figures, _, date = (figures or "").partition(", from ")
         item = chart.items.get(name, {})
