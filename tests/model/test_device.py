@@ -43,3 +43,15 @@ def test_work_that_runs_out_of_gpu_memory_is_done_on_the_cpu(monkeypatch):
 def test_an_unknown_device_is_refused(tmp_path):
     with pytest.raises(ModelError, match="no device named tpu"):
         emad.report(values={"mmse": 20}, device="tpu", out=tmp_path)
+
+
+def test_only_a_small_network_is_kept_to_one_thread(reporter):
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        for network, threads in ((reporter.writer.network, 1), (torch.nn.Linear(9000, 9000, device="meta"), 2)):
+            with device.one_thread_if_small(network):
+                assert torch.get_num_threads() == threads
+            assert torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(before)

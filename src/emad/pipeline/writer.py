@@ -1,6 +1,7 @@
 """Cases to their stage estimates and checked sentences."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 
@@ -20,6 +21,7 @@ from emad.language.prose import READERS
 from emad.language.reference import wordings_by_rule
 from emad.language.release import release
 from emad.model.decoding import write_reports
+from emad.model.device import one_thread_if_small
 from emad.model.estimator import Estimator
 from emad.model.folder import ModelFolder
 from emad.model.grounder import Grounder
@@ -61,8 +63,12 @@ class Writer:
     def image(self, measured: Measurement) -> np.ndarray:
         return cut(measured, self.network.config.view, self.slab_place)
 
-    @torch.inference_mode()
     def write(self, cases: Sequence[Case]) -> list[Written]:
+        with one_thread_if_small(self.network) if len(cases) == 1 else nullcontext():
+            return self._write(cases)
+
+    @torch.inference_mode()
+    def _write(self, cases: Sequence[Case]) -> list[Written]:
         assessed = [self.assess(case) for case in cases]
         prompts = self.prompts(cases, [assessment for assessment, _ in assessed])
         likely = wordings_by_rule(assessed[0][0]) if len(cases) == 1 else []
