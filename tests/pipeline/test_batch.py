@@ -202,3 +202,10 @@ def test_the_missing_half_of_a_pair_is_refused_without_its_folders_name(tmp_path
     (tmp_path / "visits.csv").write_text("id,scan\na,Smith_John/t1.hdr\n")
     (outcome,) = emad.batch(tmp_path / "visits.csv", out=tmp_path / "out")
     assert "other file of its pair" in outcome.message and "Smith" not in outcome.message
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_a_scan_with_a_short_name_does_not_garble_its_refusal(tmp_path, monkeypatch, dry_run):
+    monkeypatch.chdir(tmp_path)
+    (outcome,) = run(Path(), "id,scan,age\na,s,70\n", dry_run=dry_run)
+    assert outcome.message == "The scan in table row 2 does not exist."

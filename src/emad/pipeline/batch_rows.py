@@ -37,6 +37,11 @@ class BatchRow:
     folder: Path
     history: History = ()
 
+    @property
+    def _scan(self) -> Path | None:
+        """Absolute, so that it can be told in a message: a folder named T1 or 1 would be found in other words too."""
+        return self.row.scan.absolute() if self.row.scan else None
+
     def pending(self) -> Outcome:
         return Outcome.pending(self.row.id, self.row.date, self._name(self.folder))
 
@@ -47,7 +52,7 @@ class BatchRow:
         row = self.row
         try:
             self._job().check(self.folder)
-            scan = f"{row.scan}: {describe_scan(row.scan, row.series)}" if row.scan else "no scan"
+            scan = f"{row.scan}: {describe_scan(self._scan, row.series)}" if self._scan else "no scan"
         except Exception as error:
             return self._outcome_of(error)
         warning = f" {SHARED_SCAN.message}" if SHARED_SCAN in self.findings else ""
@@ -106,7 +111,7 @@ class BatchRow:
         if not (self.folder / JSON).exists() and any(self.folder.glob("[!.]*")):
             raise ReportError(f"{self.folder} holds files that are not a report. Move them, or choose another folder.")
         job = Job(
-            self.row.visit, self.findings, self.row.scan, self.row.series, formats=self.formats, history=self.history
+            self.row.visit, self.findings, self._scan, self.row.series, formats=self.formats, history=self.history
         )
         if "dicom" in self.formats and not job.is_dicom:
             return replace(job, formats=self.formats - {"dicom"})
@@ -117,8 +122,8 @@ class BatchRow:
 
     def _without_paths(self, message: str) -> str:
         """On one line. Exports, and the folders that hold them, are often named after the patient."""
-        if self.row.scan:
-            message = message.replace(str(self.row.scan), f"The scan in {self.row.place}")
+        if self._scan:
+            message = message.replace(str(self._scan), f"The scan in {self.row.place}")
         if self.row.id:
             message = message.replace(str(self.folder), self._name(self.folder))
         return " ".join(message.splitlines())
