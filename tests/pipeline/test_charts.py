@@ -16,7 +16,7 @@ def test_a_value_on_a_curve_has_that_curves_percentile(reporter, measured, age):
         return {item.id: item for item in imaging_evidence(volumes, True, visit, reporter.norms)}
 
     visit, volumes = Visit(age=age, sex="female"), measured.volumes
-    drawn = curves(list(rated(volumes).values()), visit, reporter.norms, volumes["icv"])
+    drawn = curves(list(rated(volumes).values()), visit, reporter.norms, volumes)
     at = drawn["hippocampus_left"].ages.index(age)
     horn = volumes["hippocampus_right"] * (100 / drawn["hippocampal_occupancy_right"].p95[at] - 1)
     items = rated(volumes | {"hippocampus_left": drawn["hippocampus_left"].p5[at], "temporal_horn_right": horn})

@@ -30,7 +30,7 @@ def centre_mm(volume: Volume) -> np.ndarray:
 def align(brain: Volume) -> Alignment:
     """Register a brain on a coarse grid, zero outside itself: first as a similarity, then as a full affine."""
     template = coarse_template()
-    fixed, moving = _to_itk(template), _to_itk(brain)
+    fixed, moving = to_itk(template), to_itk(brain)
     similarity = sitk.Similarity3DTransform()
     similarity.SetCenter(centre_mm(template).tolist())
     similarity.SetTranslation((centre_mm(brain) - centre_mm(template)).tolist())
@@ -74,7 +74,7 @@ def _register(fixed: sitk.Image, moving: sitk.Image, transform: sitk.Transform, 
     method.Execute(fixed, moving)
 
 
-def _to_itk(volume: Volume) -> sitk.Image:
+def to_itk(volume: Volume) -> sitk.Image:
     spacing = volume.grid.spacing_mm
     image = sitk.GetImageFromArray(np.ascontiguousarray(volume.voxels.T, np.float32))
     image.SetSpacing(spacing.tolist())

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from itertools import filterfalse
 from pathlib import Path
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from emad.anatomy.norms import Curve, Norms, Volumes, normed_scale
+from emad.anatomy.norms import Curve, Norms, Volumes, is_lobe, normed_scale
+from emad.anatomy.segmenters import CortexSegmenter
 from emad.core.errors import ModelError
 from emad.model.folder import ModelFolder
 
@@ -36,7 +38,7 @@ class Conversion(BaseModel):
         """
         rows = [(normed_scale(old), normed_scale(new)) for old, new in pairs]
         lines = {}
-        for name in rows[0][0]:
+        for name in filterfalse(is_lobe, rows[0][0]):
             old, new = np.array([(first[name], second[name]) for first, second in rows]).T
             slope = new.std() / old.std()
             lines[name] = Line(intercept=round(new.mean() - slope * old.mean(), 5), slope=round(slope, 5))
@@ -44,6 +46,8 @@ class Conversion(BaseModel):
         return cls(before=before, after=after, scans=len(pairs), head_size_ratio=round(ratio, 5), lines=lines)
 
     def applied(self, norms: Norms) -> Norms:
+        """The lobes' curves are not carried over."""
+        norms = norms.without_lobes()
         curves = {name: self._converted(curve, self.lines[name]) for name, curve in norms.curves.items()}
         source = f"{norms.source}, converted from an earlier segmenter"
         return norms.model_copy(update={"curves": curves, "segmenter": self.after, "source": source})
@@ -58,8 +62,13 @@ class Conversion(BaseModel):
 
 
 def read_norms(path: Path, folder: ModelFolder, segmenter: str) -> Norms:
-    """The norms in a file, on the scale of the folder's segmenter, whose checksum is `segmenter`."""
+    """The norms in a file, on the scale of the folder's segmenter, whose checksum is `segmenter`.
+
+    Lobes that another cortex segmenter measured are left out, so that the folder's are given as plain volumes.
+    """
     norms = Norms.read(path)
+    if norms.cortex and norms.cortex.segmenter != CortexSegmenter.checksum_of(folder):
+        norms = norms.without_lobes()
     if norms.segmenter == segmenter:
         return norms
     if (folder.path / "conversion.json").is_file():

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from emad.anatomy.measure import Measurement, counted
+from emad.anatomy.measure import Measurement, measures_of
 from emad.anatomy.quality import PLAUSIBLE_ML, implausible
 from emad.anatomy.segment import LABEL_TYPE
-from emad.catalogue.structures import INTRACRANIAL, PAIRED, STRUCTURES
+from emad.catalogue.structures import CORTEX, INTRACRANIAL, OTHER_BRAIN, PAIRED, REGIONS, STRUCTURES
 from emad.core.errors import ScanError
 from emad.core.evidence import Finding
 from emad.core.scan import Scan
@@ -45,11 +45,12 @@ def read_labels(path: Path, scan: Scan) -> np.ndarray:
 def with_labels(measured: Measurement, voxels: np.ndarray) -> Measurement:
     """The measurement with its volumes counted in `voxels`, and a finding that says what changed."""
     own = measured.labels.voxels
+    voxels = _with_own_cortex(voxels, own)
     if not (changed := int(np.count_nonzero(voxels != own))):
         note = Finding(severity="info", message="The mask that was given is the same as emad's own.", about="mask")
         return replace(measured, findings=(*measured.findings, note))
     labels = Volume(voxels, measured.labels.affine)
-    volumes = counted(labels)
+    volumes = measures_of(labels, measured.to_scan)
     _check_fit(voxels, own)
     for name in implausible(volumes):
         if name not in measured.doubts:  # a resected structure is rightly empty
@@ -69,6 +70,14 @@ def with_labels(measured: Measurement, voxels: np.ndarray) -> Measurement:
     )
     findings = (*measured.findings, Finding(severity="warning", message=message, about="mask"))
     return replace(measured, labels=labels, volumes=volumes, findings=findings, edited=True)
+
+
+def _with_own_cortex(voxels: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """A mask with no lobe or lesion in it, as emad 0.2 wrote them, gets emad's own within its other brain tissue."""
+    numbers = [label for name in (*CORTEX, "white_matter_lesions") for label in REGIONS[name]]
+    if np.isin(voxels, numbers).any():
+        return voxels
+    return np.where(np.isin(voxels, list(OTHER_BRAIN.values())) & np.isin(own, numbers), own, voxels)
 
 
 def _check_fit(voxels: np.ndarray, own: np.ndarray) -> None:

@@ -5,13 +5,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from emad.anatomy import quality
+from emad.anatomy.cortex import with_cortex
+from emad.anatomy.evans import evans_index
 from emad.anatomy.intensity import above_background, without_noisy_air
 from emad.anatomy.orientation import SURE, orient
 from emad.anatomy.reliability import reliability
 from emad.anatomy.segment import segment
 from emad.anatomy.segmenters import Segmenters
 from emad.catalogue import measure_and_side
-from emad.catalogue.structures import INTRACRANIAL, REGIONS, VOLUMES
+from emad.catalogue.structures import CORTEX, INTRACRANIAL, REGIONS, VOLUMES
 from emad.core.errors import ScanError
 from emad.core.evidence import Finding
 from emad.core.scan import Scan
@@ -33,7 +35,7 @@ class Measurement:
     scan: Scan
     labels: Volume  # on the scan's own grid
     to_scan: np.ndarray  # from template millimetres
-    volumes: dict[str, float]  # mL by evidence id, counted in `labels`
+    volumes: dict[str, float]  # by evidence id, read from `labels`: each volume in mL, and the Evans index
     findings: tuple[Finding, ...]
     edited: bool = False  # `labels` were corrected by the user
     doubts: dict[str, str] = field(default_factory=dict)  # by evidence id: why a volume cannot be trusted
@@ -69,6 +71,9 @@ def measure(scan: Scan, segmenters: Segmenters) -> Measurement:
         _IN_TEMPLATE_SPACE: quality.is_in_template_space(alignment.to_scan),
     }
     findings += [Finding(severity="warning", message=message) for message, applies in warnings.items() if applies]
+    if segmenters.cortex:
+        labels = with_cortex(labels, image, alignment.to_scan, segmenters.cortex)
+    volumes = measures_of(labels, alignment.to_scan)
     judged = reliability(image, found, alignment, volumes, scan.sides_known)
     on_own_grid = Volume(labels.reoriented(scan.volume.affine).voxels, scan.volume.affine)
     return Measurement(
@@ -76,10 +81,20 @@ def measure(scan: Scan, segmenters: Segmenters) -> Measurement:
     )
 
 
+def measures_of(labels: Volume, to_scan: np.ndarray) -> dict[str, float]:
+    index = evans_index(labels, to_scan)
+    return counted(labels) | ({} if index is None else {"evans_index": index})
+
+
 def counted(labels: Volume) -> dict[str, float]:
-    """Each region's voxels, in mL. A region that is not required, and that the mask lacks, is not known."""
+    """Each region's voxels, in mL. A region that is not required, and that the mask lacks, is not known.
+
+    Lesions are drawn with the cortex, so a mask that has cortex and no lesion has 0 mL of them.
+    """
     counts = np.bincount(labels.voxels[labels.voxels > 0], minlength=max(INTRACRANIAL) + 1)
     drawn = {row.id for row in VOLUMES.values() if row.required or counts[list(row.labels)].any()}
+    if drawn.intersection(CORTEX):
+        drawn.add("white_matter_lesions")
     return {
         name: int(counts[list(numbers)].sum()) * labels.grid.voxel_ml
         for name, numbers in REGIONS.items()

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import Literal
 
 import numpy as np
@@ -11,14 +12,19 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from emad.catalogue import measure_and_side
 from emad.catalogue.measure import SIDES
-from emad.catalogue.structures import IMAGING
+from emad.catalogue.structures import IMAGING, LOBES
 from emad.core.errors import ModelError
 
-Volumes = Mapping[str, float]  # mL by evidence id
+Volumes = Mapping[str, float]  # by evidence id: mL, and perhaps the Evans index
 LEAST_CONTROLS = 30
 # The least measurement error that a spread allows for, as a log ratio. One side's hippocampus differs from another
 # tool's by 7 to 8% on IXI's scans, and older people's mean lies 3% apart between its scanner and OASIS's.
 LEAST_ERROR = 0.06
+# The same for a lobe beside the rest of the cortex, and for the level of the cortex as a whole.
+LEAST_LOBE_ERROR, LEAST_LEVEL_ERROR = 0.025, 0.04
+_SIDED_LOBES = tuple(IMAGING[lobe].evidence_id(side) for lobe in LOBES for side in SIDES)
+_LEVEL_QUANTILE = 0.7  # of the eight lobes: up to five can shrink without lowering it
+_HEALTHY_LEVELS = 2  # standard deviations
 _SPAN_FOR_A_CURVE = 30  # years; over a shorter span the effect of age is a straight line
 
 
@@ -36,6 +42,21 @@ class Curve(BaseModel):
     log_spread: tuple[float, float]
 
 
+class CortexNorms(BaseModel):
+    """What the lobes' curves need besides.
+
+    A scanner makes all of the cortex look thicker or thinner. So the lobes are rated against the scan's own level: the
+    log ratio of its better preserved lobes to their expected volumes. A level too low for a healthy person is loss.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    source: str
+    segmenter: str  # the cortex segmenter's checksum
+    level_mean: float  # among the controls
+    level_spread: float
+
+
 class Norms(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -45,6 +66,7 @@ class Norms(BaseModel):
     controls: int
     ages: tuple[float, float]
     curves: dict[str, Curve]
+    cortex: CortexNorms | None = None  # with it, `curves` has the lobes
 
     @classmethod
     def read(cls, path: Path) -> "Norms":
@@ -57,31 +79,71 @@ class Norms(BaseModel):
     def fit(cls, controls: Sequence[Control], source: str, segmenter: str) -> "Norms":
         if len(controls) < LEAST_CONTROLS:
             raise ModelError(f"Norms need {LEAST_CONTROLS} controls or more, and there are {len(controls)}.")
-        ages = np.array([control.age for control in controls])
-        design = np.array([_terms(control.age, control.sex, control.volumes["icv"]) for control in controls])
-        design[:, 1:] *= np.ptp(design[:, 1:], axis=0) > 0  # controls of one sex, or one age, say nothing of its effect
+        ages, design = np.array([control.age for control in controls]), _design(controls)
         rows = [normed_scale(control.volumes) for control in controls]
-        shared = [name for name in rows[0] if all(name in row for row in rows)]
+        shared = [name for name in rows[0] if not is_lobe(name) and all(name in row for row in rows)]
         curves = {name: _fit(design, np.array([row[name] for row in rows]), np.ptp(ages)) for name in shared}
         return cls(source=source, segmenter=segmenter, controls=len(rows), ages=(ages.min(), ages.max()), curves=curves)
+
+    def with_lobes(self, controls: Sequence[Control], people: str, segmenter: str) -> "Norms":
+        """With curves for the lobes, if enough of the controls have them. `people` says who the controls are."""
+        controls = [control for control in controls if has_lobes(control.volumes)]
+        if len(controls) < LEAST_CONTROLS:
+            return self
+        design, span = _design(controls), np.ptp([control.age for control in controls])
+        rows = [normed_scale(control.volumes) for control in controls]
+        logs = {name: np.array([row[name] for row in rows]) for name in rows[0] if is_lobe(name)}
+        residuals = [logs[name] - design @ _fit(design, logs[name], span).mean for name in _SIDED_LOBES]
+        levels = np.quantile(residuals, _LEVEL_QUANTILE, axis=0)
+        curves = {name: _fit(design, values - (levels - levels.mean()), span) for name, values in logs.items()}
+        cortex = CortexNorms(
+            source=f"{len(controls)} {people}",
+            segmenter=segmenter,
+            level_mean=round(levels.mean(), 5),
+            level_spread=round(levels.std(), 5),
+        )
+        return self.model_copy(update={"curves": self.curves | curves, "cortex": cortex})
+
+    def without_lobes(self) -> "Norms":
+        curves = {name: curve for name, curve in self.curves.items() if not is_lobe(name)}
+        return self.model_copy(update={"curves": curves, "cortex": None})
+
+    def at_level_of(self, volumes: Volumes, age: float, sex: str | None) -> "Norms":
+        """These norms for one scan: the lobes' curves are moved to its level, as far as a healthy person's can lie."""
+        if not (self.cortex and has_lobes(volumes)):
+            return self.without_lobes()
+        logs = normed_scale(volumes)
+        residuals = [logs[name] - self.expected(name, age, sex, volumes["icv"])[0] for name in _SIDED_LOBES]
+        level = float(np.quantile(residuals, _LEVEL_QUANTILE)) - self.cortex.level_mean
+        level = max(level, -_HEALTHY_LEVELS * self.cortex.level_spread)
+        moved = {
+            name: Curve(mean=(curve.mean[0] + level, *curve.mean[1:]), log_spread=curve.log_spread)
+            for name, curve in self.curves.items()
+            if is_lobe(name)
+        }
+        return self.model_copy(update={"curves": self.curves | moved})
 
     def widened(self, measured: Sequence[Control]) -> "Norms":
         """With measurement error added to each spread: what healthy people measured by emad scatter by beyond it.
 
         Norms from another tool's table know neither emad's errors nor how scanners shift its volumes.
         """
-        rows = [normed_scale(control.volumes) for control in measured]
+        scores = [self.z_scores(control.volumes, control.age, control.sex) for control in measured]
         ages = np.linspace(*self.ages, 20)
         age_terms = np.array([_terms(age, None, 1500)[:2] for age in ages])
         curves = {}
         for name, curve in self.curves.items():
-            means, spreads = np.transpose([self.expected(name, c.age, c.sex, c.volumes["icv"]) for c in measured])
-            residuals = np.array([row[name] for row in rows]) - means
-            error = max(np.mean(residuals**2) - np.mean(spreads**2), LEAST_ERROR**2)  # a variance
+            spreads = [self.expected(name, each.age, each.sex, each.volumes["icv"])[1] for each in measured]
+            # By how much each control's squared residual exceeds the curve's variance.
+            excess = [(z[name] ** 2 - 1) * spread**2 for z, spread in zip(scores, spreads, strict=True) if name in z]
+            error = max(fmean(excess or [0]), (LEAST_LOBE_ERROR if is_lobe(name) else LEAST_ERROR) ** 2)  # a variance
             widened = np.log(np.exp(age_terms @ curve.log_spread) ** 2 + error) / 2
             log_spread = np.linalg.lstsq(age_terms, widened, rcond=None)[0].round(5)
             curves[name] = Curve(mean=curve.mean, log_spread=tuple(log_spread))
-        return self.model_copy(update={"curves": curves})
+        cortex = self.cortex and self.cortex.model_copy(
+            update={"level_spread": round(math.hypot(self.cortex.level_spread, LEAST_LEVEL_ERROR), 5)}
+        )
+        return self.model_copy(update={"curves": curves, "cortex": cortex})
 
     def covers(self, age: float | None) -> bool:
         return age is not None and self.ages[0] <= age <= self.ages[1]
@@ -99,9 +161,17 @@ class Norms(BaseModel):
 
     def z_scores(self, volumes: Volumes, age: float, sex: str | None) -> dict[str, float]:
         """Of the measures that both the volumes and these norms have."""
-        values = normed_scale(volumes)
-        expected = {name: self.expected(name, age, sex, volumes["icv"]) for name in values if name in self.curves}
+        values, norms = normed_scale(volumes), self.at_level_of(volumes, age, sex)
+        expected = {name: norms.expected(name, age, sex, volumes["icv"]) for name in values if name in norms.curves}
         return {name: (values[name] - mean) / spread for name, (mean, spread) in expected.items()}
+
+
+def is_lobe(evidence_id: str) -> bool:
+    return measure_and_side(evidence_id)[0] in LOBES
+
+
+def has_lobes(volumes: Volumes) -> bool:
+    return all(name in volumes for name in _SIDED_LOBES)
 
 
 def normed_scale(volumes: Volumes) -> dict[str, float]:
@@ -121,6 +191,12 @@ def normed_scale(volumes: Volumes) -> dict[str, float]:
     if "hippocampus_left" in logs:
         logs["hippocampal_asymmetry"] = logs["hippocampus_left"] - logs["hippocampus_right"]
     return logs
+
+
+def _design(controls: Sequence[Control]) -> np.ndarray:
+    design = np.array([_terms(control.age, control.sex, control.volumes["icv"]) for control in controls])
+    design[:, 1:] *= np.ptp(design[:, 1:], axis=0) > 0  # controls of one sex, or one age, say nothing of its effect
+    return design
 
 
 def _terms(age: float, sex: str | None, icv_ml: float) -> list[float]:

@@ -4,9 +4,10 @@ import numpy as np
 from scipy import ndimage
 
 from emad.anatomy.template import coarse_template
+from emad.anatomy.windows import WINDOW_STRUCTURES
 from emad.catalogue import measure_and_side
 from emad.catalogue.measure import SIDES
-from emad.catalogue.structures import BRAIN, IMAGING, PAIRED, REGIONS
+from emad.catalogue.structures import BRAIN, IMAGING, REGIONS
 from emad.core.errors import ScanError
 from emad.core.evidence import Finding
 from emad.core.scan import THICKEST_MM
@@ -58,7 +59,11 @@ def check_field_of_view(image: Volume, labels: Volume) -> None:
         area_mm2 = 1000 * labels.grid.voxel_ml / labels.grid.spacing_mm[axis]
         for end, name in zip((0, -1), names, strict=True):
             face = np.where(image.voxels.take(end, axis) > 0, labels.voxels.take(end, axis), 0)
-            cut = [structure.replace("_", " ") for structure in PAIRED if np.isin(face, REGIONS[structure]).any()]
+            cut = [
+                structure.replace("_", " ")
+                for structure in WINDOW_STRUCTURES
+                if np.isin(face, REGIONS[structure]).any()
+            ]
             if cut or np.isin(face, BRAIN).sum() * area_mm2 > CUT_MM2:
                 raise ScanError(
                     f"The field of view cuts the {cut[0] if cut else 'brain'} at the {name} of the image, so its "

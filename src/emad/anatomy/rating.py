@@ -4,7 +4,8 @@ import operator
 from collections.abc import Mapping
 from statistics import NormalDist
 
-from emad.anatomy.norms import Norms, Volumes
+from emad.anatomy.cutoffs import ImagingCutoff, imaging_cutoff
+from emad.anatomy.norms import Norms, Volumes, is_lobe
 from emad.catalogue.measure import SIDES, Direction, Side
 from emad.catalogue.structures import IMAGING, REGIONS, VOLUMES
 from emad.core.evidence import PERCENTILE_LIMITS, Evidence, Status
@@ -12,10 +13,12 @@ from emad.core.visit import Visit
 
 Doubts = Mapping[str, str]  # by evidence id: why a volume cannot be trusted, such as "motion"
 
-# Percentiles, by the direction that is worse. Eleven measures are rated, and at the usual 5th percentile a third of
+# Percentiles, by the direction that is worse. Many measures are rated, and at the usual 5th percentile a third of
 # healthy people would have one abnormal. So only the hippocampus, which decides N, keeps it.
 _LIMITS = {"low": (2.0, 10.0), "high": (98.0, 90.0), None: (1.0, 99.0)}
 _HIPPOCAMPUS_LIMITS = (5.0, 10.0)
+# An abnormal lobe counts towards N as well, and there are eight of them.
+_LOBE_LIMITS = (0.3, 2.0)
 _RULES = {
     "low": "abnormal at percentile {:g} or lower, borderline up to {:g}",
     "high": "abnormal at percentile {:g} or higher, borderline from {:g}",
@@ -37,18 +40,24 @@ def imaging_evidence(
     items += [_occupancy(side, volumes) for side in sides]
     if sides_known:
         items.append(_asymmetry(volumes))
-    z_scores = norms.z_scores(volumes, visit.age, visit.sex) if visit.age and norms.covers(visit.age) else {}
+    if "evans_index" in volumes:
+        items.append(_evans_index(volumes, sides))
+    age = visit.age if norms.covers(visit.age) else None
+    z_scores = norms.z_scores(volumes, age, visit.sex) if age else {}
 
     def judged(item: Evidence) -> Evidence:
         for name in (item.id, *item.derived_from):  # a ratio is in doubt if either of its volumes is
             if cause := (doubts or {}).get(name):
                 why = f"the measurement is in doubt because of {cause}"
                 return item.model_copy(update={"doubt": cause, "cutoff": why})
-        if not IMAGING[item.measure].normed:
+        cutoff = imaging_cutoff(item.measure, age or 0, visit.sex)
+        if not (IMAGING[item.measure].normed or cutoff):
             return item
-        if not z_scores:
+        if not age:
             why = f"the norms need an age from {norms.ages[0]:g} to {norms.ages[1]:g}"
             return item.model_copy(update={"cutoff": why})
+        if cutoff:
+            return _rated_by_cutoff(item, cutoff)
         if item.id not in z_scores:
             return item.model_copy(update={"cutoff": "the norms do not cover this measure"})
         return _rated(item, z_scores[item.id], norms)
@@ -71,6 +80,11 @@ def _asymmetry(volumes: Volumes) -> Evidence:
     parts = tuple(IMAGING["hippocampus"].evidence_id(side) for side in SIDES)
     left, right = (volumes[name] for name in parts)
     return _item("hippocampal_asymmetry", None, _percent(left - right, (left + right) / 2), parts)
+
+
+def _evans_index(volumes: Volumes, sides: tuple[Side | None, ...]) -> Evidence:
+    ventricles = tuple(IMAGING["lateral_ventricle"].evidence_id(side) for side in sides)
+    return _item("evans_index", None, round(volumes["evans_index"], 2), ventricles)
 
 
 def _percent(part: float, whole: float) -> float:
@@ -96,11 +110,19 @@ def _rated(item: Evidence, z_score: float, norms: Norms) -> Evidence:
     exact = 100 * NormalDist().cdf(z_score)
     percentile = min(max(round(exact, 0 if 1 <= exact <= 99 else 1), PERCENTILE_LIMITS[0]), PERCENTILE_LIMITS[1])
     worse = IMAGING[item.measure].worse
-    limits = _HIPPOCAMPUS_LIMITS if item.marker == "N" else _LIMITS[worse]
+    limits = _HIPPOCAMPUS_LIMITS if item.marker == "N" else _LOBE_LIMITS if is_lobe(item.id) else _LIMITS[worse]
+    source = norms.cortex.source if norms.cortex and is_lobe(item.id) else norms.source
     status = _status(percentile, worse, limits)
     direction = None if status == "normal" else "low" if percentile < 50 else "high"
     rating = {"percentile": percentile, "status": status, "direction": direction, "limits": limits}
-    return item.model_copy(update=rating | {"cutoff": _RULES[worse].format(*limits), "cutoff_source": norms.source})
+    return item.model_copy(update=rating | {"cutoff": _RULES[worse].format(*limits), "cutoff_source": source})
+
+
+def _rated_by_cutoff(item: Evidence, cutoff: ImagingCutoff) -> Evidence:
+    value, (abnormal, borderline) = float(item.value), cutoff.limits
+    status = "abnormal" if value > abnormal else "borderline" if value > borderline else "normal"
+    rating = {"status": status, "direction": None if status == "normal" else "high", "limits": cutoff.limits}
+    return item.model_copy(update=rating | {"cutoff": cutoff.rule, "cutoff_source": cutoff.source})
 
 
 def _status(percentile: float, worse: Direction | None, limits: tuple[float, float]) -> Status:

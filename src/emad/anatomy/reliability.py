@@ -11,8 +11,9 @@ from emad.anatomy.align import Alignment
 from emad.anatomy.quality import COARSE_MM, implausible
 from emad.anatomy.segment import Segmentation
 from emad.anatomy.windows import WINDOW_STRUCTURES
+from emad.catalogue import measure_and_side
 from emad.catalogue.measure import SIDES, Side
-from emad.catalogue.structures import REGIONS, STRUCTURES
+from emad.catalogue.structures import CORTEX, REGIONS, STRUCTURES
 from emad.core.evidence import Finding
 from emad.core.volume import Volume
 
@@ -34,6 +35,9 @@ THICK_SLICES_NAMED, NOISE_NAMED, SIGNAL_LOSS_NAMED = 0.45, 0.2, 0.65
 
 _LESION = "a lesion or signal loss"  # a dark patch of either kind looks much the same
 _TEMPORAL = ("hippocampus", "amygdala", "temporal_horn")
+_WHOLE_BRAIN = (*CORTEX, "white_matter_lesions")  # measured throughout the brain, so that damage anywhere bears on them
+_NAMES = {"frontal_cortex": "cortex", "white_matter_lesions": "white-matter lesions"}
+_NAMES |= {"brain": "whole brain", "icv": "head size"}
 # Each side of each structure, by evidence id, with the structure's own id.
 _SIDED = {STRUCTURES[structure].evidence_id(side): structure for structure in WINDOW_STRUCTURES for side in SIDES}
 
@@ -67,6 +71,8 @@ def reliability(
         doubts = _with_neighbours(dict.fromkeys(unsure, cause)) | doubts
     if local:
         doubts["brain"] = next(iter(local.values()))
+    if cause := doubts.get("brain") or (_LESION if lesions else None):
+        doubts |= {name: cause for name in volumes if measure_and_side(name)[0] in _WHOLE_BRAIN}
     if cause := _head_size_doubt(image, labels, shading, alignment):
         doubts = dict.fromkeys(volumes, cause) | local  # every percentile rests on head size
     for structure in WINDOW_STRUCTURES:
@@ -185,5 +191,5 @@ def _doubt_message(cause: str, doubts: dict[str, str], sides_known: bool) -> str
         if sides := [side for side in SIDES if doubts.get(f"{structure}_{side}") == cause]:
             words = structure.replace("_", " ")
             names.append(f"{' and '.join(sides)} {words}" if sides_known else words)
-    names += [words for name, words in (("brain", "whole brain"), ("icv", "head size")) if doubts.get(name) == cause]
+    names += [words for name, words in _NAMES.items() if doubts.get(name) == cause]
     return f"Because of {cause}, these volumes are in doubt and are not rated or compared: {', '.join(names)}."

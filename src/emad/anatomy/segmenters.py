@@ -1,4 +1,4 @@
-"""The two trained segmenters, asked for regions by their evidence text."""
+"""The trained segmenters, asked for regions by their evidence text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from emad.anatomy.windows import HEAD_REGIONS, WINDOW_STRUCTURES, WINDOWS, normalised
+from emad.anatomy.windows import (
+    HEAD_REGIONS,
+    HEMISPHERE_REGIONS,
+    HEMISPHERES,
+    TISSUES,
+    WINDOW_STRUCTURES,
+    WINDOWS,
+    hemisphere_places,
+    normalised,
+)
 from emad.anatomy.wordings import plain_wording
 from emad.core.volume import Volume
 from emad.model.device import for_inference
@@ -15,14 +24,47 @@ from emad.model.segmenter import Segmenter, SegmenterConfig
 
 
 @dataclass(frozen=True)
-class Segmenters:
-    head: Segmenter  # the whole head at 3 mm
-    structures: Segmenter  # windows at about 1 mm
+class CortexSegmenter:
+    """It has its own checksum, since no volume of the other two segmenters depends on it."""
+
+    network: Segmenter  # a hemisphere at 1.5 mm
     checksum: str
 
     @classmethod
+    def load(cls, folder: ModelFolder) -> "CortexSegmenter | None":
+        checksum = cls.checksum_of(folder)
+        return cls(_load(folder, "cortex"), checksum) if checksum else None
+
+    @staticmethod
+    def checksum_of(folder: ModelFolder) -> str | None:
+        """None for a model folder without this part."""
+        return folder.checksum("cortex.safetensors", "cortex.json") if any(folder.path.glob("cortex.*")) else None
+
+    def in_hemisphere(self, image: Volume, number: int) -> dict[str, Volume]:
+        """The share of each voxel of a hemisphere's window that is each of `HEMISPHERE_REGIONS`."""
+        side = HEMISPHERES[number].side
+        texts = [plain_wording(region, None if region in TISSUES else side) for region in HEMISPHERE_REGIONS]
+        return dict(zip(HEMISPHERE_REGIONS, self.masks(image, number, texts), strict=True))
+
+    def masks(self, image: Volume, number: int, texts: Sequence[str]) -> list[Volume]:
+        return _masks(self.network, image, number, texts, hemisphere_places())
+
+
+@dataclass(frozen=True)
+class Segmenters:
+    head: Segmenter  # the whole head at 3 mm
+    structures: Segmenter  # windows at about 1 mm
+    checksum: str  # of these two
+    cortex: CortexSegmenter | None
+
+    @classmethod
     def load(cls, folder: ModelFolder) -> "Segmenters":
-        return cls(_load(folder, "head"), _load(folder, "structures"), cls.checksum_of(folder))
+        head, structures = _load(folder, "head"), _load(folder, "structures")
+        return cls(head, structures, cls.checksum_of(folder), CortexSegmenter.load(folder))
+
+    @property
+    def cortex_checksum(self) -> str | None:
+        return self.cortex.checksum if self.cortex else None
 
     @staticmethod
     def checksum_of(folder: ModelFolder) -> str:
@@ -47,7 +89,10 @@ def _load(folder: ModelFolder, part: str) -> Segmenter:
 
 
 @torch.inference_mode()
-def _masks(network: Segmenter, image: Volume, window: int, texts: Sequence[str]) -> list[Volume]:
-    voxels = torch.from_numpy(normalised(image.voxels).astype(np.float32)).to(next(network.parameters()).device)
-    logits = network(voxels[None, None], torch.tensor([window], device=voxels.device), [texts])[0]
+def _masks(
+    network: Segmenter, image: Volume, window: int, texts: Sequence[str], places: np.ndarray | None = None
+) -> list[Volume]:
+    channels = np.stack([normalised(image.voxels), *(() if places is None else places)], dtype=np.float32)
+    voxels = torch.from_numpy(channels).to(next(network.parameters()).device)
+    logits = network(voxels[None], torch.tensor([window], device=voxels.device), [texts])[0]
     return [Volume(mask, image.affine) for mask in logits.sigmoid().cpu().numpy()]

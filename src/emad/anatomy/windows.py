@@ -1,4 +1,4 @@
-"""Where the two segmenters look, and how an image is scaled for them."""
+"""Where the segmenters look, and how an image is scaled for them."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from emad.catalogue.measure import SIDES, Side
-from emad.catalogue.structures import PAIRED
+from emad.catalogue.structures import LOBES, PAIRED
 from emad.core.volume import Grid, Volume
 
 HEAD_SHAPE = (64, 72, 64)
@@ -14,6 +14,13 @@ HEAD_SPACING_MM = 3.0
 HEAD_REGIONS = ("brain", "icv", "lesion")
 TEMPLATE_CENTRE_MM = np.array([0.0, -18.0, 5.0])
 WINDOW_SHAPE = (48, 72, 48)
+HEMISPHERE_SHAPE = (56, 128, 96)
+HEMISPHERE_SPACING_MM = 1.5
+# The lobes and `other_cortex` divide the cortex between them. That is the cingulate, the insula, and whatever the
+# window shows of the other hemisphere. The entorhinal cortex is a part of the temporal.
+PARCELS = (*LOBES, "other_cortex", "entorhinal_cortex")
+TISSUES = ("cortex", "white_matter", "white_matter_lesions")  # of either hemisphere
+HEMISPHERE_REGIONS = (*TISSUES, *PARCELS)
 
 
 @dataclass(frozen=True)
@@ -30,10 +37,17 @@ class Window:
         return image.averaged(grid) if image.grid.spacing_mm.max() < 0.85 else image.resampled(grid)
 
 
-def _window(side: Side, structures: tuple[str, ...], centre: list[float], spacing_mm: float, pitch: float) -> Window:
+def _window(
+    side: Side,
+    structures: tuple[str, ...],
+    centre: list[float],
+    spacing_mm: float,
+    pitch: float,
+    shape: tuple[int, ...] = WINDOW_SHAPE,
+) -> Window:
     axes = Rotation.from_euler("x", pitch, degrees=True).as_matrix() * spacing_mm
     mirror = np.diag([-1.0 if side == "left" else 1.0, 1, 1, 1])
-    return Window(side, structures, Grid.around(np.array(centre), WINDOW_SHAPE, axes).moved(mirror))
+    return Window(side, structures, Grid.around(np.array(centre), shape, axes).moved(mirror))
 
 
 WINDOWS = tuple(
@@ -49,6 +63,15 @@ WINDOWS = tuple(
 WINDOW_STRUCTURES = {
     name: labels for name, labels in PAIRED.items() if any(name in window.structures for window in WINDOWS)
 }
+HEMISPHERES = tuple(
+    _window(side, HEMISPHERE_REGIONS, [34, -16, 14], HEMISPHERE_SPACING_MM, 0, HEMISPHERE_SHAPE) for side in SIDES
+)
+
+
+def hemisphere_places() -> np.ndarray:
+    """(3, X, Y, Z): each voxel's place in a hemisphere's window, from -1 to 1 along each axis."""
+    axes = [np.linspace(-1, 1, size, dtype=np.float32) for size in HEMISPHERE_SHAPE]
+    return np.stack(np.meshgrid(*axes, indexing="ij"))
 
 
 def head_grid(centre_mm: np.ndarray) -> Grid:

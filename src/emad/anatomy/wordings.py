@@ -13,6 +13,15 @@ _NAMES = {
     "brain": ("brain", "whole brain", "brain tissue", "parenchyma"),
     "icv": ("intracranial volume", "head size", "cranial cavity", "icv"),
     "lesion": ("lesion", "focal lesion", "mass", "resection"),
+    "cortex": ("cortex", "cerebral cortex", "cortical grey matter", "cortical ribbon"),
+    "white_matter": ("white matter", "cerebral white matter"),
+    "white_matter_lesions": ("white matter lesions", "white matter hypointensities", "leukoaraiosis", "lesions"),
+    "frontal_cortex": ("frontal cortex", "frontal lobe", "frontal", "frontal grey matter"),
+    "temporal_cortex": ("temporal cortex", "temporal lobe", "temporal", "temporal grey matter"),
+    "parietal_cortex": ("parietal cortex", "parietal lobe", "parietal", "parietal grey matter"),
+    "occipital_cortex": ("occipital cortex", "occipital lobe", "occipital", "occipital grey matter"),
+    "entorhinal_cortex": ("entorhinal cortex", "entorhinal area", "entorhinal"),
+    "other_cortex": ("other cortex", "cingulate and insula"),
 }
 _FRAMES = ("{side} {name}", "{name} {side}", "the {side} {name} volume", "{name} on the {side}", "{side} sided {name}")
 _COMMENTS = ("is small", "is enlarged", "is normal", "atrophy", "measures ml", "size at the percentile")

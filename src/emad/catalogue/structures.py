@@ -77,7 +77,7 @@ _STRUCTURES = (
     ),
     Structure(
         id="entorhinal_cortex", name="Entorhinal cortex", phrase="entorhinal cortex", plural="entorhinal cortices",
-        worse="low", labels=(1006, 2006), is_brain=True,
+        worse="low", normed=False, labels=(1006, 2006), is_brain=True,
         snomed=("3937002", "Entorhinal Cortex"), colour=(255, 140, 30), colour_name="orange",
         prose=("entorhinal(?: cort(?:ex|ices|ical))?(?: volumes?)?",),
     ),

@@ -4,14 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from emad.catalogue.measure import SIDES
-from emad.cohorts.labelled_scans import MANUAL_LABELS, study_rows
+from emad.cohorts.labelled_scans import MANUAL_CORTEX, MANUAL_LABELS, LabelledScan, study_rows
 
 STUDY = "IXI"
-_COLUMNS = {"icv": "702", "brain": "701"} | {
-    f"{structure}_{side}": str(number)
+# By evidence id: the columns that add up to it.
+_COLUMNS = {"icv": [702], "brain": [701]} | {
+    f"{structure}_{side}": [number]
     for structure, numbers in MANUAL_LABELS.items()
     for side, number in zip(SIDES, numbers, strict=True)
 }
+_COLUMNS |= {f"{region}_{side}": parcels for (region, side), parcels in MANUAL_CORTEX.items()}
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,18 @@ def read_people(folder: Path) -> dict[str, Person]:
         name: Person(
             age=float(row["age"]),
             sex={"F": "female", "M": "male"}[row["sex"]],
-            table_ml={key: float(row[column]) / 1000 for key, column in _COLUMNS.items()} if name in tabled else None,
+            table_ml=_volumes_ml(row) if name in tabled else None,
             scan=folder / "scans" / f"{name}_t1.nii.gz" if name in scanned else None,
         )
         for name, row in sorted((scanned | tabled).items())
     }
+
+
+def labelled_scan(scan: Path) -> LabelledScan:
+    """With DLMUSE's labels."""
+    name = scan.name.partition("_")[0]
+    return LabelledScan(name, scan, scan.with_name(f"{name}_labels.nii.gz"), name)
+
+
+def _volumes_ml(row: dict[str, str]) -> dict[str, float]:
+    return {name: sum(float(row[str(column)]) for column in columns) / 1000 for name, columns in _COLUMNS.items()}

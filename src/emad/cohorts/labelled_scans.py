@@ -19,6 +19,20 @@ MANUAL_LABELS = {
     "temporal_horn": (50, 49),
     "lateral_ventricle": (52, 51),
 }
+WHITE_MATTER = {2: 45, 41: 44}  # FreeSurfer's numbers, and the manual labels'
+# The right side's parcels. The left's are higher by one.
+_MANUAL_PARCELS = {
+    "frontal_cortex": (104, 112, 118, 120, 124, 136, 140, 142, 146, 150, 152, 162, 164, 178, 182, 186, 190, 192, 204),
+    "temporal_cortex": (116, 122, 132, 154, 170, 180, 184, 200, 202, 206),
+    "parietal_cortex": (106, 148, 168, 174, 176, 194, 198),
+    "occipital_cortex": (108, 114, 128, 134, 144, 156, 160, 196),
+    "entorhinal_cortex": (116,),  # last, since it is a part of the temporal lobe
+}
+MANUAL_CORTEX = {
+    (region, side): [number + (side == "left") for number in numbers]
+    for region, numbers in _MANUAL_PARCELS.items()
+    for side in SIDES
+}
 
 
 @dataclass(frozen=True)
@@ -26,7 +40,7 @@ class LabelledScan:
     name: str
     image: Path
     labels: Path
-    session: str | None = None  # OASIS's id, such as OAS1_0061_MR1; these scans have manual label numbers
+    session: str | None = None  # OASIS's id, such as OAS1_0061_MR1, or IXI's; these scans have the manual numbers
 
     def scan(self) -> Scan:
         return read_scan(self.image)
@@ -37,9 +51,12 @@ class LabelledScan:
         labels = volume.voxels.astype(np.int16)
         if self.session is None:
             return Volume(labels, volume.affine)
-        table = np.zeros(labels.max() + 1, np.int16)
+        table = np.zeros(256, np.int16)
         for structure, numbers in MANUAL_LABELS.items():
             table[list(numbers)] = [PAIRED[structure][side] for side in SIDES]
+        table[list(WHITE_MATTER.values())] = list(WHITE_MATTER)
+        for (region, side), parcels in MANUAL_CORTEX.items():
+            table[parcels] = PAIRED[region][side]
         return Volume(table[labels], volume.affine)
 
 

@@ -17,7 +17,7 @@ import torch
 from pydantic import BaseModel, ValidationError
 
 from emad.anatomy.measure import measure
-from emad.anatomy.segmenters import Segmenters
+from emad.anatomy.segmenters import CortexSegmenter, Segmenters
 from emad.anatomy.slab import SlabPlace
 from emad.anatomy.views import cut
 from emad.core.errors import EmadError, ModelError, ScanError
@@ -50,7 +50,13 @@ def prepare_scans(
     sources: Iterable[Source], model: ModelFolder, folder: Path, workers: int
 ) -> dict[Source, Prepared | str]:
     """Each scan's result, or why it was refused. `folder` caches the results for the same files and model."""
-    identity = (version("emad"), _segmenters(model).checksum, model.checksum("head.json", "slab.json"))
+    segmenters = _segmenters(model)
+    identity = (
+        version("emad"),
+        segmenters.checksum,
+        segmenters.cortex_checksum,
+        model.checksum("head.json", "slab.json"),
+    )
     stems = {source: folder / _cache_key(source, identity) for source in sources}
     results: dict[Source, Prepared | str] = {source: done for source in stems if (done := _cached(stems[source]))}
     waiting = {source: stem for source, stem in stems.items() if source not in results}
@@ -119,10 +125,10 @@ def _cache_key(source: Source, identity: object) -> str:
 
 
 def _segmenters(model: ModelFolder) -> Segmenters:
-    return _loaded(model, model.checksum("head.safetensors", "structures.safetensors"))
+    return _loaded(model, Segmenters.checksum_of(model), CortexSegmenter.checksum_of(model))
 
 
 @cache
-def _loaded(model: ModelFolder, checksum: str) -> Segmenters:
-    """Loaded once in each process. `checksum` keeps the cache from serving a folder that has been trained since."""
+def _loaded(model: ModelFolder, *checksums: str | None) -> Segmenters:
+    """Loaded once in each process. `checksums` keep the cache from serving a folder that has been trained since."""
     return Segmenters.load(model)

@@ -110,6 +110,7 @@ class Provenance(_Record):
     model: str  # checksum of the network that wrote the text
     reader: ReaderName = "closed"  # which reader checked the sentences that the network wrote
     segmenter: str | None = None  # checksum; volumes compare only between reports with the same one
+    cortex_segmenter: str | None = None  # the same for the lobes and white-matter lesions
     norms: str | None = None
     scan: str | None = None  # checksum of its voxels
     inputs: str | None = None  # checksum of the scan, the values and the settings

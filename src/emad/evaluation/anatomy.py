@@ -7,6 +7,7 @@ from emad.anatomy.segmenters import Segmenters
 from emad.core.errors import ModelError
 from emad.evaluation.accuracy import accuracy
 from emad.evaluation.atrophy import atrophy
+from emad.evaluation.cortex import cortex
 from emad.evaluation.degraded import degraded, repeatability
 from emad.evaluation.healthy import healthy
 from emad.evaluation.robustness import robustness
@@ -16,6 +17,7 @@ from emad.model.folder import ModelFolder
 
 PARTS = {
     "accuracy": accuracy,
+    "cortex": cortex,
     "repeatability": repeatability,
     "healthy": healthy,
     "degraded": degraded,

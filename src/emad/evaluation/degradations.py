@@ -10,7 +10,7 @@ from scipy import fft, ndimage
 from scipy.spatial.transform import Rotation
 
 from emad.anatomy.measure import Measurement
-from emad.catalogue.structures import BRAIN, OTHER_BRAIN, OTHER_CSF, PAIRED, REGIONS
+from emad.catalogue.structures import BRAIN, OTHER_CSF, PAIRED, REGIONS
 from emad.core.volume import Grid, Volume
 
 _MARGIN_MM = 20  # of scalp and air, kept around the skull's cavity
@@ -40,7 +40,7 @@ class Head:
         return float(np.quantile(self.image.voxels[self.mask(*BRAIN)], 0.85))
 
     def mask(self, *numbers: int) -> np.ndarray:
-        return np.isin(np.arange(256), numbers)[self.labels]
+        return np.isin(self.labels, numbers)
 
     def with_voxels(self, voxels: np.ndarray) -> Volume:
         return Volume(voxels.astype(np.float32), self.image.affine)
@@ -114,7 +114,11 @@ def noise(head: Head, random: np.random.Generator, share: float) -> Volume:
 def white_matter_lesions(head: Head, random: np.random.Generator) -> Volume:
     """White matter within about a centimetre of the ventricles becomes as dark as cortex, or darker."""
     ventricles = head.smoothed(head.mask(*REGIONS["lateral_ventricle"]), 5)
-    white = head.mask(*OTHER_BRAIN.values()) & (head.image.voxels > 0.85 * head.white)
+    white = (
+        head.mask(*BRAIN)
+        & ~head.mask(*REGIONS["hippocampus"], *REGIONS["amygdala"])
+        & (head.image.voxels > 0.85 * head.white)
+    )
     diseased = head.smoothed(white & (ventricles > random.uniform(0.003, 0.02)), 1)
     return head.with_voxels(head.image.voxels * (1 - random.uniform(0.35, 0.55) * diseased))
 

@@ -22,6 +22,7 @@ class SegmenterConfig(BaseModel):
     vocabulary: tuple[str, ...] = ()
     thresholds: dict[str, float] = {}  # by structure: the probability at which its outline is drawn; by default ½
     volume_shares: dict[str, float] = {}  # in place of a threshold: the outline holds this share of Σ probability
+    position_frequencies: int = 0  # above 0, the encoder is also told each voxel's place in the window
     fixed_masks: int = 0  # above 0 gives the paper's ablation: no text, and this many output channels
 
 
@@ -35,6 +36,12 @@ def convolution(before: int, after: int, stride: int = 1) -> nn.Sequential:
 
 def resized(features: Tensor, like: Tensor) -> Tensor:
     return functional.interpolate(features, like.shape[2:], mode="trilinear")
+
+
+def fourier_features(places: Tensor, frequencies: int) -> Tensor:
+    """(B, 3, X, Y, Z) -> (B, 6 × frequencies, X, Y, Z): sines and cosines of 1, 2, ... half turns across the window."""
+    angles = torch.cat([places * (torch.pi / 2 * number) for number in range(1, frequencies + 1)], 1)
+    return torch.cat([angles.sin(), angles.cos()], 1)
 
 
 class DecoderBlock(nn.Module):
@@ -74,6 +81,8 @@ class Segmenter(nn.Module):
             nn.Sequential(convolution(before, after, 2), MixBlock(after, reduction))
             for before, after, reduction in ((half, quarter, 4), (quarter, eighth, 2), (eighth, sixteenth, 1))
         )
+        if config.position_frequencies:
+            self.position = nn.Conv3d(6 * config.position_frequencies, quarter, 1)
         self.from_sixteenth = nn.Conv3d(sixteenth, eighth, 1)
         self.from_eighth = nn.Conv3d(eighth, quarter, 1)
         self.merge_quarter = convolution(quarter, quarter)
@@ -93,7 +102,10 @@ class Segmenter(nn.Module):
         self.to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
 
     def forward(self, images: Tensor, windows: Tensor, texts: Sequence[Sequence[str]]) -> Tensor:
-        """images (B, 1, X, Y, Z), window numbers (B,), Q texts for each image -> logits (B, Q, X, Y, Z)."""
+        """images (B, C, X, Y, Z), window numbers (B,), Q texts for each image -> logits (B, Q, X, Y, Z).
+
+        The first channel is the image. With `position_frequencies`, three more hold each voxel's place, from -1 to 1.
+        """
         tokens, detail = self.encode(images)
         tokens = tokens + self.window_embedding(windows)[:, :, None, None, None]
         shape, batch = tokens.shape[2:], len(images)
@@ -110,10 +122,13 @@ class Segmenter(nn.Module):
         return fine + resized(coarse.contiguous(), detail)
 
     def encode(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        """(B, 1, X, Y, Z) -> features at stride 8, and at full resolution."""
-        full = self.stem(images.contiguous(memory_format=torch.channels_last_3d))
+        """(B, C, X, Y, Z) -> features at stride 8, and at full resolution."""
+        full = self.stem(images[:, :1].contiguous(memory_format=torch.channels_last_3d))
         half = self.to_half(full)
         quarter = self.stages[0](half)
+        if self.config.position_frequencies:
+            places = images[:, 1:, ::4, ::4, ::4]
+            quarter = quarter + self.position(fourier_features(places, self.config.position_frequencies))
         eighth = self.stages[1](quarter)
         eighth = eighth + resized(self.from_sixteenth(self.stages[2](eighth)), eighth)
         quarter = self.merge_quarter(quarter + resized(self.from_eighth(eighth), quarter))

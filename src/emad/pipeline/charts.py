@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from emad.anatomy.norms import Norms
+from emad.anatomy.norms import Norms, Volumes, is_lobe
 from emad.catalogue import MEASURES
 from emad.catalogue.measure import Number
 from emad.catalogue.variables import VARIABLES
@@ -21,10 +21,11 @@ from emad.pipeline.history import with_comparable_scans
 CURVE_YEARS = 40
 
 
-def curves(evidence: Sequence[Evidence], visit: Visit, norms: Norms, icv_ml: float) -> dict[str, Centiles]:
+def curves(evidence: Sequence[Evidence], visit: Visit, norms: Norms, volumes: Volumes) -> dict[str, Centiles]:
     """For each measure with a percentile, over the years around the person's age that the norms cover."""
     if visit.age is None:
         return {}
+    norms, icv_ml = norms.at_level_of(volumes, visit.age, visit.sex), volumes["icv"]
     last = min(max(visit.age + CURVE_YEARS / 2, norms.ages[0] + CURVE_YEARS), norms.ages[1])
     ages = np.linspace(max(last - CURVE_YEARS, norms.ages[0]), last, 9).round(1).tolist()
 
@@ -91,6 +92,8 @@ def courses(history: History, items: Items, visit: Visit, norms: Norms, segmente
 
 
 def _is_plotted(item: Evidence) -> bool:
+    if is_lobe(item.id):  # its volume moves with the scanner, and its norms with each scan
+        return False
     if item.group == "imaging":
         return bool(item.labels) and not item.doubt and bool(item.percentile is not None or noise_of(item))
     is_score = item.group in ("cognition", "function", "behaviour") and not isinstance(item.value, str)

@@ -23,9 +23,12 @@ def fit_norms(reports: Sequence[str | PathLike[str]], out: str | PathLike[str]) 
     read = _one_for_each_person(read)
     controls = [_control(report, folder) for folder, report in read.items()]
     segmenters = {str(report.provenance.segmenter) for report in read.values()}
-    if len(segmenters) != 1:
+    of_cortex = {report.provenance.cortex_segmenter for report in read.values()} - {None}
+    if len(segmenters) != 1 or len(of_cortex) > 1:
         raise ReportError("The reports must all have been measured by one segmenter. Run them again with one model.")
     norms = Norms.fit(controls, f"{len(controls)} local controls", segmenters.pop())
+    if of_cortex:
+        norms = norms.with_lobes(controls, "local controls", str(of_cortex.pop()))
     Path(out).parent.mkdir(parents=True, exist_ok=True)
     Path(out).write_text(norms.model_dump_json(indent=1) + "\n", encoding="utf-8")
     return norms

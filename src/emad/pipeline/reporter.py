@@ -9,7 +9,7 @@ from pathlib import Path
 from emad.anatomy.conversion import read_norms
 from emad.anatomy.measure import Measurement, measure
 from emad.anatomy.norms import Norms
-from emad.anatomy.segmenters import Segmenters
+from emad.anatomy.segmenters import CortexSegmenter, Segmenters
 from emad.case import Case, evidence_of
 from emad.clinical.carrying import earlier_results, with_earlier_impairment, with_lasting_values
 from emad.clinical.change import IMPLAUSIBLE_CHANGE, changes, implausible_volumes
@@ -47,6 +47,15 @@ class Reporter:
         return Segmenters.checksum_of(self.folder)
 
     @cached_property
+    def cortex_checksum(self) -> str | None:
+        return CortexSegmenter.checksum_of(self.folder)
+
+    @property
+    def measuring_checksum(self) -> str:
+        """Of all the segmenters."""
+        return self.segmenter_checksum + (self.cortex_checksum or "")
+
+    @cached_property
     def writer(self) -> Writer:
         return Writer.load(self.folder)
 
@@ -58,7 +67,7 @@ class Reporter:
     @cached_property
     def identity(self) -> str:
         """All that decides a report besides its scan and its values."""
-        weights = (self.segmenter_checksum, self.writer.checksum)
+        weights = (self.measuring_checksum, self.writer.checksum)
         return repr((version("emad"), weights, self.norms, self.cutoffs, self.framework))
 
     def measure(self, scan: Scan) -> Measurement:
@@ -87,7 +96,7 @@ class Reporter:
         of_history = history_findings(visit, items, implausible) if history else ()
         report = self.assembled(visit, written, [*findings, *of_scan, *warnings, *of_history])
         charts = Charts(
-            curves=curves(evidence, visit, self.norms, measured.volumes["icv"]) if measured else {},
+            curves=curves(evidence, visit, self.norms, measured.volumes) if measured else {},
             scales=scales(evidence),
             trends=trends(items, visit.date),
             courses=courses(comparable, items, visit, self.norms, self.segmenter_checksum),
@@ -146,6 +155,7 @@ class Reporter:
                 model=self.writer.checksum,
                 reader=self.writer.network.config.reader,
                 segmenter=segmenter,
+                cortex_segmenter=segmenter and self.cortex_checksum,
                 norms=norms,
             ),
         )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from emad.anatomy.measure import Measurement
-from emad.catalogue.structures import VOLUMES
+from emad.catalogue.structures import REGIONS, VOLUMES
 from emad.core.evidence import Finding
 from emad.core.report import ScanSummary, Share
 from emad.core.visit import Visit
@@ -26,6 +26,6 @@ def scan_summary(measured: Measurement, findings: Sequence[Finding]) -> ScanSumm
         volumes={
             name: Share(volume_ml=round(volume, 2), percent_of_icv=round(100 * volume / measured.volumes["icv"], 3))
             for name, volume in measured.volumes.items()
-            if measured.scan.sides_known or name in VOLUMES  # the totals
+            if name in (REGIONS if measured.scan.sides_known else VOLUMES)  # the latter has the totals only
         },
     )

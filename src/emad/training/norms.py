@@ -29,6 +29,7 @@ class Measured(BaseModel):
     """The whole scans' volumes by session or person, kept so that other folds need not measure them again."""
 
     segmenter: str
+    cortex_segmenter: str | None = None
     volumes_ml: dict[str, dict[str, float]]
 
 
@@ -52,7 +53,8 @@ def _fit(run: Run) -> None:
         )
         run.folder.write("norms", shipped)
     else:
-        run.folder.write("norms", norms_of(people.records, ixi_people, measured, segmenters.checksum))
+        norms = norms_of(people.records, ixi_people, measured, segmenters.checksum, segmenters.cortex_checksum or "")
+        run.folder.write("norms", norms)
 
 
 def scaling_of(people: Mapping[str, Record], measured: Mapping[str, Volumes]) -> Scaling:
@@ -63,7 +65,11 @@ def scaling_of(people: Mapping[str, Record], measured: Mapping[str, Volumes]) ->
 
 
 def norms_of(
-    records: Iterable[Record], ixi_people: Mapping[str, ixi.Person], measured: Mapping[str, Volumes], segmenter: str
+    records: Iterable[Record],
+    ixi_people: Mapping[str, ixi.Person],
+    measured: Mapping[str, Volumes],
+    segmenter: str,
+    cortex_segmenter: str = "",
 ) -> Norms:
     """The curves are fitted to every control's volumes, which mostly come from other tools' tables.
 
@@ -74,11 +80,17 @@ def norms_of(
     visits = {str(record.visit.id): record.visit for record in usable}
     scanned = [Control(visit.age or 0, visit.sex, measured[name]) for name, visit in visits.items() if name in measured]
     studies = {oasis_release(record) or record.study or "the cohort" for record in usable}
+    # FreeSurfer's tables have no lobes, so for those a control counts only if emad measured the scan.
+    with_lobes = [
+        Control(r.visit.age or 0, r.visit.sex, measured.get(str(r.visit.id)) or r.volumes_ml or {}) for r in usable
+    ]
     if ixi_people:
-        controls += _ixi_controls(ixi_people, measured)
+        of_ixi = _ixi_controls(ixi_people, measured)
+        controls, with_lobes = controls + of_ixi, with_lobes + of_ixi
         scanned += [Control(p.age, p.sex, measured[name]) for name, p in ixi_people.items() if name in measured]
         studies.add(ixi.STUDY)
-    norms = Norms.fit(controls, f"{len(controls)} healthy people of {' and '.join(sorted(studies))}", segmenter)
+    people = f"healthy people of {' and '.join(sorted(studies))}"
+    norms = Norms.fit(controls, f"{len(controls)} {people}", segmenter).with_lobes(with_lobes, people, cortex_segmenter)
     return norms.widened(scanned) if len(scanned) >= LEAST_CONTROLS else norms
 
 
@@ -91,7 +103,7 @@ def _ixi_controls(people: Mapping[str, ixi.Person], measured: Mapping[str, Volum
     both = [(p.age, p.table_ml, measured[name]) for name, p in people.items() if p.table_ml and name in measured]
     if len(both) < LEAST_CONTROLS:
         return controls
-    names = list(both[0][1])
+    names = [name for name in both[0][1] if name in both[0][2]]
     log_ratios = np.log([[max(own[name], 0.01) / table[name] for name in names] for _, table, own in both])
     slopes, intercepts = np.polyfit([age for age, _, _ in both], log_ratios, 1)
     for name, person in people.items():
@@ -129,11 +141,12 @@ def _measured(
     kept = ModelFolder(run.out / "norms")
     if (kept.path / "measured.json").exists():
         earlier = kept.read("measured", Measured)
-        if earlier.segmenter == segmenters.checksum:
+        if (earlier.segmenter, earlier.cortex_segmenter) == (segmenters.checksum, segmenters.cortex_checksum):
             return earlier
     volumes = measure_ixi(ixi_people, segmenters) | (_measure_oasis(run, segmenters, training) if training else {})
     kept.path.mkdir(exist_ok=True)
-    kept.write("measured", measured := Measured(segmenter=segmenters.checksum, volumes_ml=volumes))
+    measured = Measured(segmenter=segmenters.checksum, cortex_segmenter=segmenters.cortex_checksum, volumes_ml=volumes)
+    kept.write("measured", measured)
     return measured
 
 

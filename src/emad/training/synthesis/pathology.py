@@ -15,8 +15,11 @@ from emad.training.synthesis.scanner import smooth_noise
 
 
 def read_lesion_masks(folder: Path) -> list[Volume]:
-    """Real white-matter lesions, in the template's space."""
-    masks = [read_scan(path).volume for path in sorted(folder.glob("*_lesions.nii.gz"))]
+    """Real white-matter lesions, in the template's space. A mask that has its T1 beside it is kept for testing."""
+    paths = sorted(folder.glob("*_lesions.nii.gz"))
+    masks = [
+        read_scan(path).volume for path in paths if not Path(str(path).replace("_lesions.nii", "_T1.nii")).exists()
+    ]
     if not masks:
         raise ModelError(f"{folder} holds no lesion mask (*_lesions.nii.gz). docs/training.md says where to get them.")
     return [Volume((mask.voxels > 0).astype(np.uint8), mask.affine) for mask in masks]

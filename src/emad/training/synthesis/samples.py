@@ -1,4 +1,4 @@
-"""One training sample for each segmenter: an image, and the partial volume of each region in it.
+"""One training sample for the head or the structures segmenter: an image, and the partial volume of each region in it.
 
 The regions are those of the head before any artefact, so that a segmenter learns to measure through it.
 """
@@ -30,7 +30,7 @@ def window_sample(
     side: Side = SIDES[random.integers(2)]
     grid = window.grid if side == window.side else window.grid.moved(MIRROR)
     grid = jostled(grid.moved(label_map.to_scan), random, degrees=6, scale=0.05, shift_mm=2)
-    part = label_map.labels.cropped(label_map.labels.grid.box_around(_widened(grid)))
+    part = label_map.labels.cropped(label_map.labels.grid.box_around(widened(grid)))
     labels = part.voxels
     if random.random() < 0.1:
         labels = pathology.with_large_ventricles(labels, int(random.integers(1, 5)))
@@ -39,7 +39,7 @@ def window_sample(
             if random.random() < chance:
                 labels = atrophied(labels, structure, side, random.uniform(0.05, 0.55), random)
     stripped, gadolinium = random.random() < 0.4, random.random() < 0.15
-    brightness = _brightness(random, stripped, gadolinium)
+    brightness = tissue_brightness(random, stripped, gadolinium)
     cisterns = tissues.IS_CISTERN * (brightness > 0)
     members = [tissues.shares(name, side) for name in WINDOW_STRUCTURES]
     table = np.stack([brightness, tissues.IS_WHITE, cisterns, *members], -1, dtype=np.float32)
@@ -56,8 +56,8 @@ def window_sample(
         centre = np.array(grid.shape) * random.random(3)
         lesion, look = pathology.focal_lesion(grid.shape, centre, 1.0, brightness[4], random)
         clean, masks = torch.lerp(clean, look, lesion), masks * (1 - lesion)
-    image = _acquired(clean, random, 1.0, stripped)
-    return _input(_degraded(image, _scanner_axes(grid, random), random)), masks
+    image = acquired(clean, random, 1.0, stripped)
+    return network_input(_degraded(image, scanner_axes(grid, random), random)), masks
 
 
 def head_sample(
@@ -80,7 +80,7 @@ def head_sample(
     if random.random() < 0.15:
         labels = pathology.with_large_ventricles(labels, int(random.integers(1, 4)))
     stripped = random.random() < 0.45
-    brightness = _brightness(random, stripped, gadolinium=random.random() < 0.15)
+    brightness = tissue_brightness(random, stripped, gadolinium=random.random() < 0.15)
     table = np.stack([brightness, tissues.IS_BRAIN, tissues.IS_INTRACRANIAL], -1, dtype=np.float32)
     # Half a voxel's shift, from averaging pairs, is lost in the jostling.
     boxed = functional.avg_pool3d(_painted(labels, table)[None], 2, 1)[0]
@@ -97,16 +97,16 @@ def head_sample(
         clean, brain = torch.lerp(clean, look, lesion), brain * (1 - lesion)
     if stripped and random.random() < 0.25:
         clean = clean * _too_tight_a_mask(brain + lesion, random)
-    image = _acquired(clean, random, HEAD_SPACING_MM, stripped)
-    axis = _scanner_axes(grid, random)[0]
+    image = acquired(clean, random, HEAD_SPACING_MM, stripped)
+    axis = scanner_axes(grid, random)[0]
     if random.random() < 0.15:
         image = artefacts.with_motion(image, axis, random.uniform(0.1, 0.7), random)
     if random.random() < 0.12:
         image = artefacts.with_thick_slices(image, axis, random.uniform(1.1, 2), random)
-    return _input(image), torch.stack([brain, icv, lesion])
+    return network_input(image), torch.stack([brain, icv, lesion])
 
 
-def _brightness(random: np.random.Generator, stripped: bool, gadolinium: bool) -> np.ndarray:
+def tissue_brightness(random: np.random.Generator, stripped: bool, gadolinium: bool) -> np.ndarray:
     brightness = tissues.draw_brightness(random, stripped)
     return tissues.enhanced(brightness, random) if gadolinium else brightness
 
@@ -142,7 +142,7 @@ def _too_tight_a_mask(brain: Tensor, random: np.random.Generator) -> Tensor:
     return torch.from_numpy(np.maximum(4 * (hull - random.uniform(0.4, 0.75)) + 0.5, deep).clip(0, 1)).float()
 
 
-def _acquired(clean: Tensor, random: np.random.Generator, spacing_mm: float, stripped: bool) -> Tensor:
+def acquired(clean: Tensor, random: np.random.Generator, spacing_mm: float, stripped: bool) -> Tensor:
     shaded = artefacts.with_signal_loss(clean, spacing_mm, random) if random.random() < 0.12 else clean
     image = torch.from_numpy(scanned(shaded, random, spacing_mm, stripped))
     if not stripped and random.random() < 0.12:
@@ -170,7 +170,7 @@ def _degraded(image: Tensor, axes: np.ndarray, random: np.random.Generator) -> T
     return image
 
 
-def _scanner_axes(grid: Grid, random: np.random.Generator) -> np.ndarray:
+def scanner_axes(grid: Grid, random: np.random.Generator) -> np.ndarray:
     """The scanner's three axes in a random order, each a unit vector in the grid's own."""
     axes = np.linalg.inv(grid.affine[:3, :3]).T
     return random.permutation(axes / np.linalg.norm(axes, axis=1, keepdims=True))
@@ -182,7 +182,7 @@ def _layers(shape: tuple[int, ...], random: np.random.Generator) -> Tensor:
     return random.uniform(0, 0.12) * bright - random.uniform(0, 0.25) * dark
 
 
-def _widened(grid: Grid) -> Grid:
+def widened(grid: Grid) -> Grid:
     """Room for the warp to reach beyond the window."""
     return grid.cropped(tuple(slice(-2, size + 2) for size in grid.shape))
 
@@ -191,5 +191,5 @@ def _painted(labels: np.ndarray, table: np.ndarray) -> Tensor:
     return torch.from_numpy(table.take(labels, axis=0)).permute(3, 0, 1, 2)
 
 
-def _input(image: Tensor) -> Tensor:
+def network_input(image: Tensor) -> Tensor:
     return torch.from_numpy(normalised(image.numpy()))[None].float()

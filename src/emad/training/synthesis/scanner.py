@@ -27,15 +27,26 @@ def smooth_noise(random: np.random.Generator, shape: tuple[int, ...], period: fl
 
 def warped(channels: Tensor, affine: np.ndarray, grid: Grid, random: np.random.Generator, warp_mm: float) -> Tensor:
     """`channels` (C, X, Y, Z), which lie at `affine`, sampled on `grid` under a smooth random warp."""
+    return sampled(channels, random_warp(channels.shape[1:], affine, grid, random, warp_mm))
+
+
+def sampled(channels: Tensor, warp: Tensor, mode: str = "bilinear") -> Tensor:
+    return functional.grid_sample(channels[None], warp, mode, align_corners=True)[0]
+
+
+def random_warp(
+    shape: tuple[int, ...], affine: np.ndarray, grid: Grid, random: np.random.Generator, warp_mm: float
+) -> Tensor:
+    """For each voxel of `grid`, the place to sample in an image of this shape and affine, as `grid_sample` takes it."""
     knots = tuple(size // 6 for size in grid.shape)
     axes = [torch.linspace(0, size - 1, count) for size, count in zip(grid.shape, knots, strict=True)]
     indices = torch.stack([*torch.meshgrid(axes, indexing="ij"), torch.ones(knots)], -1)
     places = indices @ torch.from_numpy(np.linalg.inv(affine) @ grid.affine).float()[:3].T
     shifts = smooth_noise(random, knots, 3, 3) + 0.3 * smooth_noise(random, knots, 1, 3)
     places += random.uniform(0, warp_mm) / float(np.linalg.norm(affine[:3, 0])) * shifts.permute(1, 2, 3, 0)
-    places = (2 * places / (torch.tensor(channels.shape[1:]) - 1) - 1).flip(-1)
+    places = (2 * places / (torch.tensor(shape) - 1) - 1).flip(-1)
     places = functional.interpolate(places.permute(3, 0, 1, 2)[None], grid.shape, mode="trilinear", align_corners=True)
-    return functional.grid_sample(channels[None], places.permute(0, 2, 3, 4, 1), align_corners=True)[0]
+    return places.permute(0, 2, 3, 4, 1)
 
 
 def scanned(clean: Tensor, random: np.random.Generator, spacing_mm: float, stripped: bool) -> np.ndarray:

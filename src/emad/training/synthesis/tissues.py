@@ -11,6 +11,7 @@ ALVEUS = {"left": 597, "right": 598}  # ours: the white-matter sheet on top of t
 
 # Ours: the top 2 mm of FreeSurfer's amygdala, which run into the basal forebrain and which manual protocols leave out.
 AMYGDALA_ROOF = 596
+DURA = 595  # ours: the part of 24 that lines the skull, or lies between cerebrum and cerebellum
 CHOROID_IN_HORN = {"left": 137, "right": 164}
 
 # The choroid plexus (136, 163) counts with the ventricle that it lies in.
@@ -24,6 +25,10 @@ FLUID = (4, 43, 5, 44, 14, 15, 72, 136, 137, 163, 164, CSF_AROUND, CSF_IN_SULCI)
 IS_INTRACRANIAL = np.isin(np.arange(LABEL_COUNT), [*range(1, 500), *ALVEUS.values(), AMYGDALA_ROOF, CSF_IN_SULCI])
 IS_BRAIN = IS_INTRACRANIAL & ~np.isin(np.arange(LABEL_COUNT), FLUID)
 IS_WHITE = np.isin(np.arange(LABEL_COUNT), (2, 41))
+IS_CORTEX = np.isin(np.arange(LABEL_COUNT), (3, 42))
+IS_CEREBELLUM = np.isin(np.arange(LABEL_COUNT), (7, 46, 8, 47))
+IS_LESION = np.isin(np.arange(LABEL_COUNT), (25, 57))
+IS_RIGHT_WHITE = np.isin(np.arange(LABEL_COUNT), (41, 57))
 IS_VENTRICLE = np.isin(np.arange(LABEL_COUNT), (4, 43, 5, 44))
 IS_CISTERN = np.isin(np.arange(LABEL_COUNT), (CSF_AROUND, CSF_IN_SULCI))
 _ENHANCING = ((136, 137, 163, 164), (502,), (509,), (514,))  # choroid plexus, arteries, mucosa, veins

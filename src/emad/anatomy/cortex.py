@@ -1,0 +1,70 @@
+"""The lobes and the white-matter lesions, drawn into a label map's other brain tissue.
+
+No voxel becomes brain here, or stops being brain, so no other volume depends on the cortex segmenter.
+"""
+
+import numpy as np
+from scipy import ndimage
+
+from emad.anatomy.segment import LABEL_TYPE
+from emad.anatomy.segmenters import CortexSegmenter
+from emad.anatomy.windows import HEMISPHERES, PARCELS
+from emad.catalogue.measure import Side
+from emad.catalogue.structures import OTHER_BRAIN, PAIRED, STRUCTURES
+from emad.core.volume import Volume
+
+LESION = STRUCTURES["white_matter_lesions"].label()
+_LEAST_CORTEX = 0.1  # a voxel with a smaller share of cortex stays out of it, whatever its brightness
+_LEAST_CONTRAST = 0.1  # between two tissues, as a share of white matter's brightness
+
+
+def with_cortex(labels: Volume, image: Volume, to_scan: np.ndarray, segmenter: CortexSegmenter) -> Volume:
+    """`labels` and `image` are on one grid, and the image has a background of zero."""
+    drawn = Volume(labels.voxels.copy(), labels.affine)
+    thresholds = segmenter.network.config.thresholds
+    for number, window in enumerate(HEMISPHERES):
+        view = window.view(image, to_scan)
+        shares = segmenter.in_hemisphere(view, number)
+        box = labels.grid.box_around(view.grid)
+        before, after = labels.cropped(box), drawn.voxels[box]
+
+        parcels = _parcel_labels(shares, window.side).resampled(before.grid, nearest=True).voxels
+        is_cortex = _cortical_ribbon(image.cropped(box), view, shares, thresholds)
+        np.copyto(after, parcels, where=is_cortex & (parcels > 0) & np.isin(before.voxels, list(OTHER_BRAIN.values())))
+
+        lesions = shares["white_matter_lesions"].resampled(before.grid).voxels
+        is_lesion = lesions > thresholds.get("white_matter_lesions", 0.5)
+        after[is_lesion & (after == OTHER_BRAIN[window.side])] = LESION
+    return drawn
+
+
+def _parcel_labels(shares: dict[str, Volume], side: Side) -> Volume:
+    """The label that each voxel would have if it were cortex: 0 for the cingulate, the insula and the other side."""
+    *rivals, entorhinal = (ndimage.uniform_filter(shares[name].voxels, 3) for name in PARCELS)
+    numbers = np.array([PAIRED[name][side] if name in PAIRED else 0 for name in PARCELS], LABEL_TYPE)
+    labels = numbers[np.argmax(rivals, 0)]
+    is_entorhinal = entorhinal > 0.5 * rivals[PARCELS.index("temporal_cortex")]
+    labels[is_entorhinal & (labels == PAIRED["temporal_cortex"][side])] = PAIRED["entorhinal_cortex"][side]
+    return Volume(labels, shares["cortex"].affine)
+
+
+def _cortical_ribbon(
+    image: Volume, view: Volume, shares: dict[str, Volume], thresholds: dict[str, float]
+) -> np.ndarray:
+    """On the image's own grid: what is inside the pial surface and outside the white matter.
+
+    The cortex is under two of the window's voxels thick. So each border is moved by the detail that the window lacks:
+    a voxel darker than the window shows it holds more fluid, and a brighter one more white matter.
+    """
+    cortex, white = (shares[name].resampled(image.grid).voxels for name in ("cortex", "white_matter"))
+    detail = image.voxels - view.resampled(image.grid).voxels
+    grey_level, white_level = (_brightness(view, shares[name]) for name in ("cortex", "white_matter"))
+    contrast = max(white_level - grey_level, _LEAST_CONTRAST * white_level)
+    is_white = white + detail / contrast > thresholds.get("white_matter", 0.5)
+    is_tissue = cortex + white + detail / grey_level > thresholds.get("cortex", 0.5)
+    return is_tissue & ~is_white & (cortex > _LEAST_CORTEX)
+
+
+def _brightness(view: Volume, share: Volume) -> float:
+    """A tissue's mean, weighted towards the voxels that hold nothing else."""
+    return float(np.average(view.voxels, weights=share.voxels**4 + 1e-12))
