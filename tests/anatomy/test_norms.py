@@ -8,7 +8,7 @@ from emad.anatomy.conversion import Conversion, read_norms
 from emad.anatomy.norms import Control, Norms
 from emad.anatomy.rating import imaging_evidence
 from emad.anatomy.scaling import Scaling
-from emad.catalogue.structures import PAIRED
+from emad.anatomy.windows import WINDOW_STRUCTURES
 from emad.core.errors import ModelError
 from emad.core.visit import Visit
 
@@ -16,10 +16,12 @@ from emad.core.visit import Visit
 def volumes(age, icv=1500.0, **z_scores):
     """A world in which every structure is 4 mL at 60, falls by 0.5% a year, and has a spread of 10%."""
     typical = 4 * math.exp(-0.005 * (age - 60)) * (icv / 1500) ** 0.5
-    sided = {f"{name}_{side}": typical for name in PAIRED for side in ("left", "right")}
+    sided = {f"{name}_{side}": typical for name in WINDOW_STRUCTURES for side in ("left", "right")}
     sided = {name: ml * math.exp(0.1 * z_scores.get(name, 0)) for name, ml in sided.items()}
     return (
-        sided | {name: sided[f"{name}_left"] + sided[f"{name}_right"] for name in PAIRED} | {"brain": 1100, "icv": icv}
+        sided
+        | {name: sided[f"{name}_left"] + sided[f"{name}_right"] for name in WINDOW_STRUCTURES}
+        | {"brain": 1100, "icv": icv}
     )
 
 
@@ -73,7 +75,7 @@ def test_outside_the_norms_ages_there_are_volumes_and_no_percentile(norms, age):
 
 def test_unknown_sides_give_totals_only(norms):
     items = rated(norms, 60, sides_known=False)
-    assert set(items) == {*PAIRED, "brain", "icv", "hippocampal_occupancy"}
+    assert set(items) == {*WINDOW_STRUCTURES, "brain", "icv", "hippocampal_occupancy"}
     assert (items["hippocampus"].value, items["hippocampus"].labels) == (8, (17, 53))
 
 
@@ -83,7 +85,7 @@ def test_too_few_controls_are_refused():
 
 
 def test_scaling_moves_the_table_and_keeps_its_differences():
-    table = {name: ml for name, ml in volumes(60).items() if name not in PAIRED}
+    table = {name: ml for name, ml in volumes(60).items() if name not in WINDOW_STRUCTURES}
     scaling = Scaling.fit([(table, table | {"hippocampus_left": 3.0})])
     assert scaling.applied(table | {"hippocampus_left": 2.0})["hippocampus"] == pytest.approx(1.5 + 4)
 

@@ -21,7 +21,7 @@ def little_data(real_data, tmp_path):
     data = tmp_path / "data"
     (data / "label_maps").mkdir(parents=True)
     (data / "label_maps" / "one.nii.gz").symlink_to(real_data / "label_maps" / "training_seg_01.nii.gz")
-    for name in ("oasis1", "csf"):
+    for name in ("oasis1", "csf", "atlas"):
         (data / name).symlink_to(real_data / name)
     (data / "ms_lesions").mkdir()
     (data / "ms_lesions" / "one_lesions.nii.gz").symlink_to(real_data / "ms_lesions" / "patient01_lesions.nii.gz")

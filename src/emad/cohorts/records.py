@@ -39,7 +39,7 @@ class Examination(BaseModel):
             return None
         if not all(volumes.get(name, 0) > 0 for name in REQUIRED_REGIONS):
             raise ValueError(f"needs a positive volume for each of {', '.join(REQUIRED_REGIONS)}")
-        if wrong := [name for name, ml in volumes.items() if name not in REGIONS or not ml >= 0]:
+        if wrong := [name for name, ml in volumes.items() if name not in (*REGIONS, "evans_index") or not ml >= 0]:
             raise ValueError(f"has {wrong[0]}, which is not a region, or is negative")
         return volumes
 

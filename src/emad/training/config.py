@@ -33,6 +33,7 @@ class Data(_Section):
     label_maps: Path | None = None
     label_maps_left_out: tuple[str, ...] = ()
     lesion_masks: Path | None = None
+    atlas: Path | None = None  # CerebrA, which divides the label maps' cortex into lobes
     held_out_fold: int | None = None  # these people take no part in any stage
     label_defining: tuple[str, ...] = ("cdr", "cdr_sb")  # never shown to the estimator
 
@@ -107,6 +108,7 @@ class Config(_Section):
     data: Data
     head: SegmenterStage | None = None
     structures: SegmenterStage | None = None
+    cortex: SegmenterStage | None = None
     network: NetworkConfig
     stem: StemStage | None = None
     pretrain: PretrainStage

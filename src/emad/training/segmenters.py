@@ -1,13 +1,22 @@
-"""The two segmenter stages."""
+"""The three segmenter stages."""
 
 from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
 
-from emad.anatomy.windows import HEAD_REGIONS, HEAD_SPACING_MM, WINDOW_STRUCTURES, WINDOWS
+from emad.anatomy.windows import (
+    HEAD_REGIONS,
+    HEAD_SPACING_MM,
+    HEMISPHERE_REGIONS,
+    HEMISPHERES,
+    TISSUES,
+    WINDOW_STRUCTURES,
+    WINDOWS,
+)
 from emad.anatomy.wordings import VOCABULARY, varied_wording
 from emad.catalogue.measure import SIDES
+from emad.catalogue.structures import CORTEX
 from emad.core.errors import ModelError
 from emad.core.volume import Volume
 from emad.model.folder import ModelFolder
@@ -16,7 +25,9 @@ from emad.model.segmenter import Segmenter, SegmenterConfig
 from emad.training.config import SegmenterStage
 from emad.training.loop import Loss, MicroBatch, Terms, accelerator
 from emad.training.run import Run
+from emad.training.synthesis.hemispheres import CortexMap, cortex_map, hemisphere_sample
 from emad.training.synthesis.label_maps import LabelMap, coarsened, read_label_maps
+from emad.training.synthesis.parcels import read_atlas
 from emad.training.synthesis.pathology import read_lesion_masks
 from emad.training.synthesis.samples import head_sample, window_sample
 
@@ -24,6 +35,10 @@ from emad.training.synthesis.samples import head_sample, window_sample
 # a volume must not depend on them.
 FREEZE_BATCH_NORM_AT = 0.5
 _SMALL_VOLUME = 300  # voxels, added to both volumes of a ratio so that a nearly empty mask has a modest error
+# The cortex segmenter trains on crops, which give more steps and more contrasts in the same time. One step in this many
+# takes a whole hemisphere, as measuring does.
+_WHOLE_HEMISPHERE_EVERY = 8
+_CORTEX_WEIGHTS = {"cortex": 3.0, "entorhinal_cortex": 0.5, "white_matter_lesions": 0.7, "other_cortex": 0.5}  # or 1
 
 
 def train_head(run: Run) -> None:
@@ -34,6 +49,19 @@ def train_head(run: Run) -> None:
 def train_structures(run: Run) -> None:
     if run.config.structures:
         _train(run, "structures", run.config.structures, len(WINDOWS), structure_loss)
+
+
+def train_cortex(run: Run) -> None:
+    if not run.config.cortex:
+        return
+    if run.config.data.atlas is None:
+        raise ModelError("The stage cortex needs data.atlas.")
+    atlas = read_atlas(run.data / run.config.data.atlas)
+
+    def make_loss(network: Segmenter, label_maps: list[LabelMap], lesion_masks: Sequence[Volume]) -> Loss:
+        return cortex_loss(network, [cortex_map(label_map, atlas) for label_map in label_maps], lesion_masks)
+
+    _train(run, "cortex", run.config.cortex, len(HEMISPHERES), make_loss)
 
 
 def _train(run: Run, name: str, stage: SegmenterStage, windows: int, make_loss: Callable[..., Loss]) -> None:
@@ -120,9 +148,39 @@ def _structure_terms(logits: Tensor, masks: Tensor, weights: Tensor) -> Terms:
     errors, shares = (found / true).log().abs(), weights / weights.sum()
     terms: Terms = {"mask": dice_bce(own_side, masks, weights), "volume": 0.15 * (shares * errors).sum()}
     if logits.shape[1] > len(WINDOW_STRUCTURES):
-        # Dice says nothing of an empty mask, so the other side's wording is held down by its largest logit.
-        terms["side"] = 0.01 * (logits[:, len(WINDOW_STRUCTURES) :].flatten(2).max(2).values.float() + 2).relu().mean()
+        terms["side"] = _other_side_term(logits[:, len(WINDOW_STRUCTURES) :])
     return terms
+
+
+def _other_side_term(logits: Tensor) -> Tensor:
+    """Dice says nothing of an empty mask, so the other side's wording is held down by its largest logit."""
+    return 0.01 * (logits.flatten(2).max(2).values.float() + 2).relu().mean()
+
+
+def cortex_loss(network: Segmenter, maps: list[CortexMap], lesion_masks: Sequence[Volume] = ()) -> Loss:
+    """Each window is also asked for a lobe of the other side, which is empty."""
+
+    def loss(batch: MicroBatch) -> Terms:
+        random, whole = batch.random, (batch.step + 1) % _WHOLE_HEMISPHERE_EVERY == 0
+        numbers = random.integers(len(HEMISPHERES), size=1 if whole else batch.size)
+        with _full_precision():
+            chosen = random.integers(len(maps), size=len(numbers))
+            images, masks = _stacked([hemisphere_sample(maps[index], random, lesion_masks, whole) for index in chosen])
+        texts = [
+            [varied_wording(region, None if region in TISSUES else side, random) for region in HEMISPHERE_REGIONS]
+            + [varied_wording(random.choice(CORTEX), SIDES[side == "left"], random)]
+            for side in (HEMISPHERES[number].side for number in numbers)
+        ]
+        logits = network(images, torch.tensor(numbers, device=images.device), texts)
+        with _full_precision():
+            own_side, other_side = logits.float().tensor_split([len(HEMISPHERE_REGIONS)], 1)
+            weights = masks.new_tensor([_CORTEX_WEIGHTS.get(region, 1.0) for region in HEMISPHERE_REGIONS])
+            terms: Terms = {"mask": dice_bce(own_side, masks, weights.expand(len(masks), -1), smoothing=60)}
+            if other_side.numel():
+                terms["side"] = _other_side_term(other_side)
+            return terms
+
+    return loss
 
 
 def _full_precision() -> torch.autocast:

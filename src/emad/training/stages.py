@@ -25,7 +25,7 @@ from emad.training.norms import fit_norms
 from emad.training.people import People
 from emad.training.pretraining import pretrain
 from emad.training.run import Run
-from emad.training.segmenters import train_head, train_structures
+from emad.training.segmenters import train_cortex, train_head, train_structures
 from emad.training.stem import train_stem
 from emad.training.supervised import check_decoder, fine_tune, pretrain_language
 
@@ -42,7 +42,8 @@ class TrainingStage:
 TRAINING_STAGES = {
     "head": TrainingStage(train_head),
     "structures": TrainingStage(train_structures),
-    "norms": TrainingStage(fit_norms, ("head", "structures")),
+    "cortex": TrainingStage(train_cortex),
+    "norms": TrainingStage(fit_norms, ("head", "structures", "cortex")),
     "stem": TrainingStage(train_stem),
     "pretrain": TrainingStage(pretrain, ("norms", "stem")),
     "estimator": TrainingStage(train_estimator, ("pretrain",)),
@@ -52,7 +53,7 @@ TRAINING_STAGES = {
     "sft": TrainingStage(fine_tune, ("language", "grounder")),
     "grpo": TrainingStage(train_grpo, ("sft",)),
 }
-SEGMENTERS = ("head", "structures")  # a run that does not train them has the shipped ones
+SEGMENTERS = ("head", "structures", "cortex")  # a run that does not train them has the shipped ones
 FROM_LABEL_MAPS = (*SEGMENTERS, "stem")  # the same holds for all of these, which read no people
 
 
@@ -78,6 +79,8 @@ def train(
     if absent := [name for name in stages if run.config.omits(name)]:
         raise ModelError(f"{config} has no [{absent[0]}].")
     by_default = [name for name in TRAINING_STAGES if run.config.data.label_maps or name not in FROM_LABEL_MAPS]
+    if not run.config.data.atlas:
+        by_default = [name for name in by_default if name != "cortex"]
     names = [name for name in TRAINING_STAGES if name in (stages or by_default)]
     progress = Progress.of(run, _check(run, names))
     folder = run.folder
