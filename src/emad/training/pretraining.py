@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from itertools import zip_longest
 
 import numpy as np
@@ -25,8 +26,8 @@ from emad.model.losses import contrastive_loss, masked_mse
 from emad.model.text import MAX_LINE_TOKENS
 from emad.model.tokenizer import train_phrase_tokenizer, train_tokenizer
 from emad.training.config import PretrainStage
-from emad.training.examples import Example
-from emad.training.loop import MicroBatch, Terms
+from emad.training.examples import Example, Examples
+from emad.training.loop import MicroBatch, PrefetchedLoss, Terms
 from emad.training.run import Run
 from emad.training.stem import fit_volumes
 
@@ -54,14 +55,24 @@ def pretrain(run: Run) -> None:
     numbers = {person: number for number, person in enumerate(sorted({each.person for each in examples.scanned}))}
 
     def loss(batch: MicroBatch) -> Terms:
-        """Simulated cases have no image. They teach the text encoder the variables that no real person has."""
-        real = [examples.real(examples.scanned, batch.random) for _ in range(math.ceil(stage.real_share * batch.size))]
-        cases = [case.without(*run.config.data.label_defining) for _, case in real]
-        cases += [case_of(examples.simulated(batch.random), examples.norms) for _ in range(batch.size - len(real))]
-        return model([case.inputs() for case in cases], [numbers[record.person] for record, _ in real], batch)
+        inputs, persons = batch.examples
+        return model(inputs, [numbers[person] for person in persons], batch)
 
-    run.fit("pretrain", stage, model, loss, model.update_momentum if stage.real_share else None)
+    prefetched = PrefetchedLoss(partial(_draw, examples, run.config.data.label_defining), loss)
+    run.fit("pretrain", stage, model, prefetched, model.update_momentum if stage.real_share else None)
     run.save_weights("pretrain", "encoders", encoders)
+
+
+def _draw(examples: Examples, label_defining: Sequence[str], batch: MicroBatch) -> tuple[list[Inputs], list[str]]:
+    """The cases, and whose the first ones are, which are real.
+
+    Simulated cases have no image. They teach the text encoder the variables that no real person has.
+    """
+    count = math.ceil(examples.stage.real_share * batch.size)
+    real = [examples.real(examples.scanned, batch.random) for _ in range(count)]
+    cases = [case.without(*label_defining) for _, case in real]
+    cases += [case_of(examples.simulated(batch.random), examples.norms) for _ in range(batch.size - count)]
+    return [case.inputs() for case in cases], [record.person for record, _ in real]
 
 
 class _Projected(nn.Module):
