@@ -206,6 +206,7 @@ class Digest:
             "Model": made.model,
             "Checked by": _READERS.get(made.reader),
             "Segmenter": made.segmenter,
+            "Cortex segmenter": made.cortex_segmenter,
             "Norms": made.norms,
             "Scan checksum": made.scan,
             "Inputs checksum": made.inputs,

@@ -4,6 +4,7 @@ import zlib
 
 import nibabel as nib
 import numpy as np
+from scipy import ndimage
 
 from emad.catalogue.structures import SEGMENTS
 from emad.core.volume import Volume
@@ -34,9 +35,10 @@ def viewer_file(volume: Volume) -> bytes:
 
 
 def _in_file_order(labels: np.ndarray) -> np.ndarray:
-    """NIfTI stores the first axis fastest. Turning only the lines that hold a label is several times quicker."""
-    turned, is_filled = np.zeros_like(labels, order="F"), labels.any(axis=2)
-    turned[is_filled] = labels[is_filled]
+    """NIfTI stores the first axis fastest. Turning only the box that holds the labels is several times quicker."""
+    turned, is_filled = np.zeros(labels.shape, labels.dtype, order="F"), labels.any(axis=2)
+    for box in ndimage.find_objects(is_filled.view(np.uint8)):
+        turned[box] = labels[box]
     return turned
 
 
