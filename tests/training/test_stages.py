@@ -108,7 +108,7 @@ def test_grpo_teaches_the_shipped_decoder_a_wording_that_is_paid(data, tmp_path)
         [grpo]
         hard_share = 0
         max_tokens = 4
-        rewards = {{ format = 0, nia_aa = 0, consistency = 0, faithfulness = 0, plain = 1 }}
+        rewards = {{ format = 0, nia_aa = 0, consistency = 0, faithfulness = 0, completeness = 0, plain = 1 }}
         schedule = {{ steps = 24, batch = 6, learning_rate = 1e-3, warm_up_steps = 1, checkpoint_steps = 24 }}
     """)
     emad.train(tmp_path / "own.toml", data, tmp_path, ["grpo"], {"plain": lambda draft, _: "concerns" not in draft})

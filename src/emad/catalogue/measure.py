@@ -98,7 +98,7 @@ class Measure:
     unit: str = ""
     worse: Direction | None = None
     marker: AtnGroup | None = None
-    model_input: bool = False  # the networks were trained on it. Sentences on any other are written by rule
+    estimator_input: bool = False  # the estimator reads it. Leave this False until people with a diagnosis have it
     noise: Noise | None = None  # change over time is judged only where this is known
     # Its other names in free text, such as a letter. They are regular expressions over lower case with no hyphens,
     # in which Aβ42, p-tau and total tau are spelt abeta42, ptau and ttau.

@@ -24,21 +24,21 @@ _STRUCTURES = (
         id="hippocampus", name="Hippocampus", phrase="hippocampus", plural="hippocampi", worse="low", marker="N",
         labels=(17, 53), is_brain=True, freesurfer="Hippocampus", noise=Noise(5, _RESCANS, ageing=1),
         snomed=("5366008", "Hippocampus"), colour=(255, 196, 0), colour_name="yellow",
-        required=True, model_input=True,
+        required=True, estimator_input=True,
         prose=("hippocamp(?:us|i|al|uses)(?: formations?)?(?: volumes?)?", "hc", "hcv", "hipp(?:o|oc)?"),
     ),
     Structure(
         id="amygdala", name="Amygdala", phrase="amygdala", plural="amygdalae", worse="low",
         labels=(18, 54), is_brain=True, freesurfer="Amygdala",
         snomed=("4958002", "Amygdala"), colour=(255, 110, 199), colour_name="pink",
-        required=True, model_input=True,
+        required=True, estimator_input=True,
         prose=("amygdal(?:a|ae|as|ar|oid)(?: volumes?)?",),
     ),
     Structure(
         id="temporal_horn", name="Temporal horn", phrase="temporal horn", plural="temporal horns", worse="high",
         labels=(5, 44), is_brain=False, freesurfer="Inf-Lat-Vent",
         snomed=("53118009", "Inferior Horn of Lateral Ventricle"), colour=(0, 229, 255), colour_name="cyan",
-        required=True, model_input=True,
+        required=True, estimator_input=True,
         prose=(
             "(?:temporal|inferior) horns?(?: of the lateral ventricles?)?", "inferior lateral ventricles?", "horns?",
         ),
@@ -48,7 +48,7 @@ _STRUCTURES = (
         worse="high", labels=(4, 43), is_brain=False, freesurfer="Lateral-Ventricle",
         noise=Noise(10, _RESCANS, ageing=3),
         snomed=("66720007", "Lateral Ventricle"), colour=(92, 150, 255), colour_name="blue",
-        required=True, model_input=True,
+        required=True, estimator_input=True,
         prose=("(?:lateral |lat )?ventric(?:les?|ular)(?: system| volumes)?",),
     ),
     Structure(
@@ -109,12 +109,12 @@ _DERIVED = (
     ImagingMeasure(  # hippocampus / (hippocampus + temporal horn)
         id="hippocampal_occupancy", name="Hippocampal occupancy", phrase="hippocampal occupancy",
         plural="hippocampal occupancies", unit="%", worse="low",
-        model_input=True,
+        estimator_input=True,
         prose=("(?:hippocampal )?occupanc(?:y|ies)(?: (?:scores?|ratios?|index|fraction))?", "hoc"),
     ),
     ImagingMeasure(  # 200 × (left − right) / (left + right), which is abnormal in either direction
         id="hippocampal_asymmetry", name="Hippocampal asymmetry", phrase="hippocampal asymmetry", unit="%",
-        model_input=True,
+        estimator_input=True,
         prose=(
             "(?:left right|side to side|right left) (?:discrepancy|disparity|imbalance)",
             "(?:volume |size )?(?:difference|discrepancy|disparity) between (?:the )?(?:2 )?(?:sides|hippocampi)",
@@ -131,7 +131,7 @@ _DERIVED = (
     Volumetric(
         id="brain", name="Whole brain", phrase="[whole-brain|total brain] volume", worse="low", normed=False,
         labels=BRAIN, noise=Noise(5, _RESCANS, ageing=0.5), snomed=_BRAIN_CODE,
-        required=True, model_input=True,
+        required=True, estimator_input=True,
         prose=(
             "(?:whole|total|global|overall) (?:brain|cerebral)(?: parenchymal?)?",
             "(?:brain|cerebral|parenchymal)(?: tissue| parenchymal?)? (?:volume|size)",
@@ -142,7 +142,7 @@ _DERIVED = (
     Volumetric(
         id="icv", name="Intracranial volume", phrase="intracranial volume", normed=False,
         labels=INTRACRANIAL, snomed=("1101003", "Cranial Cavity"),
-        required=True, model_input=True,
+        required=True, estimator_input=True,
         prose=(
             "(?:estimated )?(?:total )?intracranial(?: (?:volume|capacity|cavity|vault|space))?", "e?t?icv", "e?tiv",
             "head size", "cranial (?:capacity|volume|vault)",

@@ -53,21 +53,21 @@ _MEANINGFUL = "Under the least meaningful change in Andrews et al. 2019, doi:10.
 _ROWS = (
     # The person
     Variable(
-        id="age", name="Age", group="person", unit="years", values=Number(18, 120), model_input=True,
+        id="age", name="Age", group="person", unit="years", values=Number(18, 120), estimator_input=True,
         typical=(75, 10),
         prose=("age[ds]?", "at the age of"),
         strict=True, columns=f"(nacc|patient)?age(at(visit|exam|assessment|scan|mri))?((in)?{YEARS})?",
     ),
     Variable(
-        id="sex", name="Sex", group="person", model_input=True,
+        id="sex", name="Sex", group="person", estimator_input=True,
         values=Choice(
             ("female", "male"), spellings={"female": "f|woman|w|weiblich|femme", "male": "m|man|männlich|homme"},
         ),
         strict=True, lasting=True, columns="(pt|patient|birth)?(sex|gender)(mf|fm)?|mf|fm",
     ),
     Variable(
-        id="education_years", name="Education", group="person", unit="years", values=Number(0, 36), model_input=True,
-        typical=(14, 4),
+        id="education_years", name="Education", group="person", unit="years", values=Number(0, 36),
+        estimator_input=True, typical=(14, 4),
         prose=(
             "left school(?= after)", "(?:full time |formal )stud(?:y|ies)",
             "(?:formal |full time )?(?:education(?:al)?|schooling)(?: level| attainment)?", "educated", "schooled",
@@ -87,11 +87,11 @@ _ROWS = (
 
     # History
     Variable(
-        id="decline", name="Decline by history", group="history", values=YesNo(), model_input=True,
+        id="decline", name="Decline by history", group="history", values=YesNo(), estimator_input=True,
         strict=True, columns=f"(cognitive)?decline{YES_NO}",
     ),
     Variable(
-        id="onset", name="Onset", group="history", model_input=True,
+        id="onset", name="Onset", group="history", estimator_input=True,
         values=Choice(
             ("gradual", "subacute", "sudden"), abnormal=("subacute", "sudden"), rule=_AGAINST_ALZHEIMERS,
             source=_MCKHANN, spellings={"gradual": "insidious", "sudden": "abrupt|acute"},
@@ -103,16 +103,16 @@ _ROWS = (
         strict=True, columns="onset(type)?",
     ),
     Variable(
-        id="amnestic", name="Memory is the leading complaint", group="history", values=YesNo(), model_input=True,
+        id="amnestic", name="Memory is the leading complaint", group="history", values=YesNo(), estimator_input=True,
         strict=True, columns=f"amnestic{YES_NO}",
     ),
     Variable(
-        id="other_cause", name="Another possible cause", group="history", model_input=True,
+        id="other_cause", name="Another possible cause", group="history", estimator_input=True,
         values=YesNo(abnormal=("yes",), rule=_AGAINST_ALZHEIMERS, source=_MCKHANN),
         strict=True, columns=f"othercause{YES_NO}",
     ),
     Variable(
-        id="family_history", name="Family history of dementia", group="history", values=YesNo(), model_input=True,
+        id="family_history", name="Family history of dementia", group="history", values=YesNo(), estimator_input=True,
         strict=True, columns=f"(familyhistory|famhist|familyhx)(of(dementia|ad))?{YES_NO}",
     ),
     Variable(
@@ -165,14 +165,14 @@ _ROWS = (
     # Cognitive tests
     Variable(
         id="mmse", name="MMSE", phrase="the [MMSE|MMSE score]", group="cognition", unit="points", worse="low",
-        values=Number(0, 30, step=1), model_input=True,
+        values=Number(0, 30, step=1), estimator_input=True,
         typical=(26, 4), noise=Noise(2, _RETEST),
         prose=("s?mmse", "(?:folstein )?mini ?mental(?: (?:state|status))?(?: exam(?:ination)?| test)?", "folstein"),
         strict=True, columns=f"(mmse|mms|mmscore|naccmmse|minimental(state)?(exam|examination)?){SCORE}",
     ),
     Variable(  # the total, with its point for education
         id="moca", name="MoCA", phrase="the [MoCA|MoCA score]", group="cognition", unit="points", worse="low",
-        values=Number(0, 30, step=1), model_input=True,
+        values=Number(0, 30, step=1), estimator_input=True,
         typical=(22, 5), noise=Noise(3, _RETEST),
         prose=("moca", "montreal(?: cognitive(?: assessment)?)?"),
         strict=True, columns=f"(moca|naccmoca|montrealcognitiveassessment){SCORE}",
@@ -202,7 +202,7 @@ _ROWS = (
     ),
     Variable(
         id="adas13", name="ADAS-Cog 13", phrase="the [ADAS-Cog|ADAS-Cog score]", group="cognition", unit="points",
-        worse="high", values=Number(0, 85), model_input=True,
+        worse="high", values=Number(0, 85), estimator_input=True,
         typical=(18, 11),
         noise=Noise(3.7, "Error of measurement of the ADAS-Cog in Schrag et al. 2012, PMID 22019547"),
         prose=(
@@ -214,7 +214,7 @@ _ROWS = (
     ),
     Variable(
         id="ravlt_immediate", name="RAVLT immediate recall", phrase="[RAVLT|word-list] learning", group="cognition",
-        unit="words", worse="low", values=Number(0, 75, step=1), model_input=True,
+        unit="words", worse="low", values=Number(0, 75, step=1), estimator_input=True,
         typical=(34, 12),
         prose=(
             "r?avlt", "rey(?! (?:complex|figure|osterrieth))(?: auditory verbal learning)?",
@@ -226,7 +226,7 @@ _ROWS = (
     Variable(
         id="logical_memory_delayed", name="Logical Memory delayed recall",
         phrase="[Logical Memory|delayed story] recall", group="cognition", unit="points", worse="low",
-        values=Number(0, 25, step=1), model_input=True,
+        values=Number(0, 25, step=1), estimator_input=True,
         typical=(7, 5),
         prose=(
             "(?:wms(?: r)? |wechsler )?logical memory(?: ii| 2(?= [a-z]))?", "lm(?: ?ii| delayed| dr)?",
@@ -245,7 +245,7 @@ _ROWS = (
     ),
     Variable(
         id="trails_a", name="Trails A", group="cognition", unit="s", worse="high",
-        values=Number(0, 300, above_least=True), model_input=True,
+        values=Number(0, 300, above_least=True), estimator_input=True,
         typical=(50, 30),
         prose=(
             "(?:simple |visual |number |numerical )+sequencing",
@@ -257,7 +257,7 @@ _ROWS = (
     ),
     Variable(
         id="trails_b", name="Trails B", group="cognition", unit="s", worse="high",
-        values=Number(0, 600, above_least=True), model_input=True,
+        values=Number(0, 600, above_least=True), estimator_input=True,
         typical=(140, 80),
         prose=(
             "alternating (?:part|trail|sequence|condition)(?: of (?:the )?trail(?: making)?(?: test)?)?",
@@ -271,7 +271,7 @@ _ROWS = (
     # Rating and daily function
     Variable(
         id="cdr", name="CDR", phrase="the [global CDR|CDR]", group="function", worse="high",
-        values=Number(0, 3, only=(0, 0.5, 1, 2, 3)), model_input=True,
+        values=Number(0, 3, only=(0, 0.5, 1, 2, 3)), estimator_input=True,
         typical=(0.5, 0.5),
         prose=(
             "(?:global )?cdr(?: global| gs?)?", "(?:global )?(?:clinical )?dementia rating",
@@ -282,7 +282,7 @@ _ROWS = (
     ),
     Variable(  # personal care has no half point
         id="cdr_sb", name="CDR sum of boxes", phrase="the [CDR sum of boxes|CDR-SB]", group="function", worse="high",
-        values=Number(0, 18, step=0.5, never=(16.5, 17.5)), model_input=True,
+        values=Number(0, 18, step=0.5, never=(16.5, 17.5)), estimator_input=True,
         typical=(3, 3), noise=Noise(0.5, _MEANINGFUL),
         prose=(
             "cdr ?(?:sb|sob)", "(?:(?:cdr|clinical dementia rating)(?: scale)?,? )?sum of (?:the )?box(?:es| scores)",
@@ -292,7 +292,7 @@ _ROWS = (
     ),
     Variable(
         id="faq", name="FAQ", phrase="the [FAQ|FAQ score]", group="function", unit="points", worse="high",
-        values=Number(0, 30, step=1), model_input=True,
+        values=Number(0, 30, step=1), estimator_input=True,
         typical=(6, 6), noise=Noise(2, _MEANINGFUL),
         prose=(
             "(?:pfeffer )?faq", "pfeffer", "functional (?:activit(?:y|ies)|assessment) questionnaire",
@@ -352,7 +352,7 @@ _ROWS = (
 
     # Genes
     Variable(
-        id="apoe", name="APOE genotype", group="genetics", model_input=True,
+        id="apoe", name="APOE genotype", group="genetics", estimator_input=True,
         values=Choice(("ε2/ε2", "ε2/ε3", "ε2/ε4", "ε3/ε3", "ε3/ε4", "ε4/ε4"), rule="a risk factor only"),
         prose=("apo ?e", "apolipoprotein(?: e)?", "genotyp(?:e|ing|ed)", "genetics?(?: testing)?"),
         strict=True, lasting=True, columns="apoe(genotype|status)?|genotype",
@@ -366,7 +366,7 @@ _ROWS = (
 
     # CSF
     Variable(
-        id="csf_assay", name="CSF assay", group="biomarker", model_input=True,
+        id="csf_assay", name="CSF assay", group="biomarker", estimator_input=True,
         values=Choice(CSF_ASSAYS, spellings=_CSF_ASSAYS),
         prose=(
             "(?:csf )?assay(?= (?:(?:is|was|remains|remained) )?(?:not |un)(?:named|stated|specified|known|recorded))",
@@ -375,7 +375,7 @@ _ROWS = (
     ),
     Variable(
         id="csf_abeta42", name="CSF Aβ42", group="biomarker", unit="pg/mL", worse="low", marker="A",
-        values=LaboratoryValue(20, 8000, level_in_plasma=(5, 60)), assay="csf_assay", model_input=True,
+        values=LaboratoryValue(20, 8000, level_in_plasma=(5, 60)), assay="csf_assay", estimator_input=True,
         prose=("(?:csf )?(?:abeta|amyloid) ?42",),
         specimen="csf", specimen_is_assumed=True, strict=True, columns=in_specimen("csf", f"{ABETA}1?42|abeta"),
         typical_level=700,
@@ -383,14 +383,14 @@ _ROWS = (
     ),
     Variable(
         id="csf_abeta40", name="CSF Aβ40", group="biomarker", unit="pg/mL",
-        values=LaboratoryValue(500, 60000), assay="csf_assay", model_input=True,
+        values=LaboratoryValue(500, 60000), assay="csf_assay", estimator_input=True,
         prose=("abeta ?40", "amyloid ?40"),
         specimen="csf", specimen_is_assumed=True, strict=True, columns=in_specimen("csf", f"{ABETA}1?40"),
     ),
     Variable(
         id="csf_abeta42_40", name="CSF Aβ42/40", phrase="the Aβ42/40 ratio", group="biomarker", worse="low", marker="A",
         values=LaboratoryValue(0.005, 0.25), assay="csf_assay", ratio_of=("csf_abeta42", "csf_abeta40"),
-        model_input=True,
+        estimator_input=True,
         prose=(
             "(?:(?:csf )?(?:abeta|amyloid) ?42|42)(?: ?[/:] ?| to | over )(?:abeta|amyloid)? ?40",
             "(?:csf )?amyloid (?:peptide )?ratio", "ratio of (?:csf )?(?:abeta|amyloid) ?42 to (?:abeta|amyloid)? ?40",
@@ -405,7 +405,7 @@ _ROWS = (
     ),
     Variable(
         id="csf_ptau181", name="CSF p-tau181", phrase="CSF [p-tau|phosphorylated tau]", group="biomarker", unit="pg/mL",
-        worse="high", marker="T", assay="csf_assay", model_input=True,
+        worse="high", marker="T", assay="csf_assay", estimator_input=True,
         values=LaboratoryValue(1, 900, level_in_plasma=(1, 5)),
         prose=("ptau(?: ?181)?", "phosphorylated(?= (?:and|or|nor) ttau)", "phosphorylated (?:form|fraction)"),
         specimen="csf", specimen_is_assumed=True, strict=True, columns=in_specimen("csf", f"{PTAU}(181p?)?"),
@@ -414,7 +414,7 @@ _ROWS = (
     ),
     Variable(
         id="csf_ttau", name="CSF total tau", group="biomarker", unit="pg/mL", worse="high", marker="N",
-        values=LaboratoryValue(5, 50000), assay="csf_assay", model_input=True,
+        values=LaboratoryValue(5, 50000), assay="csf_assay", estimator_input=True,
         prose=("ttau", "total(?= (?:and|or|nor) ptau)"),
         specimen="csf", specimen_is_assumed=True, strict=True, columns=in_specimen("csf", "(t|total)?tau|tautotal"),
         typical_level=300,
@@ -423,14 +423,14 @@ _ROWS = (
     Variable(
         id="csf_ptau181_abeta42", name="CSF p-tau181/Aβ42", phrase="the p-tau/Aβ42 ratio", group="biomarker",
         worse="high", marker="A", values=LaboratoryValue(0.001, 3), assay="csf_assay",
-        ratio_of=("csf_ptau181", "csf_abeta42"), model_input=True,
+        ratio_of=("csf_ptau181", "csf_abeta42"), estimator_input=True,
         prose=("ptau(?: ?[/:] ?| to | over )(?:(?:csf )?(?:abeta|amyloid) ?42|amyloid)",),
         specimen="csf", columns=in_specimen("csf", f"{RATIO}{PTAU}(181p?)?{ABETA}1?42{RATIO}"),
     ),
     Variable(
         id="csf_ttau_abeta42", name="CSF total tau/Aβ42", phrase="the total tau/Aβ42 ratio", group="biomarker",
         worse="high", marker="A", values=None, assay="csf_assay", ratio_of=("csf_ttau", "csf_abeta42"),
-        model_input=True,
+        estimator_input=True,
         prose=("t?tau(?: ?[/:] ?| to | over )(?:(?:csf )?(?:abeta|amyloid) ?42|amyloid)",),
         specimen="csf",
         lookalikes=(
@@ -450,7 +450,7 @@ _ROWS = (
     # PET and SPECT
     Variable(
         id="amyloid_pet_centiloid", name="Amyloid PET", phrase="amyloid PET", group="biomarker", unit="Centiloids",
-        worse="high", marker="A", values=Number(-50, 300, missing_codes=(-1, -4, -9)), model_input=True,
+        worse="high", marker="A", values=Number(-50, 300, missing_codes=(-1, -4, -9)), estimator_input=True,
         typical=(40, 40),
         prose=(
             "molecular imaging", "amyloid (?:imaging|scan)", "centiloids?(?: scale)?",
@@ -511,7 +511,7 @@ _ROWS = (
     ),
     Variable(
         id="plasma_ptau217", name="Plasma p-tau217", phrase="plasma p-tau217", group="biomarker", unit="pg/mL",
-        worse="high", values=LaboratoryValue(0.001, 100), assay="plasma_assay", model_input=True,
+        worse="high", values=LaboratoryValue(0.001, 100), assay="plasma_assay", estimator_input=True,
         prose=(
             "(?:(?:plasma|blood|serum) )?ptau217", "(?:plasma|blood)(?: based)? (?:ptau|tau|biomarkers?|markers?)",
             "plasma", "blood (?:based )?test(?:ing)?(?= for)", r"blood(?= (?:or|and) \w* ?biomarker)",

@@ -17,7 +17,7 @@ class Opinion:
     probabilities: Probabilities
     without_scan: Probabilities | None = None  # None where there is no scan to leave out
     plausible: tuple[Stage, ...] | None = None  # in the conformal set, with the scan or without it
-    proven: bool = True  # real people, and not only simulated ones, taught it the weight of a test that it read
+    proven: bool = True  # real people of all three stages taught it the weight of a test that it read
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ class Cutoff(BaseModel):
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
         variable = VARIABLES.get(self.id)
-        if variable is None or (self.name and not variable.model_input):
+        if variable is None or (self.name and not variable.estimator_input):
             self._check_own_variable()
         else:
             self._check_fits(variable)

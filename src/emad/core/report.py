@@ -52,7 +52,7 @@ class Diagnosis(_Record):
     plausible: tuple[Stage, ...] | None = None  # the estimate's conformal set; none for an uncalibrated model
     drivers: tuple[Driver, ...] = ()
     withheld: tuple[str, ...] = ()  # the evidence that the estimate was made without
-    uncalibrated: tuple[str, ...] = ()  # the scores in it whose weight only simulated cases have taught
+    uncalibrated: tuple[str, ...] = ()  # the scores in it that no real people of all three stages had
 
     @property
     def confidence_text(self) -> str:

@@ -18,9 +18,9 @@ from emad.language.conclusions import WORDINGS
 # A typical value and spread in a memory clinic, which bring each number near the range -2 to 2.
 _SCALES = {row.id: row.typical for row in VARIABLES.values() if row.typical}
 _TYPICAL_PG_ML = {row.id: row.typical_level for row in VARIABLES.values() if row.typical_level}
-_PAIRED = tuple(row.id for row in IMAGING.values() if row.paired and row.model_input)
+_PAIRED = tuple(row.id for row in IMAGING.values() if row.paired and row.estimator_input)
 VALUE_NAMES = (*_SCALES, "sex", "apoe", *_TYPICAL_PG_ML, *_PAIRED)
-ESTIMATOR_INPUTS = frozenset(row.id for row in MEASURES.values() if row.model_input)
+ESTIMATOR_INPUTS = frozenset(row.id for row in MEASURES.values() if row.estimator_input)
 _EXACT = ("mmse", "cdr", "cdr_sb", "faq")  # the staging table turns on their exact values
 
 TOPICS_OF_VISITS = ("course", "change")  # their sentences are always written by rule

@@ -97,7 +97,7 @@ def scored_case(run: Run, record: Record) -> Case:
     return case_of(record, run.norms, run.everyone.image(record)).without(*run.config.data.label_defining)
 
 
-def _prior_shifts(labelled: Sequence[Record]) -> dict[str | None, list[float]]:
+def prior_shifts(labelled: Sequence[Record]) -> dict[str | None, list[float]]:
     """For each study without MCI, what is added to the logits before its labels are scored.
 
     Such a study shows how a test separates controls from dementia, and nothing of how common any stage is. So each
@@ -118,7 +118,7 @@ def _loss(estimator: Estimator, examples: Examples, run: Run) -> Loss:
     scores = {*TESTS, *FUNCTION}
     real_scores = scores & {name for record in labelled for name in record.visit.model_dump(exclude_none=True)}
     simulated_scores = scores.intersection(estimator.config.variables) - real_scores
-    prior_shifts = _prior_shifts(labelled)
+    shifts_by_study = prior_shifts(labelled)
 
     def real(random: np.random.Generator) -> tuple[Record, Case]:
         record, case = examples.real(labelled, random)
@@ -139,7 +139,7 @@ def _loss(estimator: Estimator, examples: Examples, run: Run) -> Loss:
         drawn += [simulated(batch.random) for _ in range(batch.size - real_count)]
         inputs = [case.without(*defining).for_estimate(stage.reads_markers).inputs() for _, case in drawn]
         neural = estimator.neural_head(inputs)
-        shifts = torch.tensor([prior_shifts.get(record.study, _NO_SHIFT) for record, _ in drawn], device=neural.device)
+        shifts = neural.new_tensor([shifts_by_study.get(record.study, _NO_SHIFT) for record, _ in drawn])
         real_logits = (estimator.linear_head(inputs) + neural + shifts)[:real_count]
         simulated_logits = estimator.linear_head(inputs, train_only=simulated_scores)[real_count:]
         labels = torch.tensor([truth_of(record) for record, _ in drawn], device=neural.device)

@@ -1,0 +1,20 @@
+from emad.cohorts.cases import case_of
+from emad.cohorts.records import Record
+from emad.core.visit import Visit
+from emad.evaluation.networks import removal_table
+
+
+def test_each_removal_changes_what_that_network_decides_and_no_more(reporter):
+    small = {"hippocampus": 2.0, "amygdala": 0.8, "temporal_horn": 1.0, "lateral_ventricle": 20}
+    volumes = {
+        f"{name}{side}": ml * (1 if side else 2) for name, ml in small.items() for side in ("_left", "_right", "")
+    }
+    records = [
+        Record(person="staged by the estimator", visit=Visit(age=75, mmse=8)),
+        Record(person="atrophied", visit=Visit(age=55, cdr=1), volumes_ml=volumes | {"icv": 1500, "brain": 1100}),
+    ]
+    table = removal_table("Two", reporter.writer, [case_of(record, reporter.norms) for record in records])
+    stage_cause_and_facts = {name: (stage, cause, facts) for name, stage, cause, _, facts, _ in table.rows}
+    assert stage_cause_and_facts["Estimator"] == ("1", "0", "1")
+    assert stage_cause_and_facts["Segmenters"] == ("0", "1", "1")
+    assert stage_cause_and_facts["Decoder"][:2] == stage_cause_and_facts["Grounder"][:2] == ("0", "0")

@@ -1,0 +1,22 @@
+import math
+
+import pytest
+
+from emad.cohorts.records import Record
+from emad.core.visit import Visit
+from emad.training.estimation import prior_shifts
+from emad.training.people import studies_without_mci
+
+
+def study(name, **counts):
+    labels = [label for label, count in counts.items() for _ in range(count)]
+    return [Record(person=f"{name}{n}", study=name, label=label, visit=Visit()) for n, label in enumerate(labels)]
+
+
+def test_a_study_without_mci_says_nothing_of_mci_or_of_how_common_dementia_is():
+    records = [*study("all", CN=4, MCI=3, Dementia=1), *study("two", CN=2, Dementia=3), *study("csf", CN=9, Impaired=1)]
+    assert prior_shifts(records) == {"two": pytest.approx([math.log(2 / 4), -math.inf, math.log(3 / 1)])}
+
+
+def test_a_cohort_with_no_mci_at_all_is_trained_on_as_it_is():
+    assert not studies_without_mci(study("two", CN=2, Dementia=3))
