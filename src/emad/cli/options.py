@@ -17,5 +17,9 @@ Model = Annotated[Path | None, typer.Option(help="A model folder, in place of th
 Device = Annotated[device.Device, typer.Option(help="Where the networks run. auto takes a GPU that works.")]
 Formats = Annotated[
     list[str] | None,
-    typer.Option("--format", metavar="pdf|dicom", help="Also write a PDF, or a DICOM SEG and SR. May be repeated."),
+    typer.Option(
+        "--format",
+        metavar="pdf|dicom|measurement",
+        help="Also write a PDF, a DICOM SEG and SR, or a measurement to give as the scan. May be repeated.",
+    ),
 ]

@@ -57,6 +57,7 @@ class Job:
     formats: frozenset[str] = frozenset()
     history: History = ()  # in a batch: from the reports of the person's earlier rows
     earlier_rows: tuple[Visit, ...] = ()  # for a single report: the table's earlier visits, which have none
+    is_correction: bool = False  # the user chose the report to replace, so its date, values and scan may all change
 
     @property
     def is_dicom(self) -> bool:
@@ -74,7 +75,8 @@ class Job:
             raise ScanError("An edited mask needs the scan that it was drawn on. Give the scan too.")
         if "dicom" in self.formats and not self.is_dicom and (self.scan is None or self.scan.exists()):
             raise ScanError("DICOM output refers to the source series, so --format dicom needs a DICOM scan.")
-        if old := stored_report(out):
+        old = stored_report(out)
+        if old and not self.is_correction:
             check_same_visit(out, old, self.visit)
         if self.prior and self._prior:
             check_prior(self._prior, self.visit, same_folder=self.prior.resolve() == out.resolve())
@@ -115,7 +117,8 @@ class Job:
     def _prepare(self, settings: Settings, out: Path, old: Report | None) -> tuple[Report, dict[str, bytes]]:
         scan, voxels, kept = self._read_scan(settings)
         if old:
-            check_same_scan(out, old, self.visit, voxels)
+            if not self.is_correction:
+                check_same_scan(out, old, self.visit, voxels)
             if self._edited_in(out) and old.provenance.scan not in (None, voxels):
                 raise ReportError(f"{out / LABELS} was drawn on another scan. Move it, or choose another folder.")
         # Both are taken before the mask is measured, so that one which is saved again meanwhile is seen to be newer.

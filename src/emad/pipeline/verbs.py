@@ -33,7 +33,7 @@ def report(
     """Write a report folder, or raise an `EmadError` and write nothing.
 
     Args:
-        scan: A T1-weighted MRI: an image file, or DICOM as a folder or archive.
+        scan: A T1-weighted MRI: an image file, DICOM as a folder or archive, or a report's measurement.npz.
         out: The report folder to write.
         series: The DICOM series number, in place of emad's choice.
         clinical: A table of clinical values, with a row for each visit. The report knows the person's earlier rows.
@@ -42,7 +42,8 @@ def report(
         values: Clinical values by name, or as "name=value". They override that visit's cells.
         prior: The same person's earlier report folder. It passes on all the visits that it knows.
         labels: The scan's labels.nii.gz, as the user corrected it.
-        formats: "pdf" and "dicom", to write beside the page. One that fails is left out, with a warning in the report.
+        formats: "pdf", "dicom" and "measurement", to write beside the page. A PDF or DICOM that fails is left out,
+            with a warning in the report.
         model: A model folder, in place of the shipped one.
         criteria: The criteria for the cause.
         cutoffs: A laboratory's cut-offs, as TOML.

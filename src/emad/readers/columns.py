@@ -17,6 +17,10 @@ LABORATORY_UNITS = {
     name: variable.unit for name, variable in _READ.items() if isinstance(variable.values, LaboratoryValue)
 }
 
+# What a user says that columns hold, by index: a variable, "scan", one of DATE_ORDERS, or "" to leave one out.
+Corrections = Mapping[int, str]
+DATE_ORDERS = ("date (dd/mm/yyyy)", "date (mm/dd/yyyy)")
+
 _LONGEST_NAME = 80
 
 
@@ -87,6 +91,16 @@ def name_column(name: str, markers: Mapping[str, str]) -> Column:
     if fitting := [variable for variable in known if not unit or variable in LABORATORY_UNITS]:
         return Column(name, fitting[0], unit, alternatives=tuple(fitting[1:]))
     return Column(name, doubt=next((why for pattern, why in _LOOKALIKES.items() if pattern.fullmatch(key)), ""))
+
+
+def corrected_column(name: str, correction: str, markers: Mapping[str, str]) -> Column:
+    """It keeps its name, by which outputs cite it, and the unit in that name."""
+    if correction in DATE_ORDERS:
+        return Column(correction, "date")
+    if correction not in (*VARIABLES, "scan", *markers):
+        return Column(name, doubt="it was left out by choice")
+    unit = CONCENTRATION.search(name)
+    return Column(name, correction, unit[0] if unit and correction in (*LABORATORY_UNITS, *markers) else "")
 
 
 def is_strict(column: Column, markers: Mapping[str, str]) -> bool:

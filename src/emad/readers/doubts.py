@@ -9,11 +9,21 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from types import MappingProxyType
 
 from emad.catalogue.measure import Choice, LaboratoryValue, Lookalike, Variable
 from emad.catalogue.spellings import SECONDS
 from emad.catalogue.variables import VARIABLES
-from emad.readers.columns import LABORATORY_UNITS, Column, is_strict, name_key, name_pattern, squash
+from emad.readers.columns import (
+    LABORATORY_UNITS,
+    Column,
+    Corrections,
+    corrected_column,
+    is_strict,
+    name_key,
+    name_pattern,
+    squash,
+)
 from emad.readers.dates import FULL_DATE
 from emad.readers.headings import (
     TIME_HEADING,
@@ -48,14 +58,23 @@ class _Context:
 
 
 def name_columns(
-    headings: Sequence[Headings], rows: Rows, remarks: Sequence[str], markers: Mapping[str, str]
+    headings: Sequence[Headings],
+    rows: Rows,
+    remarks: Sequence[str],
+    markers: Mapping[str, str],
+    corrections: Corrections = MappingProxyType({}),
 ) -> list[Column]:
-    """`remarks` are the texts around the table: titles, notes, and the names of the sheet and the file."""
+    """`remarks` are the texts around the table: titles, notes, and the names of the sheet and the file.
+
+    A correction settles what a column holds. It does not settle the unit.
+    """
     headings = [tuple(FULL_DATE.sub("[date]", part) for part in parts) for parts in headings]  # it may be a birth date
     is_side_by_side = has_several_times(headings, markers)
     spans = Counter(part for parts in headings for part in parts[:-1])
     columns = [under_headings(parts, spans, markers) for parts in headings]
     columns = [_among_alternatives(column, index, columns, rows) for index, column in enumerate(columns)]
+    for index in corrections.keys() & range(len(columns)):
+        columns[index] = corrected_column(columns[index].name, corrections[index], markers)
     medians = {
         index: _median(rows, index) for index, column in enumerate(columns) if column.variable not in (None, "id")
     }
@@ -63,6 +82,9 @@ def name_columns(
     for index in medians:
         column = columns[index]
         doubt = _unit_doubt(column, context, markers)
+        if index in corrections:
+            columns[index] = Column(column.name, doubt=doubt) if doubt else column
+            continue
         if column.variable in VARIABLES and column.variable not in markers:
             variable = VARIABLES[column.variable]
             doubt = (

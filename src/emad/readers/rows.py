@@ -4,12 +4,13 @@ import datetime
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from types import MappingProxyType
 
 from emad.core.errors import ClinicalError
 from emad.core.evidence import Finding
 from emad.core.visit import Visit
 from emad.readers.clinical import ignored_columns, repeated_columns
-from emad.readers.columns import squash
+from emad.readers.columns import Corrections, squash
 from emad.readers.entries import TableReader, VisitBuilder
 from emad.readers.tables import Table, read_table
 from emad.readers.values import is_missing
@@ -29,12 +30,14 @@ class Row:
     date: datetime.date | None = None
 
 
-def read_rows(path: Path, markers: Mapping[str, str]) -> tuple[list[Row], list[Finding]]:
+def read_rows(
+    path: Path, markers: Mapping[str, str], corrections: Corrections = MappingProxyType({})
+) -> tuple[list[Row], list[Finding]]:
     """Every row. A fault of the whole table is raised; a fault of one row stays with that row."""
-    table, other_sheets = read_table(path, markers)
-    if problems := [*repeated_columns(table, path.name, ()), *_column_problems(table, path)]:
+    table, other_sheets = read_table(path, markers, corrections)
+    if problems := [*repeated_columns(table, path.name, ()), *_column_problems(table, path, corrections)]:
         raise ClinicalError("\n".join(problems))
-    for_series = [index for index, column in enumerate(table.columns) if squash(column.name) == "series"]
+    for_series = series_indices(table)
     scans, series = _filled(table, table.indices("scan")), _filled(table, for_series)
     id_index, reader = table.id_indices[0], TableReader.of(table, markers)
     dates = row_dates(table)
@@ -61,6 +64,11 @@ def read_rows(path: Path, markers: Mapping[str, str]) -> tuple[list[Row], list[F
     return rows, ignored_columns(replace(table, columns=read), other_sheets, markers)
 
 
+def series_indices(table: Table) -> list[int]:
+    unread = ((index, column) for index, column in enumerate(table.columns) if not (column.variable or column.doubt))
+    return [index for index, column in unread if squash(column.name) == "series"]
+
+
 def _unclear_rows(table: Table, id_index: int, dates: dict[int, datetime.date]) -> dict[int, str]:
     """The rows that are not plainly one visit of one person, and why."""
     word, ids = table.sheet.row_word, table.ids(id_index)
@@ -72,12 +80,14 @@ def _unclear_rows(table: Table, id_index: int, dates: dict[int, datetime.date]) 
     return unclear
 
 
-def _column_problems(table: Table, path: Path) -> list[str]:
+def _column_problems(table: Table, path: Path, corrections: Corrections) -> list[str]:
     problems = [] if table.indices("id") else [f"{path.name} has no id column, which names each report's folder."]
     if len(table.indices("scan")) > 1:
         problems.append(f"{path.name} has several scan columns. Keep one.")
     for index, column in enumerate(table.columns if not table.indices("scan") else ()):
-        cells = list(_filled(table, [index]).values())[:5] if column.variable is None else []
+        cells = (
+            list(_filled(table, [index]).values())[:5] if column.variable is None and index not in corrections else []
+        )
         if any(_names_a_scan(path, cell) for cell in cells):
             problems.append(f"{path.name}: column {column.name} seems to hold the scans. Name it scan, or remove it.")
     return problems

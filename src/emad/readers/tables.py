@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path
+from types import MappingProxyType
 
 from emad.core.errors import ClinicalError
-from emad.readers.columns import VARIABLES, Column, is_strict, name_column, name_key
+from emad.readers.columns import VARIABLES, Column, Corrections, is_strict, name_column, name_key
 from emad.readers.doubts import name_columns, without_repeats
 from emad.readers.header import Meaning
 from emad.readers.layout import is_sideways, lay_out
@@ -87,7 +88,9 @@ class Table:
         return {column.variable for column in self.columns if column.variable} - {"id", "date", "scan"}
 
 
-def read_table(path: Path, markers: Mapping[str, str]) -> tuple[Table, int]:
+def read_table(
+    path: Path, markers: Mapping[str, str], corrections: Corrections = MappingProxyType({})
+) -> tuple[Table, int]:
     """The table, and how many other sheets hold anything."""
 
     @cache
@@ -98,20 +101,25 @@ def read_table(path: Path, markers: Mapping[str, str]) -> tuple[Table, int]:
     with naming(path):
         if not sheets:
             raise ClinicalError("is empty.")
-        tables = [_table_of(sheet, path, meaning, markers) for sheet in sheets if not sheet.hidden]
+        tables = [_table_of(sheet, path, meaning, markers, {}) for sheet in sheets if not sheet.hidden]
         for hidden in (sheet for sheet in sheets if sheet.hidden):
             with suppress(ClinicalError):  # it is not read, so its layout may be anything
-                tables.append(_table_of(hidden, path, meaning, markers))
+                tables.append(_table_of(hidden, path, meaning, markers, {}))
         table = _choose([table for table in tables if table], sheets, meaning, markers)
+        if corrections and (corrected := _table_of(table.sheet, path, meaning, markers, corrections)):
+            table = replace(corrected, unread_sheets=table.unread_sheets)
         _refuse_tables_side_by_side(table)
     return table, len(sheets) - 1
 
 
-def _table_of(sheet: Sheet, path: Path, meaning: Meaning, markers: Mapping[str, str]) -> Table | None:
+def _table_of(
+    sheet: Sheet, path: Path, meaning: Meaning, markers: Mapping[str, str], corrections: Corrections
+) -> Table | None:
     layout = lay_out(sheet, meaning)
     if layout is None:
         return None
-    columns = name_columns(layout.headings, layout.body, [path.stem, sheet.name, *layout.remarks], markers)
+    remarks = [path.stem, sheet.name, *layout.remarks]
+    columns = name_columns(layout.headings, layout.body, remarks, markers, corrections)
     columns = without_repeats(columns, markers)
     read = [index for index, column in enumerate(columns) if column.variable or column.doubt]
     rows = {

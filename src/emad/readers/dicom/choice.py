@@ -38,6 +38,15 @@ def choose(stacks: list[Stack], number: int | None) -> Choice:
     return Choice(best, " ".join(sentences), tuple(_doubts(best, others)))
 
 
+def choosable(stacks: list[Stack]) -> dict[int, str]:
+    """The series that `choose` accepts by number, each described, with any reason to pass it over."""
+    described: dict[int, str] = {}
+    for stack in sorted(stacks, key=lambda stack: _objection(stack) is not None):
+        if stack.series.number is not None and not _unusable(stack):
+            described.setdefault(stack.series.number, ": ".join(filter(None, [str(stack), _objection(stack)])))
+    return dict(sorted(described.items()))
+
+
 def _usable(stacks: list[Stack]) -> list[Stack]:
     if usable := [stack for stack in stacks if not _objection(stack)]:
         return usable

@@ -11,7 +11,7 @@ from pathlib import Path
 from emad.core.errors import ScanError
 from emad.core.scan import Scan
 from emad.core.volume import Grid, Volume
-from emad.readers.dicom.choice import Choice, choose
+from emad.readers.dicom.choice import Choice, choosable, choose
 from emad.readers.dicom.files import File, is_collection, open_files
 from emad.readers.dicom.headers import Contents, read_headers
 from emad.readers.dicom.lattice import lattice
@@ -32,6 +32,12 @@ def describe_dicom(path: Path, series: int | None) -> str:
         choice, _ = _plan(path, files, series)
         check_pixels(choice.stack)
     return " ".join(finding.message for finding in choice.findings)
+
+
+def list_series(path: Path) -> dict[int, str]:
+    """By number: the series that a user could choose."""
+    with pydicom_silenced(), _numbers_explained(), open_files(path) as files:
+        return choosable(group_slices(read_headers(files).slices))
 
 
 def _plan(path: Path, files: list[File], series: int | None) -> tuple[Choice, Grid]:

@@ -1,0 +1,128 @@
+"""Reports that are written again from their folders alone."""
+
+import csv
+import datetime
+from dataclasses import replace
+
+import nibabel as nib
+import numpy as np
+import pytest
+
+import emad
+from emad.catalogue.measure import Choice, LaboratoryValue, Number
+from emad.catalogue.variables import VARIABLES
+from emad.core.errors import ReportError, ScanError
+from emad.outputs.folder import LABELS, MEASUREMENT, read_report
+from emad.pipeline.kept import KeptMeasurement
+from emad.pipeline.patient import Patient, given_fields
+from emad.pipeline.reporter import Reporter
+from emad.pipeline.settings import Settings
+from emad.readers.form import read_form
+
+SETTINGS = Settings.read()
+VISITS = """id,date,age,sex,mmse,cdr,Hachinski
+a,2020-01-10,70,F,28,0,3
+a,2022-01-10,72,,25,0.5,
+a,2024-01-10,74,,20,1,
+"""
+
+
+def visit_of(**fields):
+    return read_form({"id": "a", **fields}, {}).visit
+
+
+def change(home, folder, **fields):
+    visit = visit_of(**given_fields(read_report(folder)) | fields)
+    return Patient(home, "a", SETTINGS).write(visit, (), None, folder)
+
+
+def earlier_scores(folder):
+    return {str(each.date): each.items["mmse"].value for each in read_report(folder).history}
+
+
+@pytest.fixture
+def home(tmp_path):
+    (tmp_path / "visits.csv").write_text(VISITS)
+    emad.batch(tmp_path / "visits.csv", out=tmp_path / "out")
+    return tmp_path / "out" / "a"
+
+
+def test_every_value_comes_back_from_its_report():
+    def example(values):
+        match values:
+            case Choice():
+                return values.words[-1]
+            case LaboratoryValue():
+                return f">{values.least * 1.2345678:.12f}"
+            case Number():
+                return f"{values.most:g}"
+        return "Lumipulse G"
+
+    fields = {name: example(variable.values) for name, variable in VARIABLES.items() if variable.values}
+    visit = visit_of(date="2024-03-01", **fields)
+    assert read_form(given_fields(SETTINGS.reporter.report(visit, None, None, ())), {}).visit == visit
+
+
+def test_a_change_reaches_the_later_reports_and_keeps_what_did_not_change(home):
+    change(home, home / "2020-01-10", mmse="30", sex="male")
+    first, last = read_report(home / "2020-01-10"), read_report(home / "2024-01-10")
+    assert earlier_scores(home / "2024-01-10") == {"2020-01-10": 30, "2022-01-10": 25}
+    assert {item.id: item.value for item in last.evidence}["sex"] == "male" and last.unread == ("Hachinski",)
+    origins = {item.id: item.origin for item in first.evidence}
+    assert (origins["cdr"], origins["mmse"]) == ("table row 2, column cdr", "the form's field MMSE")
+
+
+def test_a_visit_whose_date_moves_leaves_no_trace_at_the_old_one(home):
+    moved = change(home, home / "2020-01-10", date="2023-01-10", age="73", mmse="24")
+    assert moved == home / "2023-01-10" and not (home / "2020-01-10").exists()
+    assert earlier_scores(home / "2022-01-10") == {}
+    assert earlier_scores(home / "2024-01-10") == {"2022-01-10": 25, "2023-01-10": 24}
+    rows = csv.DictReader((home.parent / "summary.csv").read_text(encoding="utf-8-sig").splitlines())
+    assert sorted(row["folder"] for row in rows) == ["a/2022-01-10", "a/2023-01-10", "a/2024-01-10"]
+
+
+def test_a_change_that_a_later_visit_would_refuse_writes_nothing(home):
+    before = {path: path.read_bytes() for path in home.rglob("report.json")}
+    with pytest.raises(ReportError, match="does not fit the age of 50"):
+        change(home, home / "2020-01-10", age="50")
+    assert before == {path: path.read_bytes() for path in home.rglob("report.json")}
+
+
+def test_a_new_visit_knows_earlier_ones_that_have_no_folder(tmp_path):
+    (tmp_path / "visits.csv").write_text(VISITS)
+    emad.report(clinical=tmp_path / "visits.csv", id="a", out=tmp_path / "a")
+    visit = visit_of(date=str(datetime.date(2025, 1, 10)), age="75", mmse="18")
+    added = Patient(tmp_path / "a", "a", SETTINGS).write(visit, (), None, None)
+    assert list(earlier_scores(added).values()) == [28, 25, 20]
+
+
+def test_a_kept_measurement_gives_the_same_report_and_holds_no_face(measured, tmp_path, monkeypatch):
+    scan = measured.scan.volume
+    with_face = replace(measured.scan, volume=replace(scan, voxels=scan.voxels.copy()))
+    with_face.volume.voxels[:9, :9, :9] = 100
+    nib.save(nib.Nifti1Image(with_face.volume.voxels, scan.affine), tmp_path / "t1.nii")
+    monkeypatch.setattr(Reporter, "measure", lambda *_: replace(measured, scan=with_face))
+    (tmp_path / "visits.csv").write_text("id,age,mmse,scan\na,75,24,t1.nii\nb,75,24,\n")
+    emad.batch(tmp_path / "visits.csv", out=tmp_path, formats="measurement")
+    folder, first, written = tmp_path / "a", read_report(tmp_path / "a"), (tmp_path / "b/report.json").stat()
+    assert not np.load(folder / MEASUREMENT)["image"][:9, :9, :9].any()
+
+    monkeypatch.delattr(Reporter, "measure")
+    assert [each.status for each in emad.batch(tmp_path / "visits.csv", out=tmp_path, formats="measurement")] == [
+        "ok"
+    ] * 2
+    assert (tmp_path / "b/report.json").stat().st_mtime_ns == written.st_mtime_ns
+    patient = Patient(folder, "a", SETTINGS)
+    patient.write(visit_of(**given_fields(first)), (), folder / MEASUREMENT, folder)
+    assert read_report(folder).model_dump(exclude={"provenance"}) == first.model_dump(exclude={"provenance"})
+
+    mask = nib.load(folder / LABELS)
+    voxels = np.asarray(mask.dataobj)
+    voxels[tuple(np.argwhere(voxels == 17)[:200].T)] = 1
+    nib.save(nib.Nifti1Image(voxels, mask.affine), folder / LABELS)
+    Patient(folder, "a", SETTINGS).write(visit_of(age="75", mmse="20"), (), folder / MEASUREMENT, folder)
+    volumes = [report.scan.volumes["hippocampus_left"].volume_ml for report in (first, read_report(folder))]
+    assert volumes[0] - volumes[1] == pytest.approx(200 * scan.grid.voxel_ml, abs=0.011)
+
+    with pytest.raises(ScanError, match="another version"):
+        KeptMeasurement.read(folder / MEASUREMENT, "other segmenters")
