@@ -10,6 +10,7 @@ import typer
 from rich.console import Console
 
 from emad.cli import batch, check, cohort, demo, evaluate, norms, report, train
+from emad.cli.app import open_app
 from emad.core.errors import EmadError
 
 app = typer.Typer(
@@ -18,6 +19,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # a rich traceback may show local variables, which hold patient data
 )
+app.command("app")(open_app)
 for command in (report.report, batch.batch, check.check, demo.demo, norms.norms, train.train, train.train_grounder):
     app.command()(command)
 app.add_typer(cohort.app, name="cohort")

@@ -1,0 +1,1 @@
+"""`emad app`: the library in a browser, served to this computer alone."""

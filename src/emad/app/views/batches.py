@@ -1,0 +1,152 @@
+"""Preparing a batch, and following it."""
+
+import shutil
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+from flask import Blueprint, Response, jsonify, redirect, render_template, url_for
+from flask.typing import ResponseReturnValue
+from pydantic import BaseModel
+
+from emad.app.batches import NO_SCAN
+from emad.app.form import sections
+from emad.app.store import new_key
+from emad.app.views.context import body, desk, session
+from emad.app.views.uploads import Uploaded
+from emad.app.wording import message_for
+from emad.core.errors import EmadError
+from emad.core.report import Framework
+from emad.outputs.summary import INDEX
+from emad.readers.columns import DATE_ORDERS
+
+pages = Blueprint("batches", __name__)
+_MOST_ROWS_SHOWN = 1000
+_COLUMN_ROLES = {
+    "id": "Patient id",
+    "date": "Visit date",
+    **dict(zip(DATE_ORDERS, ("Visit date, day first", "Visit date, month first"), strict=True)),
+    "scan": "The scan's file or folder",
+}
+
+
+class _Change(BaseModel):
+    """What the user has just changed."""
+
+    corrections: dict[int, str] = {}
+    scans: dict[str, str] = {}
+    criteria: Framework | None = None
+    with_dicom: bool | None = None
+
+
+@pages.get("/batch")
+def new() -> ResponseReturnValue:
+    return redirect(url_for(".show", key=new_key()))
+
+
+@pages.get("/batch/<key:key>")
+def show(key: str) -> str:
+    if desk().batches.get(key).out:
+        return render_template("batch_run.html", **_progress(key))
+    return render_template("batch_plan.html", **_plan(key))
+
+
+@pages.get("/batch/<key:key>/progress")
+def progress(key: str) -> Response:
+    shown = _progress(key)
+    return jsonify(html=render_template("parts/batch_progress.html", **shown), running=shown["task"] is not None)
+
+
+@pages.post("/batch/<key:key>/table")
+def set_table(key: str) -> Response:
+    return _with_upload(key, desk().batches.set_table)
+
+
+@pages.post("/batch/<key:key>/scans")
+def add_scans(key: str) -> Response:
+    return _with_upload(key, desk().batches.add_scans)
+
+
+@pages.delete("/batch/<key:key>/scans")
+def remove_scans(key: str) -> Response:
+    desk().batches.remove_scans(key)
+    return _new_plan(key)
+
+
+@pages.post("/batch/<key:key>")
+def change(key: str) -> Response:
+    changed, batch = body(_Change), desk().batches.get(key)
+    desk().batches.change(
+        key,
+        corrections=batch.corrections | changed.corrections,
+        chosen_scans=batch.chosen_scans | {place: name.strip() or NO_SCAN for place, name in changed.scans.items()},
+        **changed.model_dump(include={"criteria", "with_dicom"}, exclude_none=True),
+    )
+    return _new_plan(key)
+
+
+@pages.post("/batch/<key:key>/run")
+def run(key: str) -> Response:
+    desk().batches.run(key)
+    return jsonify(go=url_for(".show", key=key))
+
+
+@pages.post("/batch/<key:key>/stop")
+def stop(key: str) -> Response:
+    if task := desk().batches.task(key):
+        task.stop()
+    return jsonify({})
+
+
+@pages.post("/batch/<key:key>/end")
+def end(key: str) -> Response:
+    desk().batches.end(key)
+    return jsonify(go=url_for("patients.home"))
+
+
+def _with_upload(key: str, use: Callable[[str, Path], None]) -> Response:
+    upload = desk().uploads.take(body(Uploaded).upload)
+    try:
+        use(key, upload)
+    finally:
+        shutil.rmtree(upload, ignore_errors=True)
+    return _new_plan(key)
+
+
+def _new_plan(key: str) -> Response:
+    return jsonify(html=render_template("parts/batch_plan.html", **_plan(key)))
+
+
+def _plan(key: str) -> dict[str, object]:
+    """A table that is refused as a whole still shows its columns, if it can, since a correction may mend it."""
+    plan, columns, rows, problem = desk().batches.plan(key), [], [], ""
+    if plan.batch.table_name:
+        try:
+            columns = plan.columns
+            rows = plan.rows
+        except EmadError as error:
+            problem = message_for(error)
+    refused = [row for row in rows if isinstance(row.visit, EmadError)]
+    return {
+        "key": key,
+        "plan": plan,
+        "problem": problem,
+        "columns": columns,
+        "roles": _COLUMN_ROLES,
+        "sections": sections(session().settings.marker_units),
+        "rows": rows,
+        "refused": len(refused),
+        "rows_shown": sorted(rows, key=lambda row: not isinstance(row.visit, EmadError))[:_MOST_ROWS_SHOWN],
+    }
+
+
+def _progress(key: str) -> dict[str, object]:
+    task, batch = desk().batches.task(key), desk().batches.get(key)  # in this order, lest the last news be missed
+    return {
+        "key": key,
+        "batch": batch,
+        "task": task,
+        "counts": Counter(outcome.status for outcome in batch.outcomes),
+        "outcomes": sorted(batch.outcomes, key=lambda outcome: outcome.status == "ok")[:_MOST_ROWS_SHOWN],
+        "has_index": bool(batch.out) and desk().store.path(f"{batch.out}/{INDEX}").exists(),
+    }

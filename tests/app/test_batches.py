@@ -1,0 +1,95 @@
+"""A spreadsheet and its scans, in the browser."""
+
+import csv
+import sys
+import time
+
+from playwright.sync_api import expect
+
+import emad
+from emad.app.tasks import Task
+from emad.outputs.folder import read_report
+
+TABLE = """Nr;Datum;Age;Folstein;CDR;Name
+1;01/02/2022;70;28;0,5;Quillfeather
+1;01/02/2024;72;20;1;Quillfeather
+2;03/04/2024;81;45;0;Other
+3;05/06/2024;66;29;0;Third
+"""
+
+
+def dropped(name, content):
+    return {"name": name, "mimeType": "application/octet-stream", "buffer": content.encode()}
+
+
+def choose(page, column, meaning):
+    with page.expect_response(lambda response: response.request.method == "POST"):
+        page.get_by_label(column, exact=True).select_option(label=meaning)
+
+
+def test_columns_are_corrected_and_the_batch_stops_and_resumes_after_a_restart(page, reports, restart):
+    emad.report(id="1", values={"mmse": 12}, out=reports / "1")
+    page.click("text=A whole clinic")
+    page.wait_for_load_state()
+    page.set_input_files("[data-kind=table] input", dropped("clinic.csv", TABLE))
+    expect(page.locator("#plan .problem")).to_contain_text("has no id column")
+    expect(page.locator("#start")).to_be_disabled()
+    choose(page, "Nr", "Patient id")
+    choose(page, "Datum", "Visit date, day first")
+    choose(page, "Folstein", "MMSE (points)")
+    expect(page.locator("#rows .problem")).to_contain_text(['column Folstein: "45" is impossible'])
+    scans = [dropped("3_t1.nii", "Quillfeather"), dropped("4.nii", "Quillfeather")]
+    page.set_input_files("[data-kind=scans] input[multiple]", scans)
+    expect(page.get_by_label("The scan of row 5")).to_have_value("3_t1.nii")
+    expect(page.locator("#plan")).to_contain_text("No row has this scan: 4.nii")
+
+    with page.expect_navigation():
+        page.click("#start")
+    page.click("#stop")  # while its process is still starting
+    expect(page.locator("#run [role=status]")).to_contain_text("Stopped")
+    (out,) = reports.glob("batch-*")
+    assert len(list(out.rglob("report.json"))) < 2
+
+    restart()
+    page.get_by_role("link", name="Patients").click()
+    page.locator(".rows").get_by_role("link", name=out.name).click()
+    page.get_by_role("button", name="Resume").click()
+    expect(page.locator("#run [role=status]")).to_contain_text("Finished 4 of 4 rows: 2 reports, 2 without one")
+    rows = list(csv.DictReader((out / "summary.csv").read_text(encoding="utf-8-sig").splitlines()))
+    assert [(row["id"], row["date"], row["status"], row["mmse"]) for row in rows] == [
+        ("1", "2022-02-01", "ok", "28"),
+        ("1", "2024-02-01", "ok", "20"),
+        ("2", "2024-04-03", "refused", ""),
+        ("3", "2024-06-05", "refused", ""),
+    ]
+    assert read_report(reports / "1").evidence[0].value == 12  # another patient with that id
+    assert not any(b"Quillfeather" in path.read_bytes() for path in reports.rglob("*") if path.is_file())
+
+    page.get_by_role("link", name="1", exact=True).first.click()
+    page.get_by_role("link", name="Change values").click()
+    page.wait_for_load_state()
+    page.fill("#mmse", "27")
+    page.click("#write")
+    expect(page.locator("#progress")).to_have_text("The report is up to date.")
+    assert read_report(out / "1" / "2024-02-01").history[0].items["mmse"].value == 27
+    assert ",27," in (out / "summary.csv").read_text(encoding="utf-8-sig")
+
+
+def test_a_scan_column_cannot_name_a_file_that_was_not_dropped(page, server, tmp_path):
+    (tmp_path / "outside.nii").write_text("x")
+    page.click("text=A whole clinic")
+    page.wait_for_load_state()
+    table = f"id,mmse,scan\na,20,{tmp_path / 'outside.nii'}\nb,20,{'../' * 6}outside.nii\nc,20,c.nhdr\n"
+    page.set_input_files("[data-kind=table] input", dropped("clinic.csv", table))
+    expect(page.locator("#rows .problem")).to_contain_text(["was not found"] * 3)
+    header = f"NRRD0004\ndata file: {tmp_path / 'outside.nii'}\n\n"
+    page.set_input_files("[data-kind=scans] input[multiple]", dropped("c.nhdr", header))
+    expect(page.locator("#rows .problem")).to_contain_text(["was not found", "was not found", "was not dropped"])
+
+
+def test_work_whose_process_dies_ends_with_a_message():
+    ends = []
+    task = Task(sys.exit, on_news=ends.append, on_end=ends.append)
+    while task.is_running:
+        time.sleep(0.05)
+    assert len(ends) == 1 and "ended unexpectedly" in ends[0]
