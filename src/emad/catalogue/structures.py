@@ -181,7 +181,7 @@ REGIONS: dict[str, tuple[int, ...]] = {
 REQUIRED_REGIONS = tuple(
     dict.fromkeys(row.evidence_id(side) for row in VOLUMES.values() if row.required for side in (*row.sides, None))
 )
-# Each label's place in the mask, from 1. DICOM numbers its segments so, and the page's viewer, which has only a byte.
+# Each label's place in the mask, from 1, for the page's viewer, which has only a byte for each voxel.
 SEGMENT_NUMBERS = {label: number for number, label in enumerate((n for row in SEGMENTS for n in row.labels), 1)}
 
 
