@@ -164,6 +164,10 @@ def test_a_stored_id_is_never_overwritten_and_can_become_a_new_visit(page, repor
     fill(page, date="2025-03-15", age="75")
     write(page)
     expect(page.locator(".visits a")).to_have_text(["2022-03-15", "2024-03-15", "2025-03-15"])
+    follow(page, "Change values")
+    with page.expect_navigation():
+        page.click("#delete")
+    expect(page.locator("#patients")).to_contain_text("2 visits")
 
 
 def test_an_id_stays_text_and_inside_the_folder(page, reports):

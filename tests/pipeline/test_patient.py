@@ -68,6 +68,7 @@ def test_a_change_reaches_the_later_reports_and_keeps_what_did_not_change(home):
     first, last = read_report(home / "2020-01-10"), read_report(home / "2024-01-10")
     assert earlier_scores(home / "2024-01-10") == {"2020-01-10": 30, "2022-01-10": 25}
     assert {item.id: item.value for item in last.evidence}["sex"] == "male" and last.unread == ("Hachinski",)
+    assert any("Hachinski" in finding.message for finding in last.findings)
     origins = {item.id: item.origin for item in first.evidence}
     assert (origins["cdr"], origins["mmse"]) == ("table row 2, column cdr", "the form's field MMSE")
 
@@ -86,6 +87,14 @@ def test_a_change_that_a_later_visit_would_refuse_writes_nothing(home):
     with pytest.raises(ReportError, match="does not fit the age of 50"):
         change(home, home / "2020-01-10", age="50")
     assert before == {path: path.read_bytes() for path in home.rglob("report.json")}
+
+
+def test_a_deleted_visit_is_forgotten_and_other_files_stay(home):
+    (home / "2020-01-10" / "notes.txt").write_text("mine")
+    Patient(home, "a", SETTINGS).delete(home / "2020-01-10")
+    assert [path.name for path in (home / "2020-01-10").iterdir()] == ["notes.txt"]
+    assert earlier_scores(home / "2024-01-10") == {"2022-01-10": 25}
+    assert "a/2020-01-10" not in (home.parent / "summary.csv").read_text(encoding="utf-8-sig")
 
 
 def test_a_new_visit_knows_earlier_ones_that_have_no_folder(tmp_path):

@@ -10,7 +10,7 @@ from emad.app.store import StoredVisit
 from emad.clinical.carrying import LASTING
 from emad.core.errors import EmadError
 from emad.core.report import Report
-from emad.outputs.folder import DICOM_SOURCE, MEASUREMENT, read_report
+from emad.outputs.folder import DICOM_SOURCE, JSON, MEASUREMENT, read_report
 from emad.outputs.outcome import folder_name
 from emad.pipeline.patient import Patient, given_fields, kept_measurement
 from emad.pipeline.settings import Settings
@@ -45,7 +45,7 @@ class VisitEditor:
     @cached_property
     def beside(self) -> StoredVisit | None:
         """None for a new patient, as a draft becomes if its patient's folder was moved away."""
-        is_there = self.draft.beside and self.desk.store.path(self.draft.beside).exists()
+        is_there = self.draft.beside and self.desk.store.path(f"{self.draft.beside}/{JSON}").exists()
         return self.desk.store.visit(self.draft.beside) if is_there else None
 
     @cached_property
@@ -100,15 +100,22 @@ class VisitEditor:
         store, visit = self.desk.store, form.visit
         if visit is None:
             raise EmadError("Some values cannot be used. Each is marked.")
-        home = self.beside.home if self.beside else folder_name(self._id)
-        self.desk.batches.check_is_over(home)
         if self.stored and not self.draft.unread_are_entered:
             visit = visit.model_copy(update={"unread": self.stored.unread})
         folder = store.path(self.draft.beside) if self.stored else None
-        patient = Patient(store.home(home), self._id, self.settings)
-        written = patient.write(visit, form.findings, self._measurement(folder), folder)
+        written = self._patient().write(visit, form.findings, self._measurement(folder), folder)
         self.desk.drafts.discard(self.key)
         return store.relative(written)
+
+    def delete(self) -> None:
+        if self.stored:
+            self._patient().delete(self.desk.store.path(self.draft.beside))
+        self.desk.drafts.discard(self.key)
+
+    def _patient(self) -> Patient:
+        home = self.beside.home if self.beside else folder_name(self._id)
+        self.desk.batches.check_is_over(home)
+        return Patient(self.desk.store.home(home), self._id, self.settings)
 
     def _measurement(self, folder: Path | None) -> Path | None:
         if dropped := self.desk.drafts.measurement_for_report(self.key, self.draft.keeps_dicom_source):

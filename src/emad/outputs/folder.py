@@ -89,6 +89,18 @@ def write_report(folder: Path, report: Report, files: Mapping[str, bytes], old: 
         raise unwritable(folder, error) from None
 
 
+def delete_report(folder: Path) -> None:
+    """Files of other names stay, and the folder with them."""
+    try:
+        with locked(folder):
+            for name in reversed(FILES):
+                (folder / name).unlink(missing_ok=True)
+        if not any(folder.iterdir()):
+            folder.rmdir()
+    except OSError as error:
+        raise unwritable(folder, error) from None
+
+
 def unwritable(folder: Path, error: OSError) -> ReportError:
     """Windows cannot replace a file that Excel or a PDF viewer has open."""
     advice = " If a program has one of its files open, close it." if isinstance(error, PermissionError) else ""

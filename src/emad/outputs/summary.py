@@ -159,8 +159,8 @@ class Summary:
 def updating_summary(folder: Path, report: Report) -> Iterator[None]:
     """While a single report is written again: if it is one of a batch, the batch's summary follows it."""
     folder = folder.resolve()
-    out = next((out for out in folder.parents[:2] if _is_folder_of(report.id, out, folder)), None)
-    if report.id is None or out is None or not _is_batch_folder(out):
+    out = _batch_of(folder, report.id)
+    if report.id is None or out is None:
         yield
         return
     with Summary.open(out) as summary:
@@ -173,6 +173,18 @@ def updating_summary(folder: Path, report: Report) -> Iterator[None]:
             yield
         finally:
             summary.write([*before, _stored_outcome(out, folder) or pending, *after])
+
+
+def refresh_summary(folder: Path, person: str) -> None:
+    """After the person's report in `folder` was moved or deleted: if it was one of a batch, the summary follows."""
+    if out := _batch_of(folder.resolve(), person):
+        with Summary.open(out) as summary:
+            summary.write(summary.last_outcomes())
+
+
+def _batch_of(folder: Path, person: str | None) -> Path | None:
+    out = next((out for out in folder.parents[:2] if _is_folder_of(person, out, folder)), None)
+    return out if out and _is_batch_folder(out) else None
 
 
 def stored_visits(home: Path, person: str) -> dict[Path, Report]:

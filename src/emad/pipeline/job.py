@@ -45,6 +45,12 @@ class Unsaved:
     files: dict[str, bytes]
     replaces: Report | None  # the report that its folder held when it was begun
 
+    def save(self, out: Path) -> Report:
+        """As a single report. If `out` is in a batch's folder, the batch's summary follows it."""
+        with updating_summary(out, self.report):
+            write_report(out, self.report, self.files, self.replaces)
+        return self.report
+
 
 @dataclass(frozen=True)
 class Job:
@@ -85,11 +91,12 @@ class Job:
 
     def run(self, settings: Settings, out: Path) -> Report:
         """Writes a single report."""
+        return self.unsaved(settings, out).save(out)
+
+    def unsaved(self, settings: Settings, out: Path) -> Unsaved:
+        """A single report for the folder `out`, which is only read."""
         old = self.check(out)
-        report, files = self._prepare(settings, out, old)
-        with updating_summary(out, report):
-            write_report(out, report, files, old)
-        return report
+        return Unsaved(*self._prepare(settings, out, old), old)
 
     def finished(self, settings: Settings, out: Path) -> Report | None:
         """The report in a batch's folder, if it is whole and is of these very inputs and this model."""
@@ -138,7 +145,7 @@ class Job:
         elif own and voxels and "measurement" in self.formats:
             from emad.pipeline.kept import KeptMeasurement  # here, because it loads torch
 
-            files[MEASUREMENT] = KeptMeasurement(own, voxels, settings.reporter.segmenter_checksum).to_bytes()
+            files[MEASUREMENT] = KeptMeasurement(own, voxels, settings.reporter.measuring_checksum).to_bytes()
         return _with_provenance(report, files={name: checksum(content) for name, content in files.items()}), files
 
     def _read_scan(self, settings: Settings) -> tuple[Scan | None, str | None, "KeptMeasurement | None"]:
@@ -150,7 +157,7 @@ class Job:
             return scan, voxels_checksum(scan), None
         from emad.pipeline.kept import KeptMeasurement  # here, because it loads torch
 
-        kept = KeptMeasurement.read(self.scan, settings.reporter.segmenter_checksum)
+        kept = KeptMeasurement.read(self.scan, settings.reporter.measuring_checksum)
         return kept.measurement.scan, kept.voxels_checksum, kept
 
     def _assess(

@@ -30,7 +30,7 @@ _ARRAY_FIELDS = ("scan", "volume", "labels", "to_scan")  # of a Measurement and 
 class KeptMeasurement:
     measurement: Measurement  # the segmenter's own, before any editing of the mask
     voxels_checksum: str  # of the whole scan
-    segmenter_checksum: str
+    segmenter_checksum: str  # of all that measured it
 
     def to_bytes(self) -> bytes:
         measurement, labels = self.measurement, self.measurement.labels

@@ -46,7 +46,7 @@ def measure_ahead(
     from emad.pipeline.kept import KeptMeasurement  # here, so that a bad scan is refused before torch has loaded
 
     measured = settings.compute(lambda reporter: reporter.measure(scan))
-    kept = KeptMeasurement(measured, voxels_checksum(scan), settings.reporter.segmenter_checksum)
+    kept = KeptMeasurement(measured, voxels_checksum(scan), settings.reporter.measuring_checksum)
     (out / MEASUREMENT).write_bytes(kept.to_bytes())
     if is_dicom:
         from emad.readers.dicom.source import open_source

@@ -1,6 +1,7 @@
-"""One person's stored reports, to which a visit is added or in which one is changed. The later reports follow."""
+"""One person's stored reports, in which a visit is added, changed or deleted. The later reports follow."""
 
 import datetime
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,19 +10,20 @@ from pathlib import Path
 from emad.clinical.carrying import visit_name
 from emad.clinical.course import own_evidence, own_visit
 from emad.clinical.rating import clinical_evidence
-from emad.core.errors import ReportError
+from emad.core.errors import EmadError, ReportError
 from emad.core.evidence import Evidence, Finding
 from emad.core.report import EarlierVisit, History, Report
 from emad.core.visit import Visit
-from emad.outputs.folder import LABELS, MEASUREMENT, mask_is_edited, read_report
-from emad.outputs.summary import stored_visits, updating_summary
-from emad.pipeline.history import check_same_person
-from emad.pipeline.job import Job
+from emad.outputs.folder import LABELS, MEASUREMENT, delete_report, mask_is_edited
+from emad.outputs.summary import refresh_summary, stored_visits
+from emad.pipeline.batch_rows import SHARED_SCAN
+from emad.pipeline.job import Job, Unsaved
 from emad.pipeline.settings import Settings
 from emad.pipeline.visit_folders import folder_for_date
 from emad.readers.form import read_form
 
 _FORMATS = frozenset({"pdf"})
+_ABOUT_THE_TABLE = re.compile("Table |The table's ")  # how findings on a cell or a column that was not read begin
 
 
 def given_fields(report: Report) -> dict[str, str]:
@@ -45,10 +47,7 @@ def kept_measurement(folder: Path, report: Report) -> Path | None:
     if report.scan is None:
         return None
     if MEASUREMENT not in report.provenance.files or not (folder / MEASUREMENT).exists():
-        raise ReportError(
-            f"The report of {visit_name(report.date)} cannot be written again without its scan, "
-            "whose measurement was not kept. Give that visit its scan again."
-        )
+        raise ReportError("The measurement of that report's scan was not kept. Give that visit its scan again.")
     return folder / MEASUREMENT
 
 
@@ -66,28 +65,25 @@ class Patient:
         return dict(sorted(stored_visits(self.home, self.id).items(), key=lambda each: _day(each[1].date)))
 
     def write(self, visit: Visit, findings: Iterable[Finding], measurement: Path | None, folder: Path | None) -> Path:
-        """Writes a new visit, or the one in `folder` again, and then the later ones. Gives the visit's folder.
+        """Writes a new visit, or the one in `folder` again, and the later ones. Gives the visit's folder.
 
-        Args:
-            measurement: The measurement.npz of the visit's scan, if it has one.
+        `measurement` is the measurement.npz of the visit's scan, if it has one.
         """
-        old = self.reports[folder] if folder else None
-        others = {place: report for place, report in self.reports.items() if place != folder}
-        _check_dates(visit, others.values())
-        since = min(_day(visit.date), _day(old.date if old else visit.date))
-        jobs = {place: self._job_again(place) for place, report in others.items() if _day(report.date) > since}
-        self._check_later_visits_fit(visit, jobs.values())
+        _check_dates(visit, (report for place, report in self.reports.items() if place != folder))
+        job = Job(visit, tuple(findings), measurement, formats=_FORMATS)
+        if folder is None:
+            folder = self._new_folder(visit)
+            self._write_from(_day(visit.date), folder, job)
+            return folder
+        old = self.reports[folder]
+        self._write_from(min(_day(visit.date), _day(old.date)), folder, self._in_place_of(folder, job))
+        return folder if old.date == visit.date else self._named_by_date(folder, visit.date)
 
-        labels = _edited_mask(folder, old) if folder and old and measurement else None
-        visit = self._with_origins_of(old, visit) if old else visit
-        own = Job(visit, tuple(findings), measurement, labels=labels, formats=_FORMATS, is_correction=old is not None)
-        place = folder or self._new_folder(visit)
-        visits = {each: own_visit(report) for each, report in others.items() if each not in jobs}
-        for each, job in sorted((jobs | {place: own}).items(), key=lambda each: _day(each[1].visit.date)):
-            settings = self.settings if job is own else self._settings_of(self.reports[each])
-            history = self._history(visits.values(), job.visit.date)
-            visits[each] = own_visit(replace(job, history=history).run(settings, each))
-        return self._named_by_date(place, visit.date) if old and old.date != visit.date else place
+    def delete(self, folder: Path) -> None:
+        """The later reports are first written without it."""
+        self._write_from(_day(self.reports[folder].date), folder, None)
+        delete_report(folder)
+        refresh_summary(folder, self.id)
 
     def add_dicom_files(self, folder: Path) -> None:
         """From the dicom-source.json that was kept. They take several seconds, so they are written on request."""
@@ -95,15 +91,53 @@ class Patient:
         job = replace(self._job_again(folder), history=report.history, formats=_FORMATS | {"dicom"})
         job.run(self._settings_of(report), folder)
 
+    def _write_from(self, since: datetime.date, folder: Path, job: Job | None) -> None:
+        """The job's report in `folder`, and all after `since`. If one of them is refused, none is saved."""
+        others = {place: report for place, report in self.reports.items() if place != folder}
+        visits = {place: own_visit(report) for place, report in others.items() if _day(report.date) <= since}
+        dates = {place: report.date for place, report in others.items() if place not in visits}
+        if job:
+            dates[folder] = job.visit.date
+        unsaved = {}
+        for place in sorted(dates, key=lambda place: _day(dates[place])):
+            history = self._history(visits.values(), dates[place])
+            if job and place == folder:
+                unsaved[place] = replace(job, history=history).unsaved(self.settings, place)
+            else:
+                unsaved[place] = self._later_report(place, history)
+            visits[place] = own_visit(unsaved[place].report)
+        for place, report in unsaved.items():
+            report.save(place)
+
+    def _later_report(self, folder: Path, history: History) -> Unsaved:
+        report = self.reports[folder]
+        try:
+            return replace(self._job_again(folder), history=history).unsaved(self._settings_of(report), folder)
+        except EmadError as error:
+            subject = f"The report of {visit_name(report.date)} would have to be written again too"
+            raise ReportError(f"{subject}, and cannot be. {error}") from None
+
     def _job_again(self, folder: Path) -> Job:
         report = self.reports[folder]
         form = read_form(given_fields(report), self.settings.marker_units)
         if form.visit is None:
-            problems = " ".join(form.problems.values())
-            raise ReportError(f"The report of {visit_name(report.date)} cannot be written again. {problems}")
-        visit = self._with_origins_of(report, form.visit).model_copy(update={"unread": report.unread})
-        measurement, labels = kept_measurement(folder, report), _edited_mask(folder, report)
-        return Job(visit, form.findings, measurement, labels=labels, formats=_FORMATS)
+            raise ReportError(" ".join(form.problems.values()))
+        visit = form.visit.model_copy(update={"unread": report.unread})
+        return self._in_place_of(folder, Job(visit, form.findings, kept_measurement(folder, report), formats=_FORMATS))
+
+    def _in_place_of(self, folder: Path, job: Job) -> Job:
+        """With what still holds of the report in `folder`: its edited mask, and what it said of its table."""
+        old = self.reports[folder]
+        standing = [finding for finding in old.findings if job.visit.unread and _ABOUT_THE_TABLE.match(finding.message)]
+        if SHARED_SCAN in old.findings and job.scan == folder / MEASUREMENT:
+            standing.append(SHARED_SCAN)
+        return replace(
+            job,
+            visit=self._with_origins_of(old, job.visit),
+            findings=(*job.findings, *standing),
+            labels=folder / LABELS if job.scan and mask_is_edited(folder, old) else None,
+            is_correction=True,
+        )
 
     def _with_origins_of(self, report: Report, visit: Visit) -> Visit:
         """A value that has not changed still comes from its cell of the table."""
@@ -115,12 +149,6 @@ class Patient:
     def _settings_of(self, report: Report) -> Settings:
         criteria = report.diagnosis.criteria
         return self.settings if criteria == self.settings.criteria else replace(self.settings, criteria=criteria)
-
-    def _check_later_visits_fit(self, visit: Visit, jobs: Iterable[Job]) -> None:
-        """Before anything is written, so that a refusal leaves no later report out of date."""
-        this = EarlierVisit(date=visit.date, evidence=tuple(clinical_evidence(visit, self.settings.cutoffs)))
-        for job in jobs:
-            check_same_person((this,), job.visit)
 
     def _history(self, stored: Iterable[EarlierVisit], date: datetime.date | None) -> History:
         """With the visits that the reports know and that have no folder here, such as a table's earlier rows."""
@@ -140,8 +168,7 @@ class Patient:
         renamed = folder_for_date(self.home.parent, folder, date)
         if renamed != folder:
             folder.rename(renamed)
-            with updating_summary(renamed, read_report(renamed)):
-                pass  # a batch's summary now leads to the new name
+            refresh_summary(folder, self.id)
         return renamed
 
 
@@ -153,10 +180,6 @@ def _check_dates(visit: Visit, others: Iterable[Report]) -> None:
             raise ReportError("This patient's other visit has no date. Give that one its date first.")
         if other.date == visit.date:
             raise ReportError(f"This patient already has a visit on {visit.date}. Change that one, or this date.")
-
-
-def _edited_mask(folder: Path, report: Report) -> Path | None:
-    return folder / LABELS if mask_is_edited(folder, report) else None
 
 
 def _day(date: datetime.date | None) -> datetime.date:

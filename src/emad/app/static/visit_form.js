@@ -188,11 +188,17 @@ byId("join").addEventListener("click", ({ target }) => {
   });
 });
 
-byId("discard").addEventListener("click", ({ target }) => {
-  if (!confirm("Discard what you have entered here?")) return;
-  cancelSave();
-  working(target, failure, () => next(async () => leaveFor((await ask("POST", target.dataset.url)).go)));
-});
+const QUESTIONS = {
+  discard: "Discard what you have entered here?",
+  delete: "Delete this visit's report and its files for good? Later reports are written again without it.",
+};
+for (const [id, question] of Object.entries(QUESTIONS)) {
+  byId(id)?.addEventListener("click", ({ target }) => {
+    if (!confirm(question)) return;
+    cancelSave();
+    working(target, failure, () => next(async () => leaveFor((await ask("POST", target.dataset.url)).go)));
+  });
+}
 
 showEntries();
 showScan({});

@@ -86,6 +86,13 @@ def discard(key: str) -> Response:
     return jsonify(go=url_for("patients.visit", folder=beside.folder) if beside else url_for("patients.home"))
 
 
+@pages.post("/form/<key:key>/delete")
+def delete_visit(key: str) -> Response:
+    with session().writing:
+        _editor(key, _draft(key)).delete()
+    return jsonify(go=url_for("patients.home"))
+
+
 @pages.get("/form/<key:key>/scan")
 def scan(key: str) -> Response:
     state = _scan_state(key)
