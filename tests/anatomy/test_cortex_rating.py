@@ -1,8 +1,10 @@
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from emad.anatomy.conversion import read_norms
 from emad.anatomy.norms import Control, Norms
 from emad.anatomy.rating import imaging_evidence
 from emad.anatomy.windows import WINDOW_STRUCTURES
@@ -58,6 +60,15 @@ def test_a_lobes_curve_is_the_one_that_it_was_rated_by(norms):
     drawn = curves(list(rated(norms, found).values()), visit, norms, found)["frontal_cortex_left"]
     on_the_line = found | {"frontal_cortex_left": drawn.p5[drawn.ages.index(70)]}
     assert rated(norms, on_the_line)["frontal_cortex_left"].percentile == pytest.approx(5, abs=1)
+
+
+def test_norms_without_lobes_or_of_another_cortex_segmenter_give_plain_volumes(reporter, tmp_path):
+    other = reporter.norms.cortex.model_copy(update={"segmenter": "0" * 12})
+    (tmp_path / "other.json").write_text(reporter.norms.model_copy(update={"cortex": other}).model_dump_json())
+    for path in (tmp_path / "other.json", Path(__file__).parents[1] / "data" / "stored" / "norms-1.json"):
+        items = rated(read_norms(path, reporter.folder, reporter.segmenter_checksum), volumes())
+        assert {(items[name].value, items[name].status) for name in SIDED_LOBES} == {(60, "unrated")}
+        assert items["hippocampus_left"].percentile
 
 
 @pytest.mark.parametrize(

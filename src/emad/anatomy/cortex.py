@@ -28,7 +28,11 @@ def with_cortex(labels: Volume, image: Volume, to_scan: np.ndarray, segmenter: C
         box = labels.grid.box_around(view.grid)
         before, after = labels.cropped(box), drawn.voxels[box]
 
-        parcels = _parcel_labels(shares, window.side).resampled(before.grid, nearest=True).voxels
+        parcels = (
+            _parcel_labels(shares, window.side, thresholds.get("entorhinal_cortex", 0.5))
+            .resampled(before.grid, nearest=True)
+            .voxels
+        )
         is_cortex = _cortical_ribbon(image.cropped(box), view, shares, thresholds)
         np.copyto(after, parcels, where=is_cortex & (parcels > 0) & np.isin(before.voxels, list(OTHER_BRAIN.values())))
 
@@ -38,12 +42,12 @@ def with_cortex(labels: Volume, image: Volume, to_scan: np.ndarray, segmenter: C
     return drawn
 
 
-def _parcel_labels(shares: dict[str, Volume], side: Side) -> Volume:
+def _parcel_labels(shares: dict[str, Volume], side: Side, entorhinal_share: float) -> Volume:
     """The label that each voxel would have if it were cortex: 0 for the cingulate, the insula and the other side."""
     *rivals, entorhinal = (ndimage.uniform_filter(shares[name].voxels, 3) for name in PARCELS)
     numbers = np.array([PAIRED[name][side] if name in PAIRED else 0 for name in PARCELS], LABEL_TYPE)
     labels = numbers[np.argmax(rivals, 0)]
-    is_entorhinal = entorhinal > 0.5 * rivals[PARCELS.index("temporal_cortex")]
+    is_entorhinal = entorhinal > entorhinal_share * rivals[PARCELS.index("temporal_cortex")]
     labels[is_entorhinal & (labels == PAIRED["temporal_cortex"][side])] = PAIRED["entorhinal_cortex"][side]
     return Volume(labels, shares["cortex"].affine)
 

@@ -21,7 +21,7 @@ LEAST_CONTROLS = 30
 # tool's by 7 to 8% on IXI's scans, and older people's mean lies 3% apart between its scanner and OASIS's.
 LEAST_ERROR = 0.06
 # The same for a lobe beside the rest of the cortex, and for the level of the cortex as a whole.
-LEAST_LOBE_ERROR, LEAST_LEVEL_ERROR = 0.025, 0.04
+LEAST_LOBE_ERROR, LEAST_LEVEL_ERROR = 0.03, 0.04
 _SIDED_LOBES = tuple(IMAGING[lobe].evidence_id(side) for lobe in LOBES for side in SIDES)
 _LEVEL_QUANTILE = 0.7  # of the eight lobes: up to five can shrink without lowering it
 _HEALTHY_LEVELS = 2  # standard deviations
@@ -41,6 +41,9 @@ class Curve(BaseModel):
     mean: tuple[float, ...]
     log_spread: tuple[float, float]
 
+    def shifted(self, by: float) -> "Curve":
+        return Curve(mean=(self.mean[0] + by, *self.mean[1:]), log_spread=self.log_spread)
+
 
 class CortexNorms(BaseModel):
     """What the lobes' curves need besides.
@@ -55,6 +58,7 @@ class CortexNorms(BaseModel):
     segmenter: str  # the cortex segmenter's checksum
     level_mean: float  # among the controls
     level_spread: float
+    slopes: dict[str, float]  # by evidence id: how much of the level a lobe follows. The thick temporal cortex, least
 
 
 class Norms(BaseModel):
@@ -93,14 +97,17 @@ class Norms(BaseModel):
         design, span = _design(controls), np.ptp([control.age for control in controls])
         rows = [normed_scale(control.volumes) for control in controls]
         logs = {name: np.array([row[name] for row in rows]) for name in rows[0] if is_lobe(name)}
-        residuals = [logs[name] - design @ _fit(design, logs[name], span).mean for name in _SIDED_LOBES]
-        levels = np.quantile(residuals, _LEVEL_QUANTILE, axis=0)
-        curves = {name: _fit(design, values - (levels - levels.mean()), span) for name, values in logs.items()}
+        residuals = {name: values - design @ _fit(design, values, span).mean for name, values in logs.items()}
+        levels = np.quantile([residuals[name] for name in _SIDED_LOBES], _LEVEL_QUANTILE, axis=0)
+        centred = levels - levels.mean()
+        slopes = {name: np.linalg.lstsq(centred[:, None], residuals[name])[0].item() for name in logs}
+        curves = {name: _fit(design, values - slopes[name] * centred, span) for name, values in logs.items()}
         cortex = CortexNorms(
             source=f"{len(controls)} {people}",
             segmenter=segmenter,
             level_mean=round(levels.mean(), 5),
             level_spread=round(levels.std(), 5),
+            slopes={name: round(slope, 5) for name, slope in slopes.items()},
         )
         return self.model_copy(update={"curves": self.curves | curves, "cortex": cortex})
 
@@ -116,11 +123,7 @@ class Norms(BaseModel):
         residuals = [logs[name] - self.expected(name, age, sex, volumes["icv"])[0] for name in _SIDED_LOBES]
         level = float(np.quantile(residuals, _LEVEL_QUANTILE)) - self.cortex.level_mean
         level = max(level, -_HEALTHY_LEVELS * self.cortex.level_spread)
-        moved = {
-            name: Curve(mean=(curve.mean[0] + level, *curve.mean[1:]), log_spread=curve.log_spread)
-            for name, curve in self.curves.items()
-            if is_lobe(name)
-        }
+        moved = {name: self.curves[name].shifted(slope * level) for name, slope in self.cortex.slopes.items()}
         return self.model_copy(update={"curves": self.curves | moved})
 
     def widened(self, measured: Sequence[Control]) -> "Norms":

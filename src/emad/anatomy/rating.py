@@ -18,7 +18,7 @@ Doubts = Mapping[str, str]  # by evidence id: why a volume cannot be trusted, su
 _LIMITS = {"low": (2.0, 10.0), "high": (98.0, 90.0), None: (1.0, 99.0)}
 _HIPPOCAMPUS_LIMITS = (5.0, 10.0)
 # An abnormal lobe counts towards N as well, and there are eight of them.
-_LOBE_LIMITS = (0.3, 2.0)
+_LOBE_LIMITS = (0.1, 2.0)
 _RULES = {
     "low": "abnormal at percentile {:g} or lower, borderline up to {:g}",
     "high": "abnormal at percentile {:g} or higher, borderline from {:g}",

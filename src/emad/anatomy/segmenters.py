@@ -1,7 +1,7 @@
 """The trained segmenters, asked for regions by their evidence text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -69,6 +69,10 @@ class Segmenters:
     @staticmethod
     def checksum_of(folder: ModelFolder) -> str:
         return folder.checksum("head.safetensors", "structures.safetensors", "structures.json")
+
+    def without_cortex(self) -> "Segmenters":
+        """For measuring the other volumes alone, in less time."""
+        return replace(self, cortex=None)
 
     def in_head(self, image: Volume) -> dict[str, Volume]:
         """The share of each voxel of a head grid that is `brain`, `icv` and, if it was learnt, `lesion`."""

@@ -25,6 +25,7 @@ PARTS = {
     "atrophy": atrophy,
     "wording": wording,
 }
+_WITHOUT_CORTEX = ("accuracy", "atrophy", "wording")  # these read no lobe or lesion
 
 
 def evaluate_anatomy(data: Path, model: Path | None = None, parts: Sequence[str] = ()) -> Iterator[Table]:
@@ -33,4 +34,4 @@ def evaluate_anatomy(data: Path, model: Path | None = None, parts: Sequence[str]
     segmenters = Segmenters.load(ModelFolder.open(model))
     for name, part in PARTS.items():
         if name in parts or not parts:
-            yield from part(data, segmenters)
+            yield from part(data, segmenters.without_cortex() if name in _WITHOUT_CORTEX else segmenters)

@@ -26,7 +26,7 @@ def cortex(data: Path, segmenters: Segmenters) -> Iterator[Table]:
     if segmenters.cortex is None:
         return
     scans = manual_scans(data / "manual_labels")
-    scores, volumes_ml, evans_errors = defaultdict(list), defaultdict(list), []
+    scores, volumes_ml, indices = defaultdict(list), defaultdict(list), []
     for scan in scans:
         logger.info("Measuring %s", scan.name)
         measured, truth = measure(scan.scan(), segmenters), scan.truth()
@@ -38,7 +38,7 @@ def cortex(data: Path, segmenters: Segmenters) -> Iterator[Table]:
             scores[region].append(np.mean([dice(*side) for side in sides]))
             true_ml = sum(np.count_nonzero(true) for _, true in sides) * truth.grid.voxel_ml
             volumes_ml[region].append((measured.volumes[region], true_ml))
-        evans_errors.append(measured.volumes["evans_index"] - _manual_evans_index(measured, truth))
+        indices.append((measured.volumes["evans_index"], _manual_evans_index(measured, truth)))
     rows = []
     for region, dices in scores.items():
         found_ml, true_ml = np.transpose(volumes_ml[region])
@@ -46,12 +46,21 @@ def cortex(data: Path, segmenters: Segmenters) -> Iterator[Table]:
         rows.append([region.replace("_", " "), *figures, f"{np.corrcoef(found_ml, true_ml)[0, 1]:.2f}"])
     header = ["Region", "Dice", "Worst scan", "Volume over the manual", "r with the manual volume"]
     yield Table(f"The cortex against manual labels ({len(scans)} scans)", header, rows)
-
-    sizes = np.abs(evans_errors)
-    row = [f"{np.mean(evans_errors):+.3f}", f"{sizes.mean():.3f}", f"{sizes.max():.3f}", f"{np.sum(sizes <= 0.02)}"]
-    header = ["Mean difference", "Mean absolute", "Largest", f"Within 0.02, of {len(scans)}"]
-    yield Table("The Evans index against that of the manual ventricles", header, [row])
+    yield _evans_table(*np.transpose(indices))
     yield _lesions(data / "ms_lesions", segmenters)
+
+
+def _evans_table(found: np.ndarray, manual: np.ndarray) -> Table:
+    rows = []
+    for group, errors in {
+        "All": found - manual,
+        "Manual index of 0.25 or more": (found - manual)[manual >= 0.25],
+    }.items():
+        sizes = np.abs(errors)
+        figures = [f"{errors.mean():+.3f}", f"{sizes.mean():.3f}", f"{sizes.max():.3f}", str(np.sum(sizes <= 0.02))]
+        rows.append([f"{group} ({len(errors)})", *figures])
+    header = ["Scans", "Mean difference", "Mean absolute", "Largest", "Within 0.02"]
+    return Table("The Evans index against that of the manual ventricles", header, rows)
 
 
 def _manual_evans_index(measured: Measurement, truth: Volume) -> float:

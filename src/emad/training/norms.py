@@ -73,24 +73,22 @@ def norms_of(
 ) -> Norms:
     """The curves are fitted to every control's volumes, which mostly come from other tools' tables.
 
-    Their spread is then widened to hold the controls whose scans are in `measured`, by visit id or IXI id.
+    Their spread is then widened to hold the controls whose scans are in `measured`, by visit id or IXI id. The lobes'
+    curves are fitted to emad's own volumes alone: a table's lobes vary together in another way, and raise false alarms.
     """
     usable = _controls(records)
     controls = [Control(r.visit.age or 0, r.visit.sex, r.volumes_ml or {}) for r in usable]
     visits = {str(record.visit.id): record.visit for record in usable}
     scanned = [Control(visit.age or 0, visit.sex, measured[name]) for name, visit in visits.items() if name in measured]
     studies = {oasis_release(record) or record.study or "the cohort" for record in usable}
-    # FreeSurfer's tables have no lobes, so for those a control counts only if emad measured the scan.
-    with_lobes = [
-        Control(r.visit.age or 0, r.visit.sex, measured.get(str(r.visit.id)) or r.volumes_ml or {}) for r in usable
-    ]
+    imported = [c for c, r in zip(controls, usable, strict=True) if not r.table_ml and r.visit.id not in measured]
     if ixi_people:
-        of_ixi = _ixi_controls(ixi_people, measured)
-        controls, with_lobes = controls + of_ixi, with_lobes + of_ixi
+        controls += _ixi_controls(ixi_people, measured)
         scanned += [Control(p.age, p.sex, measured[name]) for name, p in ixi_people.items() if name in measured]
         studies.add(ixi.STUDY)
     people = f"healthy people of {' and '.join(sorted(studies))}"
-    norms = Norms.fit(controls, f"{len(controls)} {people}", segmenter).with_lobes(with_lobes, people, cortex_segmenter)
+    norms = Norms.fit(controls, f"{len(controls)} {people}", segmenter)
+    norms = norms.with_lobes([*imported, *scanned], people, cortex_segmenter)
     return norms.widened(scanned) if len(scanned) >= LEAST_CONTROLS else norms
 
 
