@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from numpy.random import Generator
 
-from emad.anatomy.norms import Norms, Volumes
+from emad.anatomy.norms import CortexNorms, Norms, Volumes
 from emad.anatomy.rating import Doubts
 from emad.catalogue import measure_and_side
 from emad.catalogue.measure import SIDES
@@ -27,7 +27,6 @@ _PATTERNS = (
     ("frontal_cortex", "parietal_cortex"),
     LOBES,
 )
-_DIFFUSE_LOSS = 0.88  # a loss in every lobe shows only beyond what a scanner could cause
 _IN_DOUBT = 0.1
 _TEMPORAL = ("hippocampus", "amygdala", "temporal_horn")
 _WHOLE_BRAIN = ("brain", *CORTEX, "white_matter_lesions")
@@ -58,8 +57,8 @@ def drawn_volumes(level: int, age: float, sex: str, norms: Norms, random: Genera
     for structure, loading in _LOADINGS.items():
         asymmetry = random.normal(0, 1.0 if random.random() < 0.15 else 0.35)
         volumes |= _both_sides(structure, loading * atrophy + random.normal(0, 0.6), asymmetry, draw)
-    if "frontal_cortex_left" in norms.curves and random.random() < _WITH_CORTEX:
-        volumes |= _lobes(level, draw, random) | _without_norms(atrophy, random)
+    if norms.cortex and random.random() < _WITH_CORTEX:
+        volumes |= _lobes(level, norms.cortex, draw, random) | _without_norms(atrophy, random)
     return with_totals(volumes)
 
 
@@ -76,16 +75,17 @@ def drawn_doubts(volumes: Volumes, random: Generator) -> Doubts:
     return doubts
 
 
-def _lobes(level: int, draw: Draw, random: Generator) -> dict[str, float]:
-    """Some people have a pattern of atrophy, and in a quarter of those it takes one hemisphere alone."""
+def _lobes(level: int, cortex: CortexNorms, draw: Draw, random: Generator) -> dict[str, float]:
+    """Some people have a pattern of atrophy, and in a third of those it takes one hemisphere alone."""
     atrophied = _PATTERNS[random.integers(len(_PATTERNS))] if random.random() < (0.2, 0.45, 0.7)[level] else ()
-    side = random.choice([-1, 1]) if random.random() < 0.25 else 0
+    side = random.choice([-1, 1]) if random.random() < 1 / 3 else 0
     volumes: dict[str, float] = {}
     for lobe in LOBES:
-        loss = random.uniform(2, 5) if lobe in atrophied else 0
+        loss = random.uniform(2.2, 5.5) if lobe in atrophied else 0
         mean_z, asymmetry = (-loss / 2, side * loss / 2) if side else (-loss, 0)
         volumes |= _both_sides(lobe, mean_z + random.normal(0, 0.8), asymmetry + random.normal(0, 0.5), draw)
-    factor = _DIFFUSE_LOSS if atrophied == LOBES and not side else 1
+    # A loss in every lobe shows only beyond what a scanner could cause.
+    factor = math.exp(-2 * cortex.level_spread) if atrophied == LOBES and not side else 1
     return {name: factor * ml for name, ml in volumes.items()}
 
 
@@ -95,7 +95,7 @@ def _without_norms(atrophy: float, random: Generator) -> dict[str, float]:
     return {
         **{entorhinal.evidence_id(side): 2 * math.exp(random.normal(-0.1 * atrophy, 0.12)) for side in SIDES},
         "white_matter_lesions": math.exp(random.normal(1.2, 1.2)),
-        "evans_index": 0.28 * math.exp(random.normal(0, 0.15)),
+        "evans_index": random.uniform(0.34, 0.45) if random.random() < 0.2 else random.uniform(0.22, 0.33),
     }
 
 

@@ -31,9 +31,9 @@ _TESTS = {
 }
 # How often each feature of the history is present, where it was asked about.
 _FEATURES = dict.fromkeys(LEWY_CORE_FEATURES, 0.3) | {
-    "delirium": 0.15,
-    "behaviour_change": 0.45,
-    "gait_disorder": 0.5,
+    "delirium": 0.12,
+    "behaviour_change": 0.55,
+    "gait_disorder": 0.6,
     "anti_amyloid_treatment": 0.25,
 }
 _PLASMA_LEVELS = {"lumipulse": 0.27, "alzpath": 0.48}  # of p-tau217 in pg/mL, near the middle of each grey zone
