@@ -26,6 +26,7 @@ def test_the_demo_shows_invented_atrophy_over_visits_with_no_other_warning_and_i
     assert "invented" in notice["message"] and report["scan"]["quality"] == "passed"
     statuses = {item["id"]: item["status"] for item in report["evidence"]}
     assert (statuses["hippocampus_left"], statuses["hippocampus_left_trend"]) == ("abnormal", "abnormal")
+    assert report["atrophy_pattern"]["id"] == "medial_temporal"
     assert [visit["biomarkers"]["N"] for visit in report["history"]] == ["negative", "unknown", "unknown"]
     for name in ("report.json", "report.html", "labels.nii.gz"):
         assert (tmp_path / "a" / name).read_bytes() == (tmp_path / "b" / name).read_bytes()

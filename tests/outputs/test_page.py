@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from emad.catalogue.structures import REGIONS
 from emad.core.evidence import Finding
 from emad.core.visit import Visit
 from emad.core.volume import Grid, Volume
@@ -115,6 +116,7 @@ def test_the_first_screen_holds_the_answers_and_the_viewer(stills):
         "Left hippocampus",
         "Checks passed",
         "n amyloid test",
+        "Left hemisphere",
     )
     assert [part for part in expected if part not in summary] == []
     for box in (stills.locator(selector).bounding_box() for selector in (".summary", ".viewer")):
@@ -158,6 +160,17 @@ def test_the_viewer_goes_to_each_region(live, label_at_crosshair):
     live.locator('.reasoning .sentence[data-evidence~="hippocampus_left"]').first.press("Enter")
     assert label_at_crosshair() == 17
     assert shown(live, "figure", "data-region") == set()
+
+
+def test_a_sentence_on_the_cortex_lights_its_lobes_and_a_name_on_the_map_lights_one(live, label_at_crosshair):
+    live.locator('.reasoning .sentence[data-evidence~="parietal_cortex_right"]').first.press("Enter")
+    assert "parietal_cortex_right" in shown(live, ".chip.shown", "data-evidence") & shown(live, ".tag.lit", "data-id")
+    live.locator('.tag[data-id="parietal_cortex_right"]').click()
+    assert label_at_crosshair() in REGIONS["parietal_cortex_right"]
+    drawn = live.evaluate("viewer.drawBitmap.reduce((count, number) => count + (number > 0), 0)")
+    voxel_ml = live.evaluate("viewer.back.pixDimsRAS.slice(1, 4).reduce((a, b) => a * b) / 1000")
+    stated = live.locator('.volumes [data-id="parietal_cortex_right"] .item').inner_text()
+    assert drawn * voxel_ml == pytest.approx(float(stated.removesuffix(" mL")), abs=0.01)
 
 
 def test_the_viewer_shows_the_left_mask_on_the_side_marked_l_and_a_click_on_it_chooses_it(live, label_at_crosshair):

@@ -38,6 +38,7 @@ def test_a_full_case_fits_two_pages_with_every_sentence_and_is_the_same_twice(re
         item.value_text for item in report.evidence if item.id.startswith("lateral_ventricle_") and item.labels
     )
     assert re.search(f"Left Right .* Lateral ventricle {left} .*{right}", second)
+    assert re.search(r"Left hemisphere Right hemisphere .*Frontal P\d.* Frontal cortex [\d.]+ mL percentile", second)
     assert "Since the visit of 2023-05-02" in first and "MMSE 25 to 18 points -3.5 points a year" in second
     assert pdf(report, brain) == content
 

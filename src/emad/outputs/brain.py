@@ -11,7 +11,7 @@ from emad.catalogue.structures import OTHER_BRAIN, OTHER_CSF, SEGMENT_NUMBERS, S
 from emad.core.volume import Grid, Volume
 
 Colour = tuple[int, int, int]
-MOST_VOXELS = 2_500_000  # inside the skull; at a byte each, the page stays under 8 MB
+MOST_VOXELS = 2_400_000  # inside the skull; with these, the page stays under 8 MB
 _DEEP_VOXELS = 5  # of the points so far inside a region, the most central is shown
 COLOURS = {label: structure.colour for structure in SEGMENTS for label in structure.labels}
 
@@ -42,7 +42,8 @@ class Brain:
             image, labels = image.resampled(grid), labels.resampled(grid, nearest=True)
         darkest, brightest = np.quantile(image.voxels[::3, ::3, ::3][labels.voxels[::3, ::3, ::3] > 0], [0.002, 0.997])
         grey = ((image.voxels - np.float32(darkest)) * np.float32(210 / (brightest - darkest))).clip(0, 255)
-        shown = Volume(grey.astype(np.uint8) * (labels.voxels > 0), labels.affine)
+        even_greys = grey.astype(np.uint8) // 2 * 2  # they look the same, and pack into one bit less a voxel
+        shown = Volume(even_greys * (labels.voxels > 0), labels.affine)
         return cls(shown.reoriented(), labels.reoriented(), resampled)
 
     def box(self, labels: Iterable[int]) -> tuple[slice, ...] | None:

@@ -49,14 +49,13 @@ def _gauge(item: Evidence, scale: Scale) -> Chart:
     if scale.borderline:
         low, high = (min(max(x(limit), left), right) for limit in scale.borderline)
         shapes.append(box(low, top, high, bottom, GREY_ZONE))
-    shapes.append(Label((left - 4, bottom - 0.5), f"{scale.span[0]:.4g}", "end"))
-    shapes.append(Label((right + 4, bottom - 0.5), f"{scale.span[1]:.5g}", "start"))
+    least, most = (f"{end:.0f}" if abs(end) >= 100 else f"{end:.3g}" for end in scale.span)
+    shapes += [Label((left - 4, bottom - 0.5), least, "end"), Label((right + 4, bottom - 0.5), most, "start")]
     shapes += _limits(scale, x, top, bottom)
     shapes.append(Area([(value - 5, 1), (value + 5, 1), (value, top)], colour))
     if item.bound:
         shapes.append(Label((value + (11 if item.bound == ">" else -11), 8), item.bound, colour=colour))
-    description = f"{item.name} of {item.value_text}, on a scale of {scale.span[0]:g} to {scale.span[1]:g}"
-    return Chart(220, 32, f"{description}; {item.cutoff}", shapes)
+    return Chart(220, 32, f"{item.name} of {item.value_text}, on a scale of {least} to {most}; {item.cutoff}", shapes)
 
 
 def _limits(scale: Scale, x: Axis, top: float, bottom: float) -> list[Shape]:

@@ -33,7 +33,8 @@ class View:
 def through(brain: Brain, labels: tuple[int, ...], place: Place) -> dict[str, bytes]:
     """A JPEG of each plane, zoomed on the region, which has one outline."""
     colours = dict.fromkeys(labels, region_colour(labels))
-    return {plane: jpeg(picture(brain, colours, plane, place, pixels)) for plane, pixels in _STILL_PIXELS.items()}
+    pictures = {plane: picture(brain, colours, plane, place, pixels) for plane, pixels in _STILL_PIXELS.items()}
+    return {plane: jpeg(each, quality=68) for plane, each in pictures.items()}  # a page holds over sixty
 
 
 def overview(brain: Brain, sides_known: bool, pixels: int) -> dict[str, Image.Image]:
@@ -136,7 +137,7 @@ def _rim(mask: np.ndarray, thickness: int) -> np.ndarray:
     return is_near_border & (mask > 0)
 
 
-def jpeg(image: Image.Image) -> bytes:
+def jpeg(image: Image.Image, quality: int = 82) -> bytes:
     encoded = io.BytesIO()
-    image.save(encoded, "JPEG", quality=82, subsampling=0)
+    image.save(encoded, "JPEG", quality=quality, subsampling=0)
     return encoded.getvalue()

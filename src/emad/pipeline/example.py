@@ -10,9 +10,9 @@ import nibabel as nib
 import numpy as np
 from scipy import ndimage
 
-from emad.anatomy.painting import lost_tissue, painted
+from emad.anatomy.painting import fluid_brightness, lost_tissue, painted, thinned_cortex
 from emad.anatomy.template import template_path
-from emad.catalogue.structures import REGIONS
+from emad.catalogue.structures import OTHER_BRAIN, REGIONS
 from emad.core.device import Device
 from emad.core.evidence import Finding
 from emad.core.report import History, Report
@@ -44,6 +44,7 @@ _NOTICE = Finding(
 )
 _HEAD_SCALE = 0.89  # the template is larger than any real head
 _SHARES_LOST = {"hippocampus_left": 0.26, "hippocampus_right": 0.2, "amygdala_left": 0.2, "amygdala_right": 0.15}
+_CORTEX_LOST = {"temporal_cortex_left": 0.09, "temporal_cortex_right": 0.045}
 
 
 def demo(out: Place = "demo-report", *, formats: str | Iterable[str] = (), device: Device = "auto") -> Report:
@@ -85,4 +86,7 @@ def _atrophied(image: Volume, labels: Volume) -> Volume:
     lost = ndimage.binary_dilation(mask("lateral_ventricle").voxels)
     for region, share in _SHARES_LOST.items():
         lost |= lost_tissue(mask(region), share, from_above=True)
+    white_matter, fluid = np.isin(labels.voxels, list(OTHER_BRAIN.values())), fluid_brightness(image, labels)
+    for region, share in _CORTEX_LOST.items():
+        image = thinned_cortex(image, mask(region).voxels, white_matter, fluid, share)
     return painted(image, labels, lost)

@@ -92,13 +92,11 @@ def _course(plot: CoursePlot) -> Story:
 
 
 def _curves(digest: Digest) -> Story:
-    """A plot over time has the same band. So beside those, only the other volumes that stand out are plotted."""
-    curves, courses = charts.curves(digest.report), digest.report.charts.courses
-    items = [digest.items[name] for name in curves if name not in courses]
-    if len(items) < len(curves):
-        items = [item for item in items if charts.stands_out(item)]
-    if not items:
+    """Left out where volumes are plotted over time, since those plots have the same bands and take the room."""
+    curves = charts.curves(digest.report)
+    if not curves or not curves.keys().isdisjoint(digest.report.charts.courses):
         return []
+    items = [digest.items[name] for name in curves]
     cells = [
         [text(bold(item.name), size=7.5), note(item.value_text, status(item)), drawing(curves[item.id], _PLOT_WIDTH)]
         for item in items
