@@ -93,15 +93,19 @@ def test_a_fifth_lost_from_one_lobe_is_recovered_and_it_alone_is_abnormal(report
     assert [name for name in SIDED_LOBES if items[name].status == "abnormal"] == ["parietal_cortex_left"]
 
 
-def test_confluent_lesions_are_found_and_rated(reporter, template, measured, white_matter):
-    near_ventricles = ndimage.binary_dilation(np.isin(measured.labels.voxels, (4, 43)), iterations=8)
+def test_confluent_lesions_are_rated_and_put_the_lobes_in_doubt(reporter, template, measured, white_matter):
+    near_ventricles = ndimage.binary_dilation(np.isin(measured.labels.voxels, (4, 43)), iterations=13)
     lesions = near_ventricles & white_matter & (np.indices(white_matter.shape)[2] > 94)
     darker = template.voxels * (1 - 0.28 * ndimage.gaussian_filter(lesions.astype(np.float32), 0.8))
     found = reporter.measure(Scan(Volume(darker, template.affine)))
     assert measured.volumes["white_matter_lesions"] < 2
     assert dice(found.labels.voxels == 77, lesions) > 0.6
-    item = evidence(reporter, found)["white_matter_lesions"]
+    items = evidence(reporter, found)
+    item = items["white_matter_lesions"]
     assert (item.status, item.direction, item.labels) == ("abnormal", "high", (77,))
+    assert {(items[name].status, items[name].doubt) for name in SIDED_LOBES} == {
+        ("unrated", "extensive white-matter lesions")
+    }
 
 
 def test_a_regions_text_finds_its_mask_and_the_other_sides_finds_nothing(reporter, template, measured):

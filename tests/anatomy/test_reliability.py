@@ -84,7 +84,10 @@ def test_a_bad_scan_is_not_rated_and_the_report_says_why(reporter, clean, kind, 
     items = {item.id: item for item in report.evidence}
     doubted = [items[name] for name in HIPPOCAMPI if items[name].doubt]
     assert doubted and (kind == "missing slices" or len(doubted) == 2)
-    for item in (*doubted, items["hippocampal_asymmetry"]):
+    for item in (
+        *doubted,
+        *(items[name] for name in ("hippocampal_asymmetry", "frontal_cortex_right", "white_matter_lesions")),
+    ):
         assert (item.doubt, item.status, item.percentile) == (cause, "unrated", None)
         assert item.id not in report.charts.curves
     assert report.scan.quality == "doubtful" and report.biomarkers.N != "positive"

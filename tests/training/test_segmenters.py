@@ -7,11 +7,13 @@ import pytest
 import emad
 from emad.anatomy.norms import Norms
 from emad.anatomy.scaling import Scaling
+from emad.anatomy.segmenters import CortexSegmenter
 from emad.anatomy.slab import SlabPlace
 from emad.anatomy.windows import WINDOWS
 from emad.model.folder import ModelFolder
 from emad.training.config import PRESETS
 from emad.training.synthesis.atrophy import atrophied
+from emad.training.synthesis.hemispheres import hemisphere_sample
 from emad.training.synthesis.label_maps import read_label_map
 from emad.training.synthesis.samples import window_sample
 
@@ -21,7 +23,7 @@ def little_data(real_data, tmp_path):
     data = tmp_path / "data"
     (data / "label_maps").mkdir(parents=True)
     (data / "label_maps" / "one.nii.gz").symlink_to(real_data / "label_maps" / "training_seg_01.nii.gz")
-    for name in ("oasis1", "csf", "atlas"):
+    for name in ("oasis1", "csf", "atlas", "brainlat"):
         (data / name).symlink_to(real_data / name)
     (data / "ms_lesions").mkdir()
     (data / "ms_lesions" / "one_lesions.nii.gz").symlink_to(real_data / "ms_lesions" / "patient01_lesions.nii.gz")
@@ -71,3 +73,26 @@ def test_atrophy_takes_its_share_from_one_side(real_data):
     after = atrophied(labels, "hippocampus", "left", 0.4, np.random.default_rng(0))
     assert np.sum(after == 17) == pytest.approx(0.6 * np.sum(labels == 17), rel=0.01)
     assert set(labels[after != labels]) == {17}
+
+
+def test_the_cortex_stage_trains_on_lobes_that_the_atlas_put_in_their_places(
+    little_data, two_steps, tmp_path, monkeypatch
+):
+    samples = []
+
+    def whole_hemisphere(head, random, lesion_masks, whole):
+        samples.append(hemisphere_sample(head, np.random.default_rng(0), lesion_masks, whole=True))
+        return hemisphere_sample(head, random, lesion_masks, whole)
+
+    monkeypatch.setattr("emad.training.segmenters.hemisphere_sample", whole_hemisphere)
+    two_steps.write_text(two_steps.read_text().replace("steps = 2, batch = 2", "steps = 1, batch = 1"))
+    folder = ModelFolder.open(emad.train(two_steps, little_data, tmp_path / "run", ["cortex"]))
+    assert CortexSegmenter.load(folder).checksum != CortexSegmenter.checksum_of(ModelFolder.open())
+
+    (image, _, forward, _), masks = samples[0]
+    cortex, white, _, frontal, temporal, parietal, occipital, other, entorhinal = masks
+    assert (frontal + temporal + parietal + occipital + other).allclose(cortex, atol=1e-5)
+    assert (entorhinal <= temporal).all() and entorhinal.sum() > 100
+    places = [forward[lobe > 0.5].mean() for lobe in (frontal, temporal, parietal, occipital)]
+    assert places == sorted(places, reverse=True)
+    assert image[cortex > 0.9].mean() < image[white > 0.9].mean() - 0.2

@@ -30,6 +30,8 @@ LOST_SIGNAL, VOID = 0.45, 0.3  # shading, in a structure and within 6 mm of it; 
 FADED_FIT, FADED_ML = 0.6, 6
 CUT_CORTEX = 0.74  # brightness at the edge of a brain mask: up to 0.67 if it is tight, from 0.79 if 3 mm too tight
 LEAST_LESION_ML = 5
+# Painted white-matter lesions that measured 21 mL lowered a lobe's z-score by up to 0.9, and 60 mL by up to 2.8.
+EXTENSIVE_LESIONS_ML = 25
 # Milder values raise no doubt, but name the cause of an unclear border. The first is for a step of 1 mm.
 THICK_SLICES_NAMED, NOISE_NAMED, SIGNAL_LOSS_NAMED = 0.45, 0.2, 0.65
 
@@ -71,6 +73,8 @@ def reliability(
         doubts = _with_neighbours(dict.fromkeys(unsure, cause)) | doubts
     if local:
         doubts["brain"] = next(iter(local.values()))
+    if volumes.get("white_matter_lesions", 0) > EXTENSIVE_LESIONS_ML:
+        doubts |= {name: "extensive white-matter lesions" for name in volumes if measure_and_side(name)[0] in CORTEX}
     if cause := doubts.get("brain") or (_LESION if lesions else None):
         doubts |= {name: cause for name in volumes if measure_and_side(name)[0] in _WHOLE_BRAIN}
     if cause := _head_size_doubt(image, labels, shading, alignment):
