@@ -27,7 +27,7 @@ _PATTERNS = (
     ("frontal_cortex", "parietal_cortex"),
     LOBES,
 )
-_IN_DOUBT = 0.1
+_IN_DOUBT = 0.12
 _TEMPORAL = ("hippocampus", "amygdala", "temporal_horn")
 _WHOLE_BRAIN = ("brain", *CORTEX, "white_matter_lesions")
 # Each cause of doubt, with the measures that it takes on one side, and those that it takes on both.
@@ -38,6 +38,8 @@ _DOUBTS = (
     ("noise", (), (*_TEMPORAL, *_WHOLE_BRAIN)),
     ("coarse voxels", (), (*_TEMPORAL, *_WHOLE_BRAIN)),
     ("a lesion or signal loss", _TEMPORAL, _WHOLE_BRAIN),
+    ("a lesion or signal loss", (), _WHOLE_BRAIN),
+    ("extensive white-matter lesions", (), CORTEX),
     ("missing data", (*_TEMPORAL, "lateral_ventricle"), _WHOLE_BRAIN),
     ("signal loss", (), tuple(VOLUMES)),
     ("skull-stripping that cut into the brain", (), tuple(VOLUMES)),
