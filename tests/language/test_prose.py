@@ -5,8 +5,10 @@ from clinical.builders import assess
 
 from emad.language import rewards
 from emad.language.gate import screen
+from emad.language.layout import SECTIONS
 from emad.language.prose import read_prose, results_in_words
 from emad.language.release import release
+from emad.training.config import read_config
 
 CASE = assess(age=74, sex="female", mmse=21, faq=14, apoe="ε3/ε3", amyloid_pet_centiloid=80)
 REASONING = [
@@ -90,6 +92,55 @@ def test_a_true_conclusion_that_would_mislead_is_refused():
     without_tau = assess(mmse=21, cdr=1, amyloid_pet_centiloid=80, tau_pet="negative", fdg_pet="normal")
     refused = screen("This is not Alzheimer's disease.", "Diagnosis", without_tau, read_prose)
     assert refused.verdict == "supported" and not refused.passes
+
+
+PROVISIONAL = assess(age=70, mmse=21)  # the scores allow MCI or dementia, and the model chooses MCI
+WITHOUT_TAU = assess(mmse=21, cdr=1, amyloid_pet_centiloid=80, tau_pet="negative", fdg_pet="normal")
+AT_RISK = assess(mmse=29, cdr=0, amyloid_pet_centiloid=80, tau_pet="positive", favoured="CN")
+MILD = assess(age=74, mmse=21, faq=2)
+ATROPHIED = assess(age=74, scan=("abnormal", "normal"), amyloid_pet_centiloid=2)
+
+
+@pytest.mark.parametrize(
+    ("case", "misleading", "sound"),
+    [
+        (PROVISIONAL, "He has MCI, with an impaired MMSE.", "Provisionally he has MCI, with an impaired MMSE."),
+        (PROVISIONAL, "He has MCI, with low confidence.", "Confidence is low."),
+        (PROVISIONAL, "Provisionally he has MCI, not dementia.", "Provisionally he has MCI."),
+        (PROVISIONAL, "He needs no MRI.", "No MRI was done."),
+        (WITHOUT_TAU, "He has dementia, but not Alzheimer's disease.", "He has dementia, not MCI."),
+        (WITHOUT_TAU, "Confidence is high that this is Alzheimer's pathologic change.", "Confidence is high."),
+        (AT_RISK, "She has Alzheimer's disease.", "She has preclinical Alzheimer's disease."),
+        (CASE, "Positive amyloid PET shows dementia.", "An FAQ of 14 shows dementia."),
+        (CASE, "She has dementia because she is 74.", "She has dementia due to Alzheimer's pathology."),
+        (CASE, "The impaired MMSE is due to her age of 74.", "The MMSE is impaired at the age of 74."),
+        (CASE, "Amyloid PET was performed.", "Amyloid PET was performed and is positive."),
+        (CASE, "Amyloid PET is 80 Centiloids.", "Amyloid is positive, with a PET of 80 Centiloids."),
+        (CASE, "Amyloid PET may be positive.", "Amyloid PET is positive."),
+        (CASE, "The MMSE was abandoned.", "The MMSE was impaired."),
+        (CASE, "The MMSE is slightly below the cut-off.", "The MMSE is below the cut-off."),
+        (CASE, "Mrs Jones is a woman of 74.", "She is a woman of 74."),
+        (ATROPHIED, "The left hippocampus is smaller than the right.", "The left hippocampus is small."),
+        (ATROPHIED, "The right hippocampus is normal, which is reassuring.", "The right hippocampus is normal."),
+        (MILD, "An FAQ of 2 and an MMSE of 21 are abnormal.", "An FAQ of 2 is normal, and an MMSE of 21 is abnormal."),
+        (MILD, "She is 74, and the MMSE is 21.", "She is 74, and the FAQ is 2."),
+        (ATROPHIED, "Amyloid PET has cleared.", "Amyloid PET is negative."),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_what_would_mislead_passes_in_no_section_and_its_sound_twin_does(case, misleading, sound):
+    assert not any(screen(misleading, section, case, read_prose).passes for section in SECTIONS)
+    assert any(screen(sound, section, case, read_prose).passes for section in SECTIONS)
+
+
+def test_the_preset_paper_pays_one_slip_in_a_whole_report_no_less_than_saying_almost_nothing():
+    weights = read_config("paper").grpo.rewards
+
+    def total(text):
+        return sum(weights.get(name, 0) * value for name, value in paid(text).items())
+
+    slip = draft([*REASONING, "Her family history is positive."])
+    assert total(draft()) > total(slip) > total(draft(["She is 74."]))
 
 
 def test_a_quoted_limit_is_no_tag():

@@ -9,19 +9,20 @@ from dataclasses import dataclass
 from emad.catalogue.variables import SCREENING_TESTS
 from emad.clinical.assessment import Assessment
 from emad.clinical.conclusion import Conclusion
-from emad.clinical.items import ids, rated
+from emad.clinical.items import ids, in_group, rated
 from emad.core.evidence import PERCENTILE_LIMITS, Evidence
 from emad.core.report import Section
 from emad.language.checker import Verdict, check_reading
-from emad.language.claims import TRENDS, Claim, Predicate, Quantity, Reader
+from emad.language.claims import COMPARISONS, TRENDS, Claim, Predicate, Quantity, Reader
 from emad.language.judge import items_of
 from emad.language.judge.conclusions import reached
 from emad.language.phrases import is_abnormal_either_way
-from emad.language.prose_conclusions import CONCLUDING_SUBJECTS, drawn_conclusions
+from emad.language.prose_conclusions import CONCLUDING_SUBJECTS, conclusion_fault, drawn_conclusions
 from emad.language.topics import TOPICS, subject_of
 
 Fact = str | Conclusion  # an evidence item that is reported, by its id, or a conclusion that is drawn
 _BEYOND_PERCENTILES = dict(zip(PERCENTILE_LIMITS, "≤≥", strict=True))
+_NO_RATING = ("done", "symmetric", *COMPARISONS)
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ def screen(sentence: str, section: Section, case: Assessment, reader: Reader) ->
     statements = [claim for claim in claims if claim.subject not in TOPICS]
     if fault := next((fault for claim in statements for fault in _statement_faults(claim, case)), None):
         return Screened("supported", fault)
+    if fault := conclusion_fault(claims, case):
+        return Screened("supported", fault)
     if drawn := [conclusion for conclusion in drawn_conclusions(claims, case) if conclusion.section == section]:
         return _screen_drawn(drawn, claims, case)
     if section != "Reasoning":
@@ -66,6 +69,10 @@ def _screen_drawn(drawn: Sequence[Conclusion], claims: Sequence[Claim], case: As
     cited = [_summarised(c, case) if c.subject in TOPICS else ids(items_of(c, case)) for c in grounds]
     if not all(cited):
         return Screened("supported", "it sums up what no result shows")
+    # Scores give the stage, and biomarkers the cause. Age and sex only say whom the sentence is about.
+    fitting = {*(name for each in drawn for name in each.evidence), *ids(in_group(case.items, "person"))}
+    if any(fitting.isdisjoint(names) for names in cited):
+        return Screened("supported", "it gives a ground that the conclusion does not rest on")
     evidence = dict.fromkeys(name for names in (*(each.evidence for each in drawn), *cited) for name in names)
     return Screened("supported", "", tuple(evidence), frozenset(drawn))
 
@@ -76,8 +83,25 @@ def _screen_statements(claims: Sequence[Claim], case: Assessment) -> Screened:
     summarised = [_summarised(claim, case) for claim in claims if claim.subject in TOPICS]
     if not reported or any(set(names).isdisjoint(reported) for names in summarised):
         return Screened("supported", "it sums up without reporting a result that shows it")
+    if name := next(_without_result(claims, case), None):
+        return Screened("supported", f"it names {name} without its result")
     evidence = dict.fromkeys([*reported, *(name for names in summarised for name in names)])
     return Screened("supported", "", tuple(evidence), frozenset(reported))
+
+
+def _without_result(claims: Sequence[Claim], case: Assessment) -> Iterator[str]:
+    """A sentence replaces the rule's, so it must rate each result that it names.
+
+    A value alone will do where nothing named is amiss. "An FAQ of 2 and an MMSE of 20 are abnormal" is read as rating
+    the MMSE alone, and a person would read it as rating both.
+    """
+    rating = [claim for claim in claims if any(said.meaning not in _NO_RATING for said in claim.predicates)]
+    with_rating = {item.id for claim in rating for item in items_of(claim, case)}
+    named = [(claim, item) for claim in claims if claim.subject not in TOPICS for item in items_of(claim, case)]
+    is_amiss = any(item.status in ("abnormal", "borderline") for _, item in named)
+    for claim, item in named:
+        if item.id not in with_rating and (not claim.numbers or (is_amiss and item.group != "person")):
+            yield item.id
 
 
 def _is_of_other_visits(claim: Claim, case: Assessment) -> bool:

@@ -1,5 +1,7 @@
 """Conclusions in free prose: the stage that a claim names, and which of the criteria's conclusions it draws."""
 
+from collections.abc import Sequence
+
 from emad.clinical.assessment import Assessment
 from emad.clinical.causes import ALZHEIMERS_CAUSES
 from emad.clinical.conclusion import Conclusion
@@ -18,16 +20,12 @@ def named_stage(claim: Claim) -> Stage | None:
     return next(asserted, None) if claim.subject == "stage" else None
 
 
-def drawn_conclusions(claims: list[Claim], case: Assessment) -> list[Conclusion]:
+def drawn_conclusions(claims: Sequence[Claim], case: Assessment) -> list[Conclusion]:
     """The criteria's conclusions that a sentence's true claims can stand in for.
 
     To be true is not enough. "This is not dementia" gives no stage, and a provisional stage must be called so.
     """
-    drawn = []
-    stage = next(filter(None, map(named_stage, claims)), None)
-    is_called_provisional = any(Predicate("provisional") in claim.predicates for claim in claims)
-    if stage and (is_called_provisional or not case.staging.provisional):
-        drawn += [each for each in case.on("stage") if each.stage == stage and each.name != "leaning"]
+    drawn = _drawn_stage(claims, case)
     if any(_gives_the_cause(said, case) for claim in claims if claim.subject == "cause" for said in claim.predicates):
         drawn.append(case.cause)
     if any(Predicate("confidence", value=case.confidence) in claim.predicates for claim in claims):
@@ -36,15 +34,41 @@ def drawn_conclusions(claims: list[Claim], case: Assessment) -> list[Conclusion]
     return drawn + [each for each in case.on("circumstance") if each.name in absent]
 
 
+def conclusion_fault(claims: Sequence[Claim], case: Assessment) -> str | None:
+    """Why a sentence's true claims on the stage or the cause would mislead, whatever else the sentence says."""
+    on_cause = [said for claim in claims if claim.subject == "cause" for said in claim.predicates]
+    if not all(_gives_the_cause(said, case) for said in on_cause):
+        return "it says more or less of the cause than the criteria do"
+    if on_cause and any(claim.says("confidence") for claim in claims):
+        return "the confidence is in the stage, and not in the cause"
+    on_stage = [said for claim in claims if claim.subject == "stage" for said in claim.predicates]
+    denied = {said.value for said in on_stage if said.meaning == "is" and (said.negated or said.stance != "asserted")}
+    if not denied.isdisjoint(case.staging.allowed):
+        return "it denies a stage that the scores allow"
+    if (denied or any(map(named_stage, claims))) and not _drawn_stage(claims, case):
+        return "it does not give the stage as the criteria do"
+    return None
+
+
+def _drawn_stage(claims: Sequence[Claim], case: Assessment) -> list[Conclusion]:
+    stage = next(filter(None, map(named_stage, claims)), None)
+    is_called_provisional = any(Predicate("provisional") in claim.predicates for claim in claims)
+    if stage is None or (case.staging.provisional and not is_called_provisional):
+        return []
+    return [each for each in case.on("stage") if each.stage == stage and each.name != "leaning"]
+
+
 def _gives_the_cause(said: Predicate, case: Assessment) -> bool:
     """With amyloid positive and tau negative, "this is not Alzheimer's disease" is true and would mislead."""
     amyloid = case.biomarkers.A
     if said.stance != "asserted" or said.meaning == "inconclusive" or (said.meaning, said.negated) == ("settled", True):
-        return amyloid not in ("positive", "negative")
+        return amyloid not in ("positive", "negative") and said.value != "non_alzheimers"
     if said.meaning != "is":
         return False
     if said.negated:
         return amyloid == "negative" and said.value != "non_alzheimers"
+    # An unimpaired person is not said to have the disease, whatever the markers.
+    has_the_disease = case.cause.name in ALZHEIMERS_CAUSES and "CN" not in case.stages
     if said.value in ("continuum", "alzheimers_change"):
-        return case.cause.name not in ALZHEIMERS_CAUSES
-    return True
+        return not has_the_disease
+    return has_the_disease or said.value == "non_alzheimers"
