@@ -63,6 +63,7 @@ def reference(text, label="MCI"):
 
 def test_neither_prompt_nor_reference_holds_what_defined_the_label():
     withheld = "Her MMSE is 22. Screening gave 22/30. Logical Memory was poor. The FAQ rose since last year."
+    withheld += " She scored 22 on it. The global rating is 0.5."
     prompt, lines, _ = reference(f"{withheld} The FAQ is 3. With a CDR of 0.5, this is MCI. Confidence is low.")
     assert [line.text for line in lines[:2]] == ["The FAQ is 3.", "Confidence is low."]
     assert lines[2].section == "Diagnosis" and "(MCI)" in lines[2].text  # by rule, in place of the one with the CDR

@@ -46,13 +46,16 @@ def reference_of(
 def _tells_of(
     sentence: ReportSentence, hidden: Sequence[Evidence], target: Assessment, withheld: Collection[str]
 ) -> bool:
-    """Whether it cites or names hidden evidence, or speaks of another visit, which no decoder is shown."""
+    """Whether it cites, names or quotes hidden evidence, or speaks of another visit, which no decoder is shown."""
     if not {*withheld, *(item.id for item in hidden)}.isdisjoint(sentence.evidence or ()):
         return True
     found = _terms(sentence.text)
     shown = {item.measure for item in target.items.values()}
     hidden_measures = {*withheld, *(item.measure for item in hidden)} - shown
     numbers = {term.quantity.value for term in found if term.quantity}
+    hidden_values = {item.value for item in hidden} - {item.value for item in target.items.values()}
+    if not hidden_values.isdisjoint(numbers):  # "she scored 22", or a name that the reader does not know
+        return True
     for term in found:
         if term.meaning in hidden_measures or (term.kind, term.meaning) == ("time", "earlier"):
             return True
