@@ -97,3 +97,12 @@ def test_a_scan_in_doubt_gives_no_volumes_and_no_image(tmp_path, measured, monke
     result = emad.import_cohort({"table": table}, out=tmp_path / "cohort.jsonl")
     assert [(each.volumes_ml, each.images, each.scan.name) for each in result.records] == [(None, None, "t1.nii")]
     assert [each.reason for each in result.dropped] == ["They are in doubt because of motion."]
+
+
+def test_a_scan_without_lesions_keeps_its_volumes(tmp_path, measured, monkeypatch):
+    volumes = measured.volumes | {"white_matter_lesions": 0.0}
+    monkeypatch.setattr(prepare, "read_scan", lambda *_: measured.scan)
+    monkeypatch.setattr(prepare, "measure", lambda *_: replace(measured, volumes=volumes))
+    table = written(tmp_path, {"clinic.csv": "id,age,scan\na,70,t1.nii", "t1.nii": ""}) / "clinic.csv"
+    result = emad.import_cohort({"table": table}, out=tmp_path / "cohort.jsonl")
+    assert (result.records[0].volumes_ml, result.dropped) == (volumes, [])

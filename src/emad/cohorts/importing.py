@@ -11,6 +11,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from emad.anatomy.scaling import Scaling
+from emad.catalogue.structures import REQUIRED_REGIONS
 from emad.cohorts.dropped import Dropped, dropped_path, write_dropped
 from emad.cohorts.freesurfer import find_segmentations
 from emad.cohorts.given_volumes import GivenVolumes, given_volumes
@@ -222,7 +223,7 @@ def _measured(record: Record, results: Mapping[Source, Prepared | str], dropped:
     if doubt := result.measured.doubt:  # a report would give the estimator neither these volumes nor the image
         dropped.append(Dropped("volumes", record.person, place, f"They are in doubt because of {doubt}."))
         return record.model_copy(update={"scan_warnings": result.measured.warnings or None})
-    if not all(ml > 0 for ml in result.measured.volumes_ml.values()):
+    if not all(result.measured.volumes_ml[name] > 0 for name in REQUIRED_REGIONS):  # lesions may be absent
         dropped.append(Dropped("volumes", record.person, place, "A structure was measured at 0 mL."))
         return record.model_copy(update={"images": result.images})
     return record.model_copy(
