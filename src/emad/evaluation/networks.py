@@ -14,8 +14,8 @@ from emad.core.report import Diagnosis
 from emad.evaluation.reports import write_all
 from emad.evaluation.tables import Table
 from emad.evaluation.unseen import cases_of, clinic_cases
-from emad.language.closed.reader import read_closed
 from emad.language.gate import Fact, screen
+from emad.language.prose import READERS
 from emad.language.release import release
 from emad.model.folder import ModelFolder
 from emad.pipeline.estimate import Estimate
@@ -39,7 +39,7 @@ def network_tables(data: Path, model: Path | None, count: int) -> Iterator[Table
     """The real people lose their CDR, which would leave the estimator little to decide."""
     folder, config = ModelFolder.open(model), read_config("small")
     writer, norms = Writer.load(folder), folder.read("norms", Norms)
-    people = People.read(config, data, folder.read("scaling", Scaling))
+    people = replace(People.read(config, data, folder.read("scaling", Scaling)), network=writer.network.config)
     scanned = [each for each in people.labelled if each.fold == config.data.held_out_fold and each.volumes_ml]
     real = [case.without(*config.data.label_defining) for case in cases_of(scanned, people, norms)]
     yield removal_table(f"{len(real)} real people with a scan, and no CDR", writer, real)
@@ -72,7 +72,7 @@ def _removals(writer: Writer, linear_writer: Writer, case: Case, report: Written
         "Estimator's neural head": reassessed(linear_writer, case),
         "Image encoder": reassessed(writer, case.without("image")),
         "Decoder": _outcome(writer, case, replace(report, draft="")),
-        "Grounder": _outcome(None, case, report),
+        "Grounder": _outcome(writer, case, report, with_grounder=False),
     }
 
 
@@ -83,12 +83,12 @@ def _without_neural_head(writer: Writer) -> Writer:
     return replace(writer, estimator=estimator)
 
 
-def _outcome(grounding: Writer | None, case: Case, report: Written) -> _Outcome:
-    """With no writer for `grounding`, every sentence counts as linked to every item."""
-    found = report.assessment
-    ground = partial(grounding.ground, case) if grounding else lambda texts: [list(found.items) for _ in texts]
-    sentences = release(report.draft, found, ground)
-    facts = frozenset(fact for each in sentences for fact in screen(each.text, each.section, found, read_closed).says)
+def _outcome(writer: Writer, case: Case, report: Written, with_grounder: bool = True) -> _Outcome:
+    """Without the grounder, every sentence counts as linked to every item."""
+    found, reader = report.assessment, READERS[writer.network.config.reader]
+    ground = partial(writer.ground, case) if with_grounder else lambda texts: [list(found.items) for _ in texts]
+    sentences = release(report.draft, found, ground, reader)
+    facts = frozenset(fact for each in sentences for fact in screen(each.text, each.section, found, reader).says)
     return _Outcome(found, report.diagnosis, facts)
 
 
