@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -245,6 +246,14 @@ def test_the_tables_are_written_for_a_run(run, monkeypatch):
 def test_a_bad_configuration_is_refused_before_anything_is_written(data, tmp_path, old, new, cause):
     (tmp_path / "bad.toml").write_text(tiny.CONFIG.replace(old, new))
     with pytest.raises(ModelError, match=cause):
+        emad.train(tmp_path / "bad.toml", data, tmp_path / "run", tiny.STAGES, {"brevity": tiny.brevity})
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_schedule_that_the_processes_cannot_share_is_refused_before_anything_is_written(data, tmp_path, monkeypatch):
+    monkeypatch.setattr("emad.training.stages.accelerator", lambda: SimpleNamespace(num_processes=2))
+    (tmp_path / "bad.toml").write_text(tiny.CONFIG.replace(f"volumes.{tiny.SCHEDULE}", ""))
+    with pytest.raises(ModelError, match=r"pretrain\.volumes: `parts` must be a multiple of the 2 processes"):
         emad.train(tmp_path / "bad.toml", data, tmp_path / "run", tiny.STAGES, {"brevity": tiny.brevity})
     assert not (tmp_path / "run").exists()
 

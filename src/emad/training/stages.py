@@ -67,7 +67,7 @@ def train(
     """Train a model, and return its folder. The same call resumes a run that was stopped.
 
     Args:
-        config: A preset, "small" or "paper", or a TOML file of changes to one.
+        config: A preset, "small", "medium" or "paper", or a TOML file of changes to one.
         data: The folder that the configuration's data paths are relative to.
         out: The run folder, which gets each stage's log and checkpoint, and the model folder `model`.
         stages: The stages to run, by default all. After you rerun a stage, rerun the stages that depend on it.
@@ -110,8 +110,11 @@ def copy_anatomy(source: Path, folder: Path) -> None:
 def _check(run: Run, names: Sequence[str]) -> str | None:
     """Refuse what can be refused before anything is written. Returns the split's checksum, if a stage reads people."""
     processes, model = accelerator().num_processes, ModelFolder(run.out / "model")
-    for name in names:
-        if (stage := getattr(run.config, name, None)) and stage.schedule.parts % processes:
+    settings = {name: getattr(run.config, name, None) for name in names}
+    if "pretrain" in names and run.config.network.has_stem:
+        settings["pretrain.volumes"] = run.config.pretrain.volumes
+    for name, stage in settings.items():
+        if stage and stage.schedule.parts % processes:
             raise ModelError(f"{name}: `parts` must be a multiple of the {processes} processes.")
     if set(names) <= set(FROM_LABEL_MAPS):
         return None
