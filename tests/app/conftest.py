@@ -10,7 +10,7 @@ from emad.app.server import Server
 from emad.app.session import Session
 from emad.pipeline.settings import Settings
 
-PATIENCE_MS = 100_000  # a scan is measured on a busy machine
+PATIENCE_MS = 180_000  # a scan is measured on a busy machine
 
 
 @pytest.fixture(scope="session")

@@ -38,6 +38,8 @@ def test_columns_are_corrected_and_the_batch_stops_and_resumes_after_a_restart(p
     choose(page, "Datum", "Visit date, day first")
     choose(page, "Folstein", "MMSE (points)")
     expect(page.locator("#rows .problem")).to_contain_text(['column Folstein: "45" is impossible'])
+    page.set_input_files("[data-kind=table] input", dropped("mended.csv", TABLE))  # the corrections stay
+    expect(page.locator("#plan")).to_contain_text("mended.csv: 4 rows")
     scans = [dropped("3_t1.nii", "Quillfeather"), dropped("4.nii", "Quillfeather")]
     page.set_input_files("[data-kind=scans] input[multiple]", scans)
     expect(page.get_by_label("The scan of row 5")).to_have_value("3_t1.nii")
@@ -72,6 +74,10 @@ def test_columns_are_corrected_and_the_batch_stops_and_resumes_after_a_restart(p
     page.click("#write")
     expect(page.locator("#progress")).to_have_text("The report is up to date.")
     assert read_report(out / "1" / "2024-02-01").history[0].items["mmse"].value == 27
+    page.get_by_role("link", name="Patients").click()
+    page.locator(".rows").get_by_role("link", name=out.name).click()
+    page.get_by_role("link", name="Look over all reports").click()
+    expect(page.frame_locator("iframe").locator("body")).to_contain_text("Mild dementia")
     assert ",27," in (out / "summary.csv").read_text(encoding="utf-8-sig")
 
 

@@ -54,6 +54,18 @@ def download(page, control):
     return started.value.suggested_filename, started.value.path().read_bytes()
 
 
+def drop(page, path):
+    """As from the file manager, so that a folder is walked by the page's own script."""
+    box, devtools = page.locator(".drop").bounding_box(), page.context.new_cdp_session(page)
+    dragged = {
+        "x": box["x"] + 9,
+        "y": box["y"] + 9,
+        "data": {"items": [], "files": [str(path)], "dragOperationsMask": 1},
+    }
+    for step in ("dragEnter", "dragOver", "drop"):
+        devtools.send("Input.dispatchDragEvent", {"type": step, **dragged})
+
+
 def values_of(folder):
     return {item.id: item.value for item in read_report(folder).evidence}
 
@@ -77,9 +89,11 @@ def write_study(folder, head):
 
 def test_a_dicom_folder_is_measured_once_and_its_report_follows_the_values(page, reports, restart, template, tmp_path):
     follow(page, "One patient")
-    page.set_input_files("input[webkitdirectory]", write_study(tmp_path / NAME, template))
+    drop(page, write_study(tmp_path / NAME, template))
     expect(page.locator("#scan")).to_contain_text("DICOM series 5 (sagittal")
     expect(page.locator("#series")).to_contain_text("thick slices")
+    page.select_option("#series", "5")
+    expect(page.locator("#scan")).to_contain_text("was chosen, as you asked")
     page.check("#keeps_dicom_source")
     fill(page, id="0012", date="2024-03-01", age="74", sex="female", mmse="29", cdr="0")
     write(page)  # it waits for the scan
@@ -111,10 +125,8 @@ def test_a_refused_scan_and_a_wrong_value_lose_nothing_that_was_typed(page, repo
     )
     fill(page, id="a", mmse="45", csf_abeta42="0.64 ng/mL", age="74,5")
     expect(page.locator("#mmse-remark")).to_have_text('"45" is impossible: it must be a whole number from 0 to 30.')
-    dropped = page.evaluate_handle(
-        "name => { const files = new DataTransfer(); files.items.add(new File([name], 't1.nii')); return files }", NAME
-    )
-    page.dispatch_event(".drop", "drop", {"dataTransfer": dropped})
+    (tmp_path / "t1.nii").write_text(NAME)
+    drop(page, tmp_path / "t1.nii")
     expect(page.locator("#scan .problem")).to_contain_text("t1.nii is not a NIfTI")
     assert str(tmp_path) not in page.inner_text("#scan") and naming_the_patient(reports) == []
     fill(page, mmse="25")

@@ -38,12 +38,17 @@ class Batch(BaseModel):
     with_dicom: bool = False
     table_name: str = ""
     corrections: dict[int, str] = {}
-    chosen_scans: dict[str, str] = {}  # by the row's place, where the user has overruled the match
+    chosen_scans: dict[str, str] = {}  # by `visit_key`, where the user has overruled the match
     out: str = ""  # the folder of its reports, once it has started
     rows: int = 0
-    outcomes: list[Outcome] = []  # of their cells, only the summary
+    outcomes: list[Outcome] = []  # without their cells
     failure: str = ""
     is_finished: bool = False
+
+
+def visit_key(row: Row) -> str:
+    """Not the row's number, which may be another patient's once the spreadsheet has been mended."""
+    return f"{row.id} {row.date}"
 
 
 @dataclass(frozen=True)
@@ -84,6 +89,13 @@ class Plan:
     def columns(self) -> list[ColumnReading]:
         return preview_columns(self.table, self.markers, self.batch.corrections)
 
+    def headers(self) -> list[str] | None:
+        """None if there is no table that can be read."""
+        try:
+            return [column.name for column in preview_columns(self.table, self.markers, {})]
+        except EmadError:
+            return None
+
     @cached_property
     def rows(self) -> list[Row]:
         """Each with one of the dropped scans or none, and never with a path of the table's own."""
@@ -100,7 +112,7 @@ class Plan:
         return read_rows(self.table, self.markers, self.batch.corrections)
 
     def _with_scan(self, row: Row, match: PurePosixPath | None) -> Row:
-        chosen = self.batch.chosen_scans.get(row.place)
+        chosen = self.batch.chosen_scans.get(visit_key(row))
         if chosen == NO_SCAN or not (chosen or match or row.scan):
             return replace(row, scan=None, series=None)
         matched = self.dropped / match if match else None
@@ -154,11 +166,15 @@ class Batches:
             raise EmadError("This patient's batch is unfinished. Let it finish, or end it, before you change a visit.")
 
     def set_table(self, key: str, upload: Path) -> None:
+        """The corrections stay if it has the same columns as the one before, as a mended spreadsheet has."""
         with self._lock:
+            headers = self.plan(key).headers()
             name = next(path for path in upload.rglob("*") if path.is_file()).relative_to(upload).as_posix()
-            self.change(key, table_name=name, corrections={}, chosen_scans={})
+            self.change(key, table_name=name)
             shutil.rmtree(self._folder(key) / "table", ignore_errors=True)
             upload.rename(self._folder(key) / "table")
+            if self.plan(key).headers() != headers:
+                self.change(key, corrections={}, chosen_scans={})
 
     def add_scans(self, key: str, upload: Path) -> None:
         with self._lock:
@@ -212,7 +228,7 @@ class Batches:
         plan, outcomes = self.plan(key), list[Outcome]()
 
         def on_news(outcome: Outcome) -> None:
-            outcomes.append(replace(outcome, message=plain(outcome.message), cells=_shown_cells(outcome)))
+            outcomes.append(replace(outcome, message=plain(outcome.message), cells={}))
             if len(outcomes) >= len(plan.batch.outcomes):  # a resumed batch first passes the rows that it had done
                 self._update(key, outcomes=outcomes)
 
@@ -249,7 +265,3 @@ class Batches:
 def _run_batch(plan: Plan, out: Path, settings: Settings, tell: Callable[[Outcome], None]) -> None:
     formats = frozenset(["pdf", "measurement", *(["dicom"] if plan.batch.with_dicom else [])])
     run_rows(plan.rows, plan.findings, out=out, settings=settings, formats=formats, on_outcome=tell)
-
-
-def _shown_cells(outcome: Outcome) -> dict[str, float | str]:
-    return {"summary": outcome.cells["summary"]} if outcome.cells else {}

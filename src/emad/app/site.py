@@ -48,7 +48,7 @@ def create_site(session: Session) -> Flask:
     site.url_map.converters["key"] = _Key
     site.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     site.jinja_env.globals |= {"app": session, "notice": NOTICE, "criteria_names": FRAMEWORK_NAMES, "signs": SIGNS}
-    site.jinja_env.tests["refusal"] = lambda value: isinstance(value, EmadError)
+    site.jinja_env.tests["refused"] = batches.is_refused
     for views in (batches, folder, letters, patients, uploads, visit_form):
         site.register_blueprint(views.pages)
     site.register_error_handler(Exception, _error)

@@ -3,6 +3,7 @@
 import logging
 import re
 
+from emad.catalogue.variables import VARIABLES
 from emad.core.errors import EmadError
 
 logger = logging.getLogger(__name__)
@@ -21,6 +22,19 @@ def plain(message: str) -> str:
     for pattern, words in _REWORDINGS.items():
         message = re.sub(pattern, words, message)
     return message
+
+
+def as_a_choice(doubt: str) -> str:
+    """The readers advise renaming a column. In the app, its variable is chosen from a list."""
+    return re.sub(
+        r"\bname it (\w+(?: or \w+)?)",
+        lambda advice: "choose " + " or ".join(map(label_of, advice[1].split(" or "))),
+        doubt,
+    )
+
+
+def label_of(variable: str) -> str:
+    return VARIABLES[variable].name if variable in VARIABLES else variable
 
 
 def message_for(error: Exception) -> str:

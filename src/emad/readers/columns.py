@@ -17,7 +17,7 @@ LABORATORY_UNITS = {
     name: variable.unit for name, variable in _READ.items() if isinstance(variable.values, LaboratoryValue)
 }
 
-# What a user says that columns hold, by index: a variable, "scan", one of DATE_ORDERS, or "" to leave one out.
+# What a user says that columns hold, by index: a variable, "scan", "series", one of DATE_ORDERS, or "" for nothing.
 Corrections = Mapping[int, str]
 DATE_ORDERS = ("date (dd/mm/yyyy)", "date (mm/dd/yyyy)")
 
@@ -97,6 +97,8 @@ def corrected_column(name: str, correction: str, markers: Mapping[str, str]) -> 
     """It keeps its name, by which outputs cite it, and the unit in that name."""
     if correction in DATE_ORDERS:
         return Column(correction, "date")
+    if correction == "series":  # which a batch knows by its name
+        return Column(correction)
     if correction not in (*VARIABLES, "scan", *markers):
         return Column(name, doubt="it was left out by choice")
     unit = CONCENTRATION.search(name)

@@ -13,6 +13,7 @@ const [failure, progress, scanPart] = ["failure", "progress", "scan"].map(byId);
 const report = document.querySelector("iframe"); // beside the form, when a stored visit is changed
 const next = inTurn();
 let saveTimer = null;
+let reported = null; // the values of the last report that was written from this page
 let isClosed = false; // the draft has become a report or been discarded, and is not to be saved again
 
 const typed = () => ({
@@ -56,7 +57,8 @@ function cancelSave() {
 function save(beingTyped) {
   cancelSave();
   return next(async () => {
-    if (isClosed) return;
+    if (isClosed || JSON.stringify(typed()) === reported) return;
+    reported = null;
     showRemarks(await ask("POST", form.dataset.save, typed()), beingTyped);
     progress.textContent = report ? "Not in the report yet." : "Saved, so you can finish later.";
   }).catch((error) => say(failure, error.message));
@@ -120,7 +122,9 @@ async function write() {
   // A date that is half typed has no value, and would be left out unseen.
   const url = byId("date").validity.badInput ? form.dataset.save : form.dataset.write;
   const reply = await next(async () => {
-    const answer = await ask("POST", url, typed());
+    const values = typed();
+    const answer = await ask("POST", url, values);
+    if (answer.rewritten) reported = JSON.stringify(values);
     if (answer.go) leaveFor(answer.go);
     return answer;
   });

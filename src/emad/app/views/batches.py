@@ -8,17 +8,20 @@ from pathlib import Path
 from flask import Blueprint, Response, jsonify, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from pydantic import BaseModel
+from werkzeug.exceptions import NotFound
 
-from emad.app.batches import NO_SCAN
+from emad.app.batches import NO_SCAN, Plan, visit_key
 from emad.app.form import sections
 from emad.app.store import new_key
 from emad.app.views.context import body, desk, session
 from emad.app.views.uploads import Uploaded
-from emad.app.wording import message_for
+from emad.app.wording import as_a_choice, label_of, message_for
 from emad.core.errors import EmadError
 from emad.core.report import Framework
 from emad.outputs.summary import INDEX
 from emad.readers.columns import DATE_ORDERS
+from emad.readers.preview import ColumnReading
+from emad.readers.rows import Row
 
 pages = Blueprint("batches", __name__)
 _MOST_ROWS_SHOWN = 1000
@@ -27,6 +30,7 @@ _COLUMN_ROLES = {
     "date": "Visit date",
     **dict(zip(DATE_ORDERS, ("Visit date, day first", "Visit date, month first"), strict=True)),
     "scan": "The scan's file or folder",
+    "series": "DICOM series number",
 }
 
 
@@ -49,6 +53,11 @@ def show(key: str) -> str:
     if desk().batches.get(key).out:
         return render_template("batch_run.html", **_progress(key))
     return render_template("batch_plan.html", **_plan(key))
+
+
+@pages.get("/batch/<key:key>/index")
+def index(key: str) -> str:
+    return render_template("batch_index.html", key=key, batch=desk().batches.get(key))
 
 
 @pages.get("/batch/<key:key>/progress")
@@ -79,7 +88,7 @@ def change(key: str) -> Response:
     desk().batches.change(
         key,
         corrections=batch.corrections | changed.corrections,
-        chosen_scans=batch.chosen_scans | {place: name.strip() or NO_SCAN for place, name in changed.scans.items()},
+        chosen_scans=batch.chosen_scans | {visit: name.strip() or NO_SCAN for visit, name in changed.scans.items()},
         **changed.model_dump(include={"criteria", "with_dicom"}, exclude_none=True),
     )
     return _new_plan(key)
@@ -104,6 +113,10 @@ def end(key: str) -> Response:
     return jsonify(go=url_for("patients.home"))
 
 
+def is_refused(row: Row) -> bool:
+    return isinstance(row.visit, EmadError)
+
+
 def _with_upload(key: str, use: Callable[[str, Path], None]) -> Response:
     upload = desk().uploads.take(body(Uploaded).upload)
     try:
@@ -126,18 +139,35 @@ def _plan(key: str) -> dict[str, object]:
             rows = plan.rows
         except EmadError as error:
             problem = message_for(error)
-    refused = [row for row in rows if isinstance(row.visit, EmadError)]
     return {
         "key": key,
         "plan": plan,
         "problem": problem,
         "columns": columns,
+        "doubts": {index: doubt for index, column in enumerate(columns) if (doubt := _doubt(plan, index, column))},
+        "visit_key": visit_key,
         "roles": _COLUMN_ROLES,
         "sections": sections(session().settings.marker_units),
         "rows": rows,
-        "refused": len(refused),
-        "rows_shown": sorted(rows, key=lambda row: not isinstance(row.visit, EmadError))[:_MOST_ROWS_SHOWN],
+        "refused": sum(map(is_refused, rows)),
+        "rows_shown": sorted(rows, key=lambda row: not is_refused(row))[:_MOST_ROWS_SHOWN],
     }
+
+
+def _doubt(plan: Plan, index: int, column: ColumnReading) -> str:
+    if plan.batch.corrections.get(index) == "":
+        return ""
+    if column.doubt:
+        return f"{'Not used' if column.variable else 'Not read'}: {as_a_choice(column.doubt)}."
+    return f"Is it {label_of(column.nearest)}? If so, choose that." if column.nearest else ""
+
+
+def _headline(folder: str) -> str | None:
+    """Of the report as it is now, since a value may have been changed after the batch."""
+    try:
+        return str(desk().store.visit(folder).headline)
+    except (NotFound, EmadError):
+        return None
 
 
 def _progress(key: str) -> dict[str, object]:
@@ -146,6 +176,7 @@ def _progress(key: str) -> dict[str, object]:
         "key": key,
         "batch": batch,
         "task": task,
+        "headline_of": _headline,
         "counts": Counter(outcome.status for outcome in batch.outcomes),
         "outcomes": sorted(batch.outcomes, key=lambda outcome: outcome.status == "ok")[:_MOST_ROWS_SHOWN],
         "has_index": bool(batch.out) and desk().store.path(f"{batch.out}/{INDEX}").exists(),

@@ -46,10 +46,10 @@ def file(name: str) -> Response:
     if path.name not in _SERVED or not path.is_file():
         raise NotFound
     content = io.BytesIO(path.read_bytes())  # on Windows, a file that is open cannot be replaced
-    if path.suffix == ".html":
-        return Response(content.getvalue(), mimetype="text/html", headers=FRAMED_BY_THE_APP)
     saved_as = _download_name(name.rpartition("/")[0], ".pdf") if path.name == PDF else path.name
-    return send_file(content, as_attachment=True, download_name=saved_as)
+    response = send_file(content, as_attachment=path.suffix not in (".html", ".pdf"), download_name=saved_as)
+    response.headers.update(FRAMED_BY_THE_APP)
+    return response
 
 
 @pages.post("/dicom")
