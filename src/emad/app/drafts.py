@@ -77,29 +77,27 @@ class Drafts:
             shutil.rmtree(self._folder(key), ignore_errors=True)
 
     def scan(self, key: str) -> DraftScan | None:
-        if measuring := self._measuring.get(key):
-            return measuring.scan
-        path = self._folder(key) / _SCAN
-        return DraftScan.model_validate_json(path.read_bytes()) if path.exists() else None
+        with self._lock:
+            if measuring := self._measuring.get(key):
+                return measuring.scan
+            path = self._folder(key) / _SCAN
+            return DraftScan.model_validate_json(path.read_bytes()) if path.exists() else None
 
     def has_dicom_source(self, key: str) -> bool:
         return (self._scratch(key) / DICOM_SOURCE).exists()
 
     def measure(self, key: str, upload: Path, series: int | None) -> None:
-        """Takes the upload, and deletes it as soon as it has been measured or refused."""
+        """Moves the upload in place of any earlier scan, and deletes it as soon as it is measured or refused."""
         with self._lock:
+            others = [each for other, each in self._measuring.items() if other != key and each.task.is_running]
+            if len(others) >= _MOST_AT_ONCE:
+                raise EmadError("Other scans are still being measured. Drop this one again when they are done.")
+            scan = one_scan(upload)
+            check_self_contained(scan, upload)
             self.discard_scan(key)
             self._scratch(key).mkdir()
             dropped = upload.rename(self._scratch(key) / "dropped")
-            try:
-                if sum(each.task.is_running for each in self._measuring.values()) >= _MOST_AT_ONCE:
-                    raise EmadError("Other scans are still being measured. Drop this one again when they are done.")
-                path = one_scan(dropped)
-                check_self_contained(path, dropped)
-                self._measuring[key] = self._start(key, path, series)
-            except Exception:
-                shutil.rmtree(dropped)
-                raise
+            self._measuring[key] = self._start(key, dropped / scan.relative_to(upload), series)
 
     def measurement_for_report(self, key: str, with_dicom_source: bool) -> Path | None:
         """A copy, in a folder where the DICOM source lies beside it only if that is to be kept."""

@@ -3,6 +3,8 @@
 import shutil
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -80,15 +82,18 @@ class Uploads:
             upload.bytes_left -= len(piece)
             upload.last_used = time.monotonic()
 
-    def take(self, key: str) -> Path:
-        """The folder of a complete upload, which the caller is to move or delete."""
+    @contextmanager
+    def take(self, key: str) -> Iterator[Path]:
+        """The folder of a complete upload. What is not moved out of it inside the block is deleted."""
         with self._lock:
             upload = self._upload(key)
             del self._open[key]
-        if upload.files_left or upload.bytes_left:
-            shutil.rmtree(upload.folder)
-            raise EmadError(_INTERRUPTED)
-        return upload.folder
+        try:
+            if upload.files_left or upload.bytes_left:
+                raise EmadError(_INTERRUPTED)
+            yield upload.folder
+        finally:
+            shutil.rmtree(upload.folder, ignore_errors=True)
 
     def discard(self, key: str) -> None:
         with self._lock:

@@ -53,7 +53,7 @@ export class DropZone {
       const reply = await ask("POST", this.element.dataset.url, { upload: upload.upload, ...details });
       this.files = sent;
       say(this.message, "");
-      this.onReply(reply);
+      await this.onReply(reply);
       return true;
     } catch (error) {
       const wasCancelled = this.cancel.signal.aborted;

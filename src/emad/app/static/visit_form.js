@@ -72,7 +72,8 @@ function leaveFor(address) {
 // The scan
 
 const scanState = () => scanPart.querySelector(".scan")?.dataset ?? {};
-const zone = new DropZone(form.querySelector(".drop"), showScan);
+const refreshScan = () => next(async () => showScan(await ask("GET", scanUrl)));
+const zone = new DropZone(form.querySelector(".drop"), refreshScan);
 const scanUrl = zone.element.dataset.url;
 let following = null;
 
@@ -89,7 +90,7 @@ async function followScan() {
   try {
     while (scanState().state === "busy") {
       await pause(POLL_MS);
-      showScan(await next(() => ask("GET", scanUrl)));
+      await refreshScan();
     }
   } catch (error) {
     say(failure, error.message);
@@ -139,7 +140,7 @@ async function write() {
   }
   if (elsewhere.length) throw new Error(reply.problems[elsewhere[0]]);
   report.contentWindow.location.reload();
-  showScan(await ask("GET", scanUrl));
+  await refreshScan();
   progress.textContent = "The report is up to date.";
 }
 

@@ -1,9 +1,6 @@
 """Preparing a batch, and following it."""
 
-import shutil
 from collections import Counter
-from collections.abc import Callable
-from pathlib import Path
 
 from flask import Blueprint, Response, jsonify, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
@@ -68,12 +65,16 @@ def progress(key: str) -> Response:
 
 @pages.post("/batch/<key:key>/table")
 def set_table(key: str) -> Response:
-    return _with_upload(key, desk().batches.set_table)
+    with desk().uploads.take(body(Uploaded).upload) as upload:
+        desk().batches.set_table(key, upload)
+    return _new_plan(key)
 
 
 @pages.post("/batch/<key:key>/scans")
 def add_scans(key: str) -> Response:
-    return _with_upload(key, desk().batches.add_scans)
+    with desk().uploads.take(body(Uploaded).upload) as upload:
+        desk().batches.add_scans(key, upload)
+    return _new_plan(key)
 
 
 @pages.delete("/batch/<key:key>/scans")
@@ -115,15 +116,6 @@ def end(key: str) -> Response:
 
 def is_refused(row: Row) -> bool:
     return isinstance(row.visit, EmadError)
-
-
-def _with_upload(key: str, use: Callable[[str, Path], None]) -> Response:
-    upload = desk().uploads.take(body(Uploaded).upload)
-    try:
-        use(key, upload)
-    finally:
-        shutil.rmtree(upload, ignore_errors=True)
-    return _new_plan(key)
 
 
 def _new_plan(key: str) -> Response:

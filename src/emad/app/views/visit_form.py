@@ -103,8 +103,9 @@ def scan(key: str) -> Response:
 def measure(key: str) -> Response:
     uploaded = body(Uploaded)
     desk().drafts.save(key, _draft(key))
-    desk().drafts.measure(key, desk().uploads.take(uploaded.upload), uploaded.series)
-    return scan(key)
+    with desk().uploads.take(uploaded.upload) as upload:
+        desk().drafts.measure(key, upload, uploaded.series)
+    return jsonify({})
 
 
 @pages.delete("/form/<key:key>/scan")
