@@ -54,3 +54,13 @@ def test_one_scan_is_the_image_among_its_sidecars_and_never_one_of_several(tmp_p
         one_scan(tmp_path)
     (tmp_path / "1.dcm").write_text("x")
     assert one_scan(tmp_path) == tmp_path
+
+
+@pytest.mark.parametrize(
+    "others",
+    ["x/17/2/a.dcm", "x/17/2_t1_mprage/a.dcm", "2.16.840.1/a.dcm", "2024-03-15/a.dcm"],
+    ids=["series number", "series name", "UID", "date"],
+)
+def test_a_row_never_gets_the_scan_of_someone_who_is_not_in_the_table(tmp_path, others):
+    text = "id,mmse\n1,1\n2,1\n2024,1\n"
+    assert matched(tmp_path, text, f"x/1/2/a.dcm {others}") == ["x/1", None, None]

@@ -14,7 +14,8 @@ _SCAN_FILE = re.compile(r"\.(nii|mgz|mgh|hdr|par|nrrd|nhdr|zip|tar|tgz|tbz2|txz)
 _OTHER_FILE = re.compile(
     r"\.(img|mat|rec|raw|json|bval|bvec|csv|tsv|xlsx?|txt|pdf|docx?|xml|html?|jpe?g|png)(\.gz)?$", re.IGNORECASE
 )
-_WORD_BREAK = re.compile(r"[-_. ]")
+_WORD_BREAK = re.compile(r"[-_ ]|\.(?!\d)")  # 1.5T and the UID 1.2.840 do not begin with the id 1
+_DATE = re.compile(r"(19|20)\d\d[-_ ][01]\d[-_ ][0-3]\d(?!\d)")
 
 
 def one_scan(folder: Path) -> Path:
@@ -75,8 +76,8 @@ def _one_that_ends_alike(cell: PurePath, paths: Sequence[PurePosixPath]) -> Pure
 def _by_id(rows: Sequence[Row], scans: Sequence[PurePosixPath]) -> list[PurePosixPath | None]:
     visits = Counter(row.id for row in rows if row.id)
     scans_of = defaultdict(list)
-    for scan in scans:
-        scans_of[next(filter(None, (_id_in(part, visits) for part in scan.parts)), None)].append(scan)
+    for scan, person in _owners(scans, visits).items():
+        scans_of[person].append(scan)
     matched = []
     for row in rows:
         own = [scan for scan in scans_of.get(row.id, ()) if visits[row.id] == 1 or _has_date(scan, row)]
@@ -85,8 +86,28 @@ def _by_id(rows: Sequence[Row], scans: Sequence[PurePosixPath]) -> list[PurePosi
     return matched
 
 
+def _owners(scans: Sequence[PurePosixPath], ids: Collection[str]) -> dict[PurePosixPath, str]:
+    """Each scan belongs to the first id in its path.
+
+    A numbered folder beside a person's is that of someone whom the table lacks. Its series 2 is not the id 2's.
+    """
+    steps = {scan: [*reversed(scan.parents[:-1]), scan] for scan in scans}
+    named = {step: person for path in steps.values() for step in path if (person := _id_in(step.name, ids))}
+    holding_people = {step.parent for step in named}
+    owners = {}
+    for scan, path in steps.items():
+        for step in path:
+            if step in named:
+                owners[scan] = named[step]
+            if step in named or (step.parent in holding_people and re.search(r"\d", step.name)):
+                break
+    return owners
+
+
 def _id_in(name: str, ids: Collection[str]) -> str | None:
     """The longest id that the name begins with as a whole word, with or without BIDS's prefix."""
+    if _DATE.match(name) and name not in ids:
+        return None
     for text in (name, name.removeprefix("sub-")):
         ends = [len(text), *reversed([mark.start() for mark in _WORD_BREAK.finditer(text)])]
         if person := next((text[:end] for end in ends if text[:end] in ids), None):
