@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from emad.anatomy.measure import Measurement, measures_of
+from emad.anatomy.norms import is_lobe
 from emad.anatomy.quality import PLAUSIBLE_ML, implausible
 from emad.anatomy.segment import LABEL_TYPE
 from emad.catalogue.structures import CORTEX, INTRACRANIAL, OTHER_BRAIN, PAIRED, REGIONS, STRUCTURES
@@ -17,7 +18,14 @@ from emad.readers.image_size import size_text
 from emad.readers.nifti import read_nifti
 
 LEAST_DICE = 0.85  # of the cranial cavity, with the segmenter's: a correction moves a small part of it
+LEAST_SHARE_OF_LOBE = 0.25  # of the segmenter's volume
 _AGAIN = "Edit the labels.nii.gz of this scan's report, and save it without resampling."
+_OWN_CORTEX = Finding(
+    severity="info",
+    message="The mask that was given has no cortex, so emad drew its own into it. Your file is unchanged: to get one "
+    "with the cortex, give it as --labels with another --out.",
+    about="mask",
+)
 
 
 def read_labels(path: Path, scan: Scan) -> np.ndarray:
@@ -42,10 +50,12 @@ def read_labels(path: Path, scan: Scan) -> np.ndarray:
     return labels.voxels.astype(LABEL_TYPE)
 
 
-def with_labels(measured: Measurement, voxels: np.ndarray) -> Measurement:
-    """The measurement with its volumes counted in `voxels`, and a finding that says what changed."""
+def with_labels(measured: Measurement, given: np.ndarray) -> Measurement:
+    """The measurement with its volumes counted in the given labels, and a finding that says what changed."""
     own = measured.labels.voxels
-    voxels = _with_own_cortex(voxels, own)
+    voxels = _with_own_cortex(given, own)
+    if not np.array_equal(voxels, given):
+        measured = replace(measured, findings=(*measured.findings, _OWN_CORTEX))
     if not (changed := int(np.count_nonzero(voxels != own))):
         note = Finding(severity="info", message="The mask that was given is the same as emad's own.", about="mask")
         return replace(measured, findings=(*measured.findings, note))
@@ -56,6 +66,7 @@ def with_labels(measured: Measurement, voxels: np.ndarray) -> Measurement:
         if name not in measured.doubts:  # a resected structure is rightly empty
             least, most = PLAUSIBLE_ML[name]
             raise ScanError(f"In the edited mask {name} is {volumes[name]:.4g} mL, outside {least} to {most} mL.")
+    _check_lobes(volumes, measured)
     changes_ml = {
         f"{side or ''} {row.phrase}".strip(): volumes.get(name, 0) - measured.volumes.get(name, 0)
         for row in STRUCTURES.values()
@@ -73,11 +84,27 @@ def with_labels(measured: Measurement, voxels: np.ndarray) -> Measurement:
 
 
 def _with_own_cortex(voxels: np.ndarray, own: np.ndarray) -> np.ndarray:
-    """A mask with no lobe or lesion in it, as emad 0.2 wrote them, gets emad's own within its other brain tissue."""
-    numbers = [label for name in (*CORTEX, "white_matter_lesions") for label in REGIONS[name]]
+    """A mask with no cortex, as emad 0.2 wrote them, gets emad's own within its other brain tissue.
+
+    It gets the lesions too, unless the user has drawn some.
+    """
+    numbers = [label for name in CORTEX for label in REGIONS[name]]
     if np.isin(voxels, numbers).any():
         return voxels
+    if not np.isin(voxels, REGIONS["white_matter_lesions"]).any():
+        numbers += REGIONS["white_matter_lesions"]
     return np.where(np.isin(voxels, list(OTHER_BRAIN.values())) & np.isin(own, numbers), own, voxels)
+
+
+def _check_lobes(volumes: dict[str, float], measured: Measurement) -> None:
+    """An erased lobe would be rated as atrophy. One that is in doubt is not rated, and may have been resected."""
+    for name, own_ml in measured.volumes.items():
+        edited_ml = volumes.get(name, 0)
+        if is_lobe(name) and name not in measured.doubts and edited_ml < LEAST_SHARE_OF_LOBE * own_ml:
+            raise ScanError(
+                f"In the edited mask {name} is {edited_ml:.3g} mL, and emad measured {own_ml:.3g} mL. "
+                "Correct a lobe's outline, and do not erase it."
+            )
 
 
 def _check_fit(voxels: np.ndarray, own: np.ndarray) -> None:
