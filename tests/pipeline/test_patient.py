@@ -12,7 +12,7 @@ import emad
 from emad.catalogue.measure import Choice, LaboratoryValue, Number
 from emad.catalogue.variables import VARIABLES
 from emad.core.errors import ReportError, ScanError
-from emad.outputs.folder import LABELS, MEASUREMENT, read_report
+from emad.outputs.folder import DICOM_SOURCE, LABELS, MEASUREMENT, read_report
 from emad.pipeline.kept import KeptMeasurement
 from emad.pipeline.patient import Patient, given_fields
 from emad.pipeline.reporter import Reporter
@@ -135,3 +135,29 @@ def test_a_kept_measurement_gives_the_same_report_and_holds_no_face(measured, tm
 
     with pytest.raises(ScanError, match="another version"):
         KeptMeasurement.read(folder / MEASUREMENT, "other segmenters")
+
+
+@pytest.fixture
+def with_dicom_source(measured, tmp_path):
+    """A patient's folder, with a kept measurement and the file beside it that names them."""
+    kept = KeptMeasurement(measured, "voxels", SETTINGS.reporter.measuring_checksum)
+    (tmp_path / MEASUREMENT).write_bytes(kept.to_bytes())
+    (tmp_path / DICOM_SOURCE).write_text("Müller^Dulcinea", encoding="utf-8")
+    visit = visit_of(age="75", mmse="24", csf_assay="elecsys2", csf_ptau181="20")
+    return Patient(tmp_path / "a", "a", SETTINGS).write(visit, (), tmp_path / MEASUREMENT, None)
+
+
+def test_the_patients_name_does_not_follow_a_measurement_to_another_folder(with_dicom_source, tmp_path):
+    for out in (with_dicom_source, tmp_path / "shared"):
+        emad.report(with_dicom_source / MEASUREMENT, id="a", values={"age": 75}, out=out)
+    assert (with_dicom_source / DICOM_SOURCE).exists() and not (tmp_path / "shared" / DICOM_SOURCE).exists()
+
+
+def test_asking_for_dicom_files_never_changes_a_reports_results(with_dicom_source, tmp_path):
+    before = read_report(with_dicom_source)
+    (tmp_path / "lab.toml").write_text(
+        '[[cutoff]]\nid = "csf_ptau181"\nassay = "elecsys2"\nabnormal = "> 15"\nsource = "Ours"\n'
+    )
+    with pytest.raises(ReportError, match="would not match this report"):
+        Patient(with_dicom_source, "a", Settings.read(cutoffs=tmp_path / "lab.toml")).add_dicom_files(with_dicom_source)
+    assert read_report(with_dicom_source) == before

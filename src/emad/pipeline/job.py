@@ -64,6 +64,7 @@ class Job:
     history: History = ()  # in a batch: from the reports of the person's earlier rows
     earlier_rows: tuple[Visit, ...] = ()  # for a single report: the table's earlier visits, which have none
     is_correction: bool = False  # the user chose the report to replace, so its date, values and scan may all change
+    takes_dicom_source: bool = False  # from beside a kept measurement, for DICOM files that may be written later
 
     @property
     def is_dicom(self) -> bool:
@@ -140,13 +141,18 @@ class Job:
         if users_mask:
             files[LABELS] = users_mask
         if kept and self.scan:  # whatever the formats, since the scan itself may be gone
-            paths = (self.scan, self.scan.with_name(DICOM_SOURCE))
-            files |= {path.name: path.read_bytes() for path in paths if path.exists()}
+            files |= {path.name: path.read_bytes() for path in self._kept_files(self.scan, out)}
         elif own and voxels and "measurement" in self.formats:
             from emad.pipeline.kept import KeptMeasurement  # here, because it loads torch
 
             files[MEASUREMENT] = KeptMeasurement(own, voxels, settings.reporter.measuring_checksum).to_bytes()
         return _with_provenance(report, files={name: checksum(content) for name, content in files.items()}), files
+
+    def _kept_files(self, measurement: Path, out: Path) -> list[Path]:
+        """The DICOM source names the patient, so it goes to another folder only if that was asked for."""
+        source = measurement.with_name(DICOM_SOURCE)
+        is_wanted = self.takes_dicom_source or "dicom" in self.formats or source.parent.resolve() == out.resolve()
+        return [measurement, source] if is_wanted and source.exists() else [measurement]
 
     def _read_scan(self, settings: Settings) -> tuple[Scan | None, str | None, "KeptMeasurement | None"]:
         """The scan, the checksum of its voxels, and its measurement if that is what was given."""

@@ -70,7 +70,7 @@ class Patient:
         `measurement` is the measurement.npz of the visit's scan, if it has one.
         """
         _check_dates(visit, (report for place, report in self.reports.items() if place != folder))
-        job = Job(visit, tuple(findings), measurement, formats=_FORMATS)
+        job = Job(visit, tuple(findings), measurement, formats=_FORMATS, takes_dicom_source=True)
         if folder is None:
             folder = self._new_folder(visit)
             self._write_from(_day(visit.date), folder, job)
@@ -89,7 +89,13 @@ class Patient:
         """From the dicom-source.json that was kept. They take several seconds, so they are written on request."""
         report = self.reports[folder]
         job = replace(self._job_again(folder), history=report.history, formats=_FORMATS | {"dicom"})
-        job.run(self._settings_of(report), folder)
+        unsaved = job.unsaved(self._settings_of(report), folder)
+        if _results(unsaved.report) != _results(report):
+            raise ReportError(
+                "The DICOM files would not match this report, since its mask, or emad's cut-offs, norms or model, "
+                "have changed. Write the report again first."
+            )
+        unsaved.save(folder)
 
     def _write_from(self, since: datetime.date, folder: Path, job: Job | None) -> None:
         """The job's report in `folder`, and all after `since`. If one of them is refused, none is saved."""
@@ -170,6 +176,10 @@ class Patient:
             folder.rename(renamed)
             refresh_summary(folder, self.id)
         return renamed
+
+
+def _results(report: Report) -> tuple[object, ...]:
+    return report.diagnosis.summary, {item.id: (item.value, item.percentile, item.status) for item in report.evidence}
 
 
 def _check_dates(visit: Visit, others: Iterable[Report]) -> None:
