@@ -288,6 +288,13 @@ def test_a_volume_that_changed_too_much_to_be_real_loses_its_rating(course, meas
     assert report.scan.quality == "doubtful" and report.biomarkers.N != "positive"
 
 
+def test_the_cortex_of_a_brain_that_changed_too_much_to_be_real_is_not_rated(course, measured):
+    lost = {name: 0.6 * ml for name, ml in measured.volumes.items() if name == "brain" or "parietal" in name}
+    report = course((2020, {"scan": measured}), (2021, {"scan": replace(measured, volumes=measured.volumes | lost)}))
+    assert {items(report)[name].status for name in ("parietal_cortex_left", "white_matter_lesions")} == {"unrated"}
+    assert report.atrophy_pattern is None and report.biomarkers.N != "positive"
+
+
 @pytest.mark.parametrize(
     ("true", "false", "fault"),
     [

@@ -158,6 +158,7 @@ FRONTOTEMPORAL = ("frontal_cortex", "temporal_cortex")
 POSTERIOR = ("parietal_cortex", "occipital_cortex")
 LOBES = (*FRONTOTEMPORAL, *POSTERIOR)
 CORTEX = (*LOBES, "entorhinal_cortex")
+THROUGHOUT_THE_BRAIN = (*CORTEX, "white_matter_lesions")  # so they share any doubt about the brain
 
 # The label of each side.
 PAIRED: dict[str, dict[Side, int]] = {

@@ -11,6 +11,7 @@ from emad.anatomy.measure import Measurement, measure
 from emad.anatomy.norms import Norms
 from emad.anatomy.segmenters import CortexSegmenter, Segmenters
 from emad.case import Case, evidence_of
+from emad.catalogue.structures import THROUGHOUT_THE_BRAIN
 from emad.clinical.carrying import earlier_results, with_earlier_impairment, with_lasting_values
 from emad.clinical.change import IMPLAUSIBLE_CHANGE, changes, implausible_volumes
 from emad.clinical.course import own_evidence
@@ -86,6 +87,8 @@ class Reporter:
             scan = EarlierVisit(evidence=evidence, segmenter=self.segmenter_checksum, distortion_correction=correction)
             comparable, warnings = with_comparable_scans(history, scan)
             implausible = implausible_volumes(comparable, evidence, visit.date)
+            if "brain" in ids(implausible):
+                implausible += [item for item in evidence if item.measure in THROUGHOUT_THE_BRAIN and not item.doubt]
             evidence = self._evidence(visit, measured, dict.fromkeys(ids(implausible), IMPLAUSIBLE_CHANGE))
         evidence += (*earlier_results(history, evidence, visit.date), *changes(comparable, evidence, visit.date))
         evidence = with_earlier_impairment(evidence, history)
