@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from emad.catalogue.structures import LOBES
 from emad.catalogue.variables import CSF
 from emad.clinical.assessment import Assessment
 from emad.clinical.biomarkers import PLASMA_AMYLOID_RANKS, has_prion_profile
-from emad.clinical.items import in_group, present, rated
+from emad.clinical.items import in_group, measured, present, rated
 from emad.core.evidence import Finding
 from emad.core.scan import Scan
 from emad.core.visit import Visit
@@ -24,6 +25,11 @@ def clinical_findings(case: Assessment, trained_ages: tuple[float, float] | None
     if any(each.name == "no_norms" for each in case.on("circumstance")):
         why = next(item.cutoff for item in case.items.values() if item.labels and not item.doubt)
         yield _warning(f"Volumes have no percentile, because {why}.")
+    elif any(item.status == "unrated" and not item.doubt for item in measured(case.items, *LOBES)):
+        yield _warning(
+            "The lobes are not rated, because these norms do not cover them, so atrophy of the cortex would be missed. "
+            "Measure the controls again with this version of emad, and refit the norms."
+        )
     if trained_ages:
         message = (
             f"The model was trained on ages {trained_ages[0]:g} to {trained_ages[1]:g}, so it gives no estimate here."
