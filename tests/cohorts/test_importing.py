@@ -90,19 +90,33 @@ def test_scans_are_prepared_in_parallel_once_and_again_when_changed(tmp_path, lo
     assert (again.records[0].volumes_ml, again.dropped[0].reason) == (None, "ZeroDivisionError: division by zero")
 
 
-def test_a_scan_in_doubt_gives_no_volumes_and_no_image(tmp_path, measured, monkeypatch):
-    monkeypatch.setattr(prepare, "read_scan", lambda *_: measured.scan)
-    monkeypatch.setattr(prepare, "measure", lambda *_: replace(measured, doubts={"hippocampus_left": "motion"}))
-    table = written(tmp_path, {"clinic.csv": "id,age,scan\na,70,t1.nii", "t1.nii": ""}) / "clinic.csv"
-    result = emad.import_cohort({"table": table}, out=tmp_path / "cohort.jsonl")
+@pytest.fixture
+def imported_with(tmp_path, measured, monkeypatch):
+    """A cohort of one scan, whose measurement differs from the template's in the given fields."""
+
+    def imported_with(**fields):
+        monkeypatch.setattr(prepare, "read_scan", lambda *_: measured.scan)
+        monkeypatch.setattr(prepare, "measure", lambda *_: replace(measured, **fields))
+        table = written(tmp_path, {"clinic.csv": "id,age,scan\na,70,t1.nii", "t1.nii": ""}) / "clinic.csv"
+        return emad.import_cohort({"table": table}, out=tmp_path / "cohort.jsonl")
+
+    return imported_with
+
+
+def test_a_scan_without_lesions_keeps_its_volumes(imported_with, measured):
+    volumes = measured.volumes | {"white_matter_lesions": 0}
+    result = imported_with(volumes=volumes)
+    assert (result.records[0].volumes_ml, result.dropped) == (volumes, [])
+
+
+def test_a_scan_whose_cortex_alone_is_in_doubt_keeps_its_other_volumes(imported_with, measured, caplog):
+    doubts = {name: "a lesion or signal loss" for name in measured.volumes if "cortex" in name}
+    result = imported_with(doubts=doubts)
+    assert (result.records[0].volumes_ml.keys(), result.records[0].images) == (measured.volumes.keys() - doubts, None)
+    assert "The cortex is in doubt" in result.dropped[0].reason and "FreeSurfer" not in caplog.text
+
+
+def test_a_scan_in_doubt_gives_no_volumes_and_no_image(imported_with):
+    result = imported_with(doubts={"hippocampus_left": "motion"})
     assert [(each.volumes_ml, each.images, each.scan.name) for each in result.records] == [(None, None, "t1.nii")]
     assert [each.reason for each in result.dropped] == ["They are in doubt because of motion."]
-
-
-def test_a_scan_without_lesions_keeps_its_volumes(tmp_path, measured, monkeypatch):
-    volumes = measured.volumes | {"white_matter_lesions": 0.0}
-    monkeypatch.setattr(prepare, "read_scan", lambda *_: measured.scan)
-    monkeypatch.setattr(prepare, "measure", lambda *_: replace(measured, volumes=volumes))
-    table = written(tmp_path, {"clinic.csv": "id,age,scan\na,70,t1.nii", "t1.nii": ""}) / "clinic.csv"
-    result = emad.import_cohort({"table": table}, out=tmp_path / "cohort.jsonl")
-    assert (result.records[0].volumes_ml, result.dropped) == (volumes, [])

@@ -110,7 +110,7 @@ def import_cohort(
 
 
 def _warn_of_scale(records: Sequence[Record]) -> None:
-    if count := sum(bool(each.volumes_ml) and not each.images and each.study != "oasis1" for each in records):
+    if count := sum(bool(each.table_ml) and not each.images and each.study != "oasis1" for each in records):
         logger.warning(
             "Warning: %d visits have FreeSurfer's volumes, rescaled by factors that were fitted on OASIS-1. Another "
             "version of FreeSurfer can differ by a quarter or more in small structures. Give the scans if you can.",
@@ -220,18 +220,23 @@ def _measured(record: Record, results: Mapping[Source, Prepared | str], dropped:
     if isinstance(result, str):
         dropped.append(Dropped("scan", record.person, place, result))
         return record
-    if doubt := result.measured.doubt:  # a report would give the estimator neither these volumes nor the image
+    volumes, doubts = result.measured.volumes_ml, result.measured.doubts
+    if doubt := next((doubts[name] for name in REQUIRED_REGIONS if name in doubts), None):
+        # A report would give the estimator neither these volumes nor the image.
         dropped.append(Dropped("volumes", record.person, place, f"They are in doubt because of {doubt}."))
         return record.model_copy(update={"scan_warnings": result.measured.warnings or None})
-    if not all(result.measured.volumes_ml[name] > 0 for name in REQUIRED_REGIONS):  # lesions may be absent
+    if not all(volumes[name] > 0 for name in REQUIRED_REGIONS):  # lesions may be absent
         dropped.append(Dropped("volumes", record.person, place, "A structure was measured at 0 mL."))
         return record.model_copy(update={"images": result.images})
+    if doubt := next(iter(doubts.values()), None):
+        why = f"The cortex is in doubt because of {doubt}. The volumes that are not in doubt are kept."
+        dropped.append(Dropped("volumes", record.person, place, why))
     return record.model_copy(
         update={
-            "volumes_ml": result.measured.volumes_ml,
+            "volumes_ml": {name: ml for name, ml in volumes.items() if name not in doubts},
             "table_ml": None,
             "sides_known": result.measured.sides_known,
-            "images": result.images,
+            "images": None if doubts else result.images,
             "scan_warnings": result.measured.warnings or None,
             "origins": record.origins | {"volumes_ml": f"measured in {place}"},
         }

@@ -37,7 +37,7 @@ class Measured(BaseModel):
     volumes_ml: dict[str, float]
     sides_known: bool
     warnings: tuple[str, ...]
-    doubt: str | None  # why some of its volumes cannot be trusted
+    doubts: dict[str, str]  # by evidence id: why a volume cannot be trusted
 
 
 @dataclass(frozen=True)
@@ -96,9 +96,8 @@ def _prepare(model: ModelFolder, source: Source, stem: Path) -> Prepared | str:
         why = str(error) if isinstance(error, ScanError) else f"{type(error).__name__}: {error}"
         return why.replace(str(source.path), "The scan")
     warnings = tuple(finding.message for finding in measured.findings if finding.severity == "warning")
-    doubt = next(iter(measured.doubts.values()), None)
     summary = Measured(
-        volumes_ml=measured.volumes, sides_known=measured.scan.sides_known, warnings=warnings, doubt=doubt
+        volumes_ml=measured.volumes, sides_known=measured.scan.sides_known, warnings=warnings, doubts=measured.doubts
     )
     with staging_folder(stem.parent) as staging:
         np.savez_compressed(Path(staging, "views.npz"), slab=slab, brain=brain)
