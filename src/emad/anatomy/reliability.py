@@ -13,7 +13,7 @@ from emad.anatomy.segment import Segmentation
 from emad.anatomy.windows import WINDOW_STRUCTURES
 from emad.catalogue import measure_and_side
 from emad.catalogue.measure import SIDES, Side
-from emad.catalogue.structures import CORTEX, REGIONS, STRUCTURES
+from emad.catalogue.structures import CORTEX, REGIONS, STRUCTURES, THROUGHOUT_THE_BRAIN
 from emad.core.evidence import Finding
 from emad.core.volume import Volume
 
@@ -37,7 +37,6 @@ THICK_SLICES_NAMED, NOISE_NAMED, SIGNAL_LOSS_NAMED = 0.45, 0.2, 0.65
 
 _LESION = "a lesion or signal loss"  # a dark patch of either kind looks much the same
 _TEMPORAL = ("hippocampus", "amygdala", "temporal_horn")
-_WHOLE_BRAIN = (*CORTEX, "white_matter_lesions")  # measured throughout the brain, so that damage anywhere bears on them
 _NAMES = {"frontal_cortex": "cortex", "white_matter_lesions": "white-matter lesions"}
 _NAMES |= {"brain": "whole brain", "icv": "head size"}
 # Each side of each structure, by evidence id, with the structure's own id.
@@ -76,7 +75,7 @@ def reliability(
     if volumes.get("white_matter_lesions", 0) > EXTENSIVE_LESIONS_ML:
         doubts |= {name: "extensive white-matter lesions" for name in volumes if measure_and_side(name)[0] in CORTEX}
     if cause := doubts.get("brain") or (_LESION if lesions else None):
-        doubts |= {name: cause for name in volumes if measure_and_side(name)[0] in _WHOLE_BRAIN}
+        doubts |= {name: cause for name in volumes if measure_and_side(name)[0] in THROUGHOUT_THE_BRAIN}
     if cause := _head_size_doubt(image, labels, shading, alignment):
         doubts = dict.fromkeys(volumes, cause) | local  # every percentile rests on head size
     for structure in WINDOW_STRUCTURES:
