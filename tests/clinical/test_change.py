@@ -4,7 +4,9 @@ from datetime import date, timedelta
 
 import pytest
 from clinical.builders import rated
+from language.samples import sample_of
 
+from emad.clinical.assessment import Assessment
 from emad.clinical.change import IMPLAUSIBLE_CHANGE, changes, implausible_volumes, years_between
 from emad.core.evidence import Evidence
 from emad.core.report import EarlierVisit
@@ -159,3 +161,17 @@ def test_a_change_too_large_to_be_real_is_a_doubt_and_spoils_no_later_scan(name,
         history.append(EarlierVisit(date=day(year), evidence=[now]))
     assert [year for year, visit in enumerate(history) if visit.evidence[0].doubt] == doubted
     assert {each.status for each in found} == {"unrated" if now.doubt else "normal" if doubted else "abnormal"}
+
+
+def test_each_decline_is_told_from_the_visit_that_it_is_counted_from():
+    history = (
+        EarlierVisit(date=day(0), evidence=[item("mmse", 29)]),
+        EarlierVisit(date=day(2), evidence=[item("mmse", 26), item("faq", 1)]),
+    )
+    now = [item("mmse", 23), item("faq", 9)]
+    case = Assessment.of([*now, *changes(history, now, day(4))], "nia-aa-2018", history=history)
+    told = [each.text for each in sample_of(case).sentences if "there is decline" in each.text]
+    assert [(text[19:29], "MMSE" in text, "FAQ" in text) for text in told] == [
+        (str(day(0)), True, False),
+        (str(day(2)), False, True),
+    ]

@@ -160,10 +160,10 @@ def _measured_changes(chart):
 
 def _since(chart, date):
     since = _visit(date)
-    later = [name for name in _changes(chart) if not date or (chart.items[name]["date"] or "") >= date]
-    falling = [name for name in declining(chart) if name in later]
+    from_then = [name for name in _changes(chart) if chart.items[name]["date"] == date]
+    falling = [name for name in declining(chart) if name in from_then]
     yield Meaning(f"Since {since}, there is decline {NOISE_WORDS} in {VALUES}", among(falling), changes=falling)
-    shrinking = [name for name in chart.having("abnormal", later) if _is_volume(chart, name)]
+    shrinking = [name for name in chart.having("abnormal", from_then) if _is_volume(chart, name)]
     yield Meaning(
         f"Since {since}, atrophy has advanced {NOISE_WORDS} and ageing in {VALUES}", among(shrinking), changes=shrinking
     )

@@ -16,7 +16,7 @@ from emad.clinical.change import (
     trends,
     worsened,
 )
-from emad.clinical.conclusion import Conclusion, Topic
+from emad.clinical.conclusion import Conclusion
 from emad.clinical.items import abnormal, ids, in_group, measured, present, score, word
 from emad.clinical.scores import function, global_cdr, staging_evidence
 from emad.clinical.staging import Allowed
@@ -56,11 +56,11 @@ def clinical_course(items: Items, stages: Allowed, history: History) -> Iterator
     yield from moves
     of_scores = [item for item in trends(items) if not is_of_volume(item)]
     if declining := declining_scores(items):
-        yield _since("course", "declining", declining)
+        yield from _since_each_visit("declining", declining)
         if stages == ("CN",):
             yield Conclusion("course", "declining_while_normal", ids(declining))
     elif of_scores and not moves and all(item.status == "normal" for item in [*of_scores, *_present_loss(items)]):
-        yield _since("course", "no_clear_decline", of_scores)
+        yield _since("no_clear_decline", of_scores)
 
 
 def biological_course(items: Items, markers: Mapping[AtnGroup, MarkerResult], history: History) -> Iterator[Conclusion]:
@@ -72,8 +72,7 @@ def biological_course(items: Items, markers: Mapping[AtnGroup, MarkerResult], hi
         yield Conclusion("course", "amyloid_from_earlier", ids(deciding))
     if lapsed := ids(item for item in items.values() if item.lapsed):
         yield Conclusion("course", "amyloid_lapsed", lapsed)
-    if shrinking := [item for item in worsened(items) if is_of_volume(item)]:
-        yield _since("course", "atrophy_progressing", shrinking)
+    yield from _since_each_visit("atrophy_progressing", [item for item in worsened(items) if is_of_volume(item)])
     if not in_group(items, "imaging") and (scan := last_scan(history)):
         yield from _earlier_findings(scan)
 
@@ -130,10 +129,21 @@ def _is_better(change: Evidence) -> bool:
     return change.direction not in (None, MEASURES[change.measure].worse)
 
 
-def _since(topic: Topic, name: str, found: Sequence[Evidence]) -> Conclusion:
+def _since(name: str, found: Sequence[Evidence]) -> Conclusion:
     dates = [item.date for item in found if item.date]
     first = min(dates) if len(dates) == len(found) else None
-    return Conclusion(topic, name, ids(found), words={"since": visit_name(first)})
+    return Conclusion("course", name, ids(found), words={"since": visit_name(first)})
+
+
+def _since_each_visit(name: str, changes: Sequence[Evidence]) -> Iterator[Conclusion]:
+    """A conclusion for each visit that a change is counted from, the earliest first, so no rate gets another's dates.
+
+    Of a measure's trend and last change, the first is the one that is quoted.
+    """
+    starts = {change.derived_from: change.date for change in reversed(changes)}
+    for start in sorted(set(starts.values()), key=str):
+        cited = ids(change for change in changes if starts[change.derived_from] == start)
+        yield Conclusion("course", name, cited, words={"since": visit_name(start)})
 
 
 def _from_to(name: str, evidence: Iterable[str], then: EarlierVisit, before: str, now: str) -> Conclusion:

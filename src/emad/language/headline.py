@@ -49,7 +49,7 @@ class Headline:
 
 def course_of(case: Assessment) -> str:
     """The gravest thing that has happened since an earlier visit, or else an improvement of the stage."""
-    reached = {conclusion.name: conclusion for conclusion in case.on("course")}
+    reached = {conclusion.name: conclusion for conclusion in reversed(case.on("course"))}  # the first of each
     return next((words.format_map(reached[name].words) for name, words in _COURSES.items() if name in reached), "")
 
 
