@@ -92,8 +92,8 @@ def _screen_statements(claims: Sequence[Claim], case: Assessment) -> Screened:
 def _without_result(claims: Sequence[Claim], case: Assessment) -> Iterator[str]:
     """A sentence replaces the rule's, so it must rate each result that it names.
 
-    A value alone will do where nothing named is amiss. "An FAQ of 2 and an MMSE of 20 are abnormal" is read as rating
-    the MMSE alone, and a person would read it as rating both.
+    A value alone will do where nothing named is amiss. "FAQ 2 and MMSE 20 abnormal" is read as rating the MMSE
+    alone, and a person may read it as rating both.
     """
     rating = [claim for claim in claims if any(said.meaning not in _NO_RATING for said in claim.predicates)]
     with_rating = {item.id for claim in rating for item in items_of(claim, case)}

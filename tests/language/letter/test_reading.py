@@ -59,6 +59,8 @@ WORDS = sorted({word for letter in TUNING for word in letter.letter.split()})
         ("MMSE {}, with good effort, after 2 attempts.", 22, 26),
         ("Participant: female, {} y, 12 years of education.", 74, 64),
         ("MMSE/MoCA 22/{}", 17, 22),
+        # One predicate for a list of values
+        ("The {} and the MMSE of 22 are abnormal.", "FAQ of 12", "right MTA score of 1"),
         # A subject from before
         ("We repeated the MMSE. She scored {}. She has 3 children.", 22, 28),
         ("The left hippocampus is small. The right is {}.", "normal", "small"),

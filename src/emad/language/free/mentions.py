@@ -70,6 +70,7 @@ class _Binder:
     current: list[Mention] = field(default_factory=list)  # what a phrase without a subject speaks of
     outside: list[Mention] | None = None  # `current`, as it was when a bracket opened
     waiting: list[Mention] = field(default_factory=list)  # listed subjects whose predicate is still to come
+    quoted: list[Mention] = field(default_factory=list)  # listed subjects with a number, and no verb or predicate
     leading: list[Phrase] = field(default_factory=list)  # phrases that came before any subject
     said: list[Term] = field(default_factory=list)  # the last qualities, for "as is the right"
     said_first: bool = False  # they stood before their subject, so they reach the subjects listed after it
@@ -185,6 +186,18 @@ class _Binder:
             each.background, each.beside = True, phrase.first("beside")
         for part in [*self._taken_leading(mention), phrase]:
             self._say(part)
+        self._share_with_quoted(mention, phrase, listed)
+
+    def _share_with_quoted(self, mention: Mention, phrase: Phrase, listed: bool) -> None:
+        """In "an FAQ of 12 and an MMSE of 20 are abnormal", the plural verb shows that both are meant."""
+        earlier, self.quoted = self.quoted if listed else [], []
+        if not phrase.all("number") or mention.subject in TOPICS or mention.plural:
+            return
+        if not (phrase.is_clause or mention.qualities):
+            self.quoted = [*earlier, mention]
+        elif phrase.joint == "and" and any(term.text in ("are", "were") for term in phrase.terms):
+            for each in earlier:
+                each.qualities = each.qualities or mention.qualities
 
     def _mention(self, subject: str, phrase: Phrase) -> Mention:
         plural = any(PLURAL.search(term.text) for term in phrase.all("subject"))
