@@ -2,13 +2,17 @@ import math
 from pathlib import Path
 
 import numpy as np
+import oracle
 import pytest
+from clinical.builders import assess
+from language.samples import sample_of
 
 from emad.anatomy.conversion import read_norms
 from emad.anatomy.norms import Control, Norms
 from emad.anatomy.rating import imaging_evidence
 from emad.anatomy.windows import WINDOW_STRUCTURES
 from emad.catalogue.structures import LOBES, with_totals
+from emad.clinical.assessment import Assessment
 from emad.core.visit import Visit
 from emad.pipeline.charts import curves
 
@@ -96,3 +100,11 @@ def test_the_evans_index_shares_a_ventricles_doubt(norms):
 @pytest.mark.parametrize(("volume_ml", "status"), [(0, "normal"), (7, "borderline"), (25, "abnormal")])
 def test_lesions_are_rated_by_their_volume(norms, volume_ml, status):
     assert rated(norms, volumes(white_matter_lesions=volume_ml))["white_matter_lesions"].status == status
+
+
+def test_published_cutoffs_hold_at_an_age_beyond_the_norms(norms):
+    evidence = rated(norms, volumes(evans_index=0.43, white_matter_lesions=22), age=99)
+    case = Assessment.of([*evidence.values(), *assess(gait_disorder=True).items.values()], "nia-aa-2018")
+    assert [flag.id for flag in case.flags] == ["vascular", "hydrocephalus"]
+    assert evidence["hippocampus_left"].status == "unrated"
+    assert oracle.faults(sample_of(case).report) == []

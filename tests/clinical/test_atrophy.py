@@ -57,8 +57,11 @@ def test_with_a_region_in_doubt_atrophy_counts_and_has_no_pattern():
     assert (case.atrophy_pattern, case.biomarkers.N) == (None, "positive")
 
 
-def test_normal_lobes_do_not_make_n_negative():
-    assert assess(brain={"hippocampus_left": "doubt", "hippocampus_right": "doubt"}).biomarkers.N == "unknown"
+@pytest.mark.parametrize("names", ["hippocampus_left hippocampus_right", "hippocampus_left", "parietal_cortex_left"])
+def test_a_scan_with_a_region_in_doubt_does_not_make_n_negative(names):
+    brain = dict.fromkeys(names.split(), "doubt")
+    assert assess(brain=brain).biomarkers.N == "unknown"
+    assert assess(brain=brain, fdg_pet="normal").biomarkers.N == "negative"
 
 
 @pytest.mark.parametrize(

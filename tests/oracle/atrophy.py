@@ -24,10 +24,13 @@ def lost(chart, *regions):
     return chart.having("abnormal", of(*regions))
 
 
+def is_in_doubt(chart):
+    return any(chart.items[name]["doubt"] for name in chart.given(of(*REGIONS)))
+
+
 def pattern(chart):
     """Its id and side, or None."""
-    in_doubt = any(chart.items[name]["doubt"] for name in chart.given(of(*REGIONS)))
-    if in_doubt or not lost(chart, *REGIONS) or not chart.rated(of(*LOBES)):
+    if is_in_doubt(chart) or not lost(chart, *REGIONS) or not chart.rated(of(*LOBES)):
         return None
     regions = [region for region in REGIONS if lost(chart, region)]
     for side, other in OTHER_SIDE.items():

@@ -108,7 +108,8 @@ def neurodegeneration_tests(chart):
 
 def neurodegeneration(chart):
     tests = neurodegeneration_tests(chart)
-    imaged = any(name == "fdg_pet" or chart.items[name]["group"] != "biomarker" for name in tests)
+    looks = ("radiology",) if atrophy.is_in_doubt(chart) else ("radiology", "imaging")
+    imaged = any(name == "fdg_pet" or chart.items[name]["group"] in looks for name in tests)
     sign = gravest(chart, tests)
     return "?" if sign == "-" and not imaged else sign
 

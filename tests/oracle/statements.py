@@ -89,6 +89,10 @@ def _circumstances(chart):
     yield Meaning("No CSF, PET or plasma biomarker was (?:provided|available)", all_read and not measured)
     yield Meaning("Some filled cells were not read, so this report may lack results that exist", chart.unread)
     yield Meaning(
+        "The other volumes are not rated, because the age is outside the norms",
+        chart.rated(volumes) and set(chart.rated(volumes)) <= {"white_matter_lesions", "evans_index"},
+    )
+    yield Meaning(
         "Volumes are not rated, because the age is (?:missing or outside|unknown or beyond) the norms",
         volumes and not chart.ratings(volumes),
     )

@@ -50,14 +50,15 @@ def imaging_evidence(
             if cause := (doubts or {}).get(name):
                 why = f"the measurement is in doubt because of {cause}"
                 return item.model_copy(update={"doubt": cause, "cutoff": why})
-        cutoff = imaging_cutoff(item.measure, age or 0, visit.sex)
-        if not (IMAGING[item.measure].normed or cutoff):
+        if cutoff := imaging_cutoff(item.measure, visit.age or 0, visit.sex):
+            return (
+                _rated_by_cutoff(item, cutoff) if visit.age else item.model_copy(update={"cutoff": "no age was given"})
+            )
+        if not IMAGING[item.measure].normed:
             return item
         if not age:
             why = f"the norms need an age from {norms.ages[0]:g} to {norms.ages[1]:g}"
             return item.model_copy(update={"cutoff": why})
-        if cutoff:
-            return _rated_by_cutoff(item, cutoff)
         if item.id not in z_scores:
             return item.model_copy(update={"cutoff": "the norms do not cover this measure"})
         return _rated(item, z_scores[item.id], norms)

@@ -181,7 +181,8 @@ class Assessment:
             yield Conclusion("circumstance", "volumes_in_doubt", in_doubt)
         trusted = [item for item in imaging if not item.doubt and item.marker]
         if trusted and not any(item.percentile is not None for item in imaging):
-            yield Conclusion("circumstance", "no_norms", ids(present(self.items, ("age", "icv"))))
+            name = "beyond_norms" if rated(imaging) else "no_norms"  # those with a published cut-off need no norms
+            yield Conclusion("circumstance", name, ids(present(self.items, ("age", "icv"))))
         results = [
             item for item in in_group(self.items, "biomarker") if item.id not in ("csf_assay", "plasma_assay", "egfr")
         ]

@@ -9,6 +9,7 @@ from emad.clinical.items import abnormal, ids, measured, rated
 from emad.core.evidence import Evidence, Items
 from emad.core.report import AtrophyPattern, PatternId
 
+_REGIONS = ("hippocampus", *CORTEX)
 _NAMES: dict[PatternId, str] = {
     "medial_temporal": "medial temporal",
     "posterior": "posterior",
@@ -27,11 +28,16 @@ def frontotemporal_atrophy(items: Items) -> list[Evidence]:
     return [] if abnormal(measured(items, *POSTERIOR)) else abnormal(measured(items, *FRONTOTEMPORAL))
 
 
+def has_region_in_doubt(items: Items) -> bool:
+    """Whether there may be atrophy that could not be rated."""
+    return any(item.doubt for item in measured(items, *_REGIONS))
+
+
 def atrophy_pattern(items: Items) -> AtrophyPattern | None:
     """A region stands out only against the others, so the lobes must be rated, and no region in doubt."""
-    regions = measured(items, "hippocampus", *CORTEX)
+    regions = measured(items, *_REGIONS)
     atrophied = abnormal(regions)
-    if not atrophied or not rated(measured(items, *LOBES)) or any(item.doubt for item in regions):
+    if not atrophied or not rated(measured(items, *LOBES)) or has_region_in_doubt(items):
         return None
     side = _only_side(atrophied, regions)
     pattern = "one_sided" if side else _by_region({item.measure for item in atrophied})

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from emad.catalogue.measure import AtnGroup
 from emad.catalogue.variables import AMYLOID_PET
-from emad.clinical.atrophy import cortical_atrophy
+from emad.clinical.atrophy import cortical_atrophy, has_region_in_doubt
 from emad.clinical.items import ids, present, rated, word
 from emad.clinical.staging import CN, staging
 from emad.core.evidence import Evidence, Items, Status
@@ -51,14 +51,15 @@ def tau(items: Items) -> MarkerResult:
 
 
 def neurodegeneration(items: Items) -> MarkerResult:
-    """Any abnormal marker makes it positive. Only a look at the brain makes it negative.
+    """Any abnormal marker makes it positive. Only a look at the brain, with no part in doubt, makes it negative.
 
     Of the cortex only atrophy counts: many healthy people have a borderline lobe, and normal lobes exclude little.
     """
     results = [*_marking(items, "N"), *cortical_atrophy(items)]
     result = _worst(results)
-    brain_was_seen = any(item.group in ("imaging", "radiology") or item.id == "fdg_pet" for item in results)
-    return MarkerResult("unknown") if result.status == "negative" and not brain_was_seen else result
+    was_read = any(item.group == "radiology" or item.id == "fdg_pet" for item in results)
+    was_measured = any(item.group == "imaging" for item in results) and not has_region_in_doubt(items)
+    return MarkerResult("unknown") if result.status == "negative" and not (was_read or was_measured) else result
 
 
 def amyloid_results(items: Items) -> list[Evidence]:

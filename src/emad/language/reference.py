@@ -134,7 +134,7 @@ def _imaging(case: Assessment) -> Iterator[Entry]:
     for status in ("abnormal", "borderline", "normal"):
         yield Statement([item for item in cortex if item.status == status], False)
     yield Statement(rated(other_causes))
-    yield from _circumstances(case, "volumes_in_doubt", "no_norms")
+    yield from _circumstances(case, "volumes_in_doubt", "no_norms", "beyond_norms")
     yield Statement(_of_this_visit(case, "radiology"))
     yield from _circumstances(case, "no_scan", "no_volumes")
 
