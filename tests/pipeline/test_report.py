@@ -105,7 +105,7 @@ def test_each_volume_is_that_of_its_labels_on_the_scans_grid(lopsided_report):
     labels, scan = nib.load(lopsided_report / "labels.nii.gz"), nib.load(lopsided_report.parent / "t1.nii")
     assert labels.shape == scan.shape and labels.affine == pytest.approx(scan.affine)
     volumes = [item for item in read_report(lopsided_report).evidence if item.labels]
-    assert len(volumes) == 10
+    assert len(volumes) == 21
     for item in volumes:
         assert item.value == pytest.approx(np.isin(labels.dataobj, item.labels).sum() * 0.92**3 / 1000, rel=0.005)
 
