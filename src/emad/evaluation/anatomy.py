@@ -9,6 +9,7 @@ from emad.evaluation.accuracy import accuracy
 from emad.evaluation.atrophy import atrophy
 from emad.evaluation.cortex import cortex
 from emad.evaluation.degraded import degraded, repeatability
+from emad.evaluation.degraded_cortex import degraded_cortex
 from emad.evaluation.healthy import healthy
 from emad.evaluation.robustness import robustness
 from emad.evaluation.tables import Table
@@ -21,6 +22,7 @@ PARTS = {
     "repeatability": repeatability,
     "healthy": healthy,
     "degraded": degraded,
+    "degraded-cortex": degraded_cortex,
     "robustness": robustness,
     "atrophy": atrophy,
     "wording": wording,
