@@ -27,13 +27,13 @@ from emad.training.run import Run
 
 logger = logging.getLogger(__name__)
 OMISSION_RATE = 0.7
-TUNING = StageSettings(hard_share=1, schedule=Schedule(steps=40, batch=16, learning_rate=2e-3, warm_up_steps=5, seed=6))
+TUNING = StageSettings(hard_share=1, schedule=Schedule(steps=90, batch=16, learning_rate=4e-3, warm_up_steps=5, seed=6))
 GRPO = GrpoStage(
     hard_share=1,
-    rewards={"format": 0.5, "nia_aa": 1, "faithfulness": 1, "completeness": 1},
+    rewards={"format": 0.5, "nia_aa": 1, "faithfulness": 1, "completeness": 2},
     nli="",
     updates=1,
-    schedule=Schedule(steps=30, batch=16, learning_rate=1e-3, warm_up_steps=2, checkpoint_steps=10, seed=7),
+    schedule=Schedule(steps=70, batch=16, learning_rate=2e-3, warm_up_steps=2, checkpoint_steps=10, seed=7),
 )
 _BEFORE, _AFTER = "After imperfect references", "After GRPO"
 
