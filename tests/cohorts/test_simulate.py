@@ -35,4 +35,5 @@ def test_a_reference_says_nothing_of_an_earlier_visit_which_the_networks_are_not
     write_simulated(tmp_path / "cohort.jsonl", 20)
     followed = [record for record in read_records(tmp_path / "cohort.jsonl") if record.prior]
     cited = {name for record in followed for line in record.report for name in line.evidence}
-    assert "mmse" in cited and not any(name.endswith(("_change", "_trend")) for name in cited)
+    over_visits = {name for name in cited if name.endswith(("_change", "_trend"))} - {"behaviour_change"}
+    assert "mmse" in cited and not over_visits

@@ -115,7 +115,7 @@ def test_a_result_of_an_earlier_visit_is_not_released_without_its_date(reader):
 
 
 def test_release_and_rewards_take_a_reader():
-    case, text = assess(mmse=22, cdr=1), "She scored 22/30 on the MMSE."
+    case, text = assess(mmse=22, cdr=1), "She scored 22/30 on the MMSE, which is impaired."
     draft = rendered([Line("Reasoning", text)])
     for reader, passes in zip(READERS, (False, True), strict=True):
         released = release(draft, case, lambda _: [["mmse"]], reader)

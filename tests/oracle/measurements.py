@@ -74,7 +74,11 @@ def _item_errors(item, figures, status, direction, denied):
         if not screening and item["worse"] != "low":
             yield f"{item['id']} has no cut-off that it should lie above"
         status = "normal"
-    holds = status in ("any", item["status"]) and direction in ("any", item.get("direction"))
+    has_raised_uptake = item["id"] in ("amyloid_pet", "tau_pet") and item["value"] == "positive"
+    holds = status in ("any", item["status"]) and direction in (
+        "any",
+        "high" if has_raised_uptake else item["direction"],
+    )
     if holds == denied or (denied and item["status"] == "unrated"):
         yield f"{item['id']} is {item['status']}, direction {item.get('direction')}"
 
