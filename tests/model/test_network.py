@@ -51,7 +51,7 @@ def test_fused_features_take_the_places_of_the_placeholders(network):
     short, long = network([SHORT, LONG])
     words = embedded(network, "Criteria: nia-aa-2018\n")
     assert len(short) == 1 + (1 + len(SHORT.lines)) + len(words)
-    assert len(long) == 16 + (1 + len(LONG.lines)) + len(words)
+    assert len(long) == 8 + (1 + len(LONG.lines)) + len(words)
     assert torch.equal(long[-len(words) :], words)
 
 
@@ -93,6 +93,12 @@ def test_the_shipped_decoder_has_trained_lora_adapters_of_rank_8(network):
     adapters = [weight for name, weight in ModelFolder.open().read_weights("network").items() if "lora_B" in name]
     assert len(adapters) == 7 * network.config.decoder.layers
     assert all(weight.shape[1] == 8 and weight.abs().max() > 0 for weight in adapters)
+
+
+def test_the_moca_has_a_weight_and_cannot_settle_a_milder_stage(reporter):
+    estimator = reporter.writer.estimator
+    assert estimator.slopes[estimator.config.variables.index("moca")] < 0
+    assert "mmse" in estimator.config.calibrated_on and "moca" not in estimator.config.calibrated_on
 
 
 def test_the_shipped_model_is_under_30_mb():

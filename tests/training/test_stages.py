@@ -103,9 +103,6 @@ def test_grpo_teaches_the_shipped_decoder_a_wording_that_is_paid(data, tmp_path)
     (tmp_path / "own.toml").write_text(f"""
         data.cohorts = ["cohort.jsonl"]
         network.measures = {list(shipped.measures)}
-        network.reads_conclusions = false
-        network.image_encoder = {{ patch = [5, 14, 16], stem = false }}
-        network.decoder = {{ width = 192, phrase_tokens = false }}
         [grpo]
         hard_share = 0
         max_tokens = 4

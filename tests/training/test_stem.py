@@ -1,12 +1,18 @@
 import json
 
 import numpy as np
+import pytest
 import torch
 
 import emad
+from emad.anatomy.scaling import Scaling
 from emad.anatomy.slab import SlabPlace
+from emad.anatomy.views import encoder_image
 from emad.model.folder import ModelFolder
-from emad.model.stem import OUTLINED, Stem
+from emad.model.stem import OUTLINED, PREDICTED, Stem
+from emad.training.config import read_config
+from emad.training.people import People
+from emad.training.stem import log_shares_of_head
 from emad.training.synthesis.label_maps import read_label_map
 from emad.training.synthetic_slabs import synthetic_slab
 
@@ -32,3 +38,14 @@ def test_the_shipped_stem_follows_known_atrophy_in_a_label_map_that_it_never_saw
     slabs, shares = map(torch.stack, zip(*drawn, strict=True))
     region = OUTLINED.index("hippocampus")
     assert np.corrcoef(stem.log_areas(stem(slabs))[:, region], shares[:, region].sum((1, 2)).log())[0, 1] > 0.7
+
+
+@torch.no_grad()
+def test_the_shipped_estimator_predicts_the_volumes_of_older_people_whom_it_never_saw(real_data, reporter):
+    people = People.read(read_config("small"), real_data, reporter.folder.read("scaling", Scaling))
+    unseen = [record for record in people.labelled if record.fold == 0 and record.volumes_ml]
+    slabs = torch.from_numpy(np.stack([encoder_image(people.image(record)) for record in unseen])).float()
+    stem = reporter.writer.estimator.encoders.image_encoder.stem
+    predicted, measured = stem.volumes(stem(slabs)).numpy(), np.array([*map(log_shares_of_head, unseen)])
+    for column in map(PREDICTED.index, ("hippocampus", "temporal_horn", "lateral_ventricle")):
+        assert np.corrcoef(predicted[:, column], measured[:, column])[0, 1] > 0.7
