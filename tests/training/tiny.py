@@ -41,6 +41,7 @@ max_tokens = 20
 {SCHEDULE}
 [grpo]
 max_tokens = 20
+clip = 0.05  # four small steps seldom move a probability by the usual fifth
 rewards = {{ consistency = 0, brevity = 1 }}
 {SCHEDULE}
 """
