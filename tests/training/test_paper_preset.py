@@ -12,7 +12,7 @@ from emad.model.folder import ModelFolder
 from emad.model.network import Network
 
 DECODER = "HuggingFaceTB/SmolLM2-135M-Instruct"
-STEP = "schedule = { steps = 1, batch = 1, parts = 1, warm_up_steps = 1 }"
+STEP = "schedule = { steps = 1, batch = 1, parts = 1, warm_up_steps = 1, workers = 0 }"
 
 
 def test_a_step_of_every_stage(tmp_path, monkeypatch):
@@ -21,13 +21,15 @@ def test_a_step_of_every_stage(tmp_path, monkeypatch):
     tokenizer = AutoTokenizer.from_pretrained("cross-encoder/nli-MiniLM2-L6-H768")  # RoBERTa's, as Longformer's is
     tokenizer.save_pretrained(longformer)
     sizes = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 64}
-    LongformerModel(LongformerConfig(vocab_size=len(tokenizer), **sizes)).save_pretrained(longformer)
+    LongformerModel(LongformerConfig(vocab_size=len(tokenizer), attention_window=8, **sizes)).save_pretrained(
+        longformer
+    )
     (data / "paper.toml").write_text(f"""
         preset = "paper"
         network.image_encoder = {{ width = 32, layers = 3 }}
         network.text_encoder.pretrained = "{longformer.as_posix()}"
         network.decoder.pretrained = "{DECODER}"
-        pretrain.schedule = {{ steps = 1, batch = 2, parts = 1 }}
+        pretrain.schedule = {{ steps = 1, batch = 2, parts = 1, workers = 0 }}
         estimator.{STEP}
         grounder.{STEP}
         sft = {{ drafts = 1, max_tokens = 6, {STEP} }}
