@@ -80,6 +80,10 @@ def test_each_stage_moves_only_its_own_weights(run):
     assert changed(run, "grounder", "model", "grounder")
 
 
+def test_training_leaves_the_callers_arithmetic_as_it_was(run):
+    assert sys.float_info.min / 2 > 0
+
+
 def test_every_loss_and_reward_is_logged_and_drawn(run):
     terms = {"pretrain": {"contrast", "image", "text"}, "sft": {"text", "distillation", "grounding"}}
     terms["grpo"] = {"kl", "reward: format", "reward: nia_aa", "reward: brevity", "groups with equal rewards"}

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 
-import torch
 from pydantic import TypeAdapter
 
 from emad.core.errors import ModelError
@@ -17,7 +16,7 @@ from emad.evaluation.drafts import draft_tables
 from emad.evaluation.staging import out_of_fold_table
 from emad.evaluation.tables import Table
 from emad.evaluation.text_metrics import text_metrics_table
-from emad.training.stages import finished_run
+from emad.training.stages import denormals_flushed, finished_run
 
 JUDGE, ENCODER = "cross-encoder/nli-MiniLM2-L6-H768", "FacebookAI/roberta-base"
 
@@ -66,11 +65,11 @@ def evaluate(
         raise ModelError(
             f"{judge} gave this run's consistency reward, and cannot also judge it. Name another with --judge."
         )
-    torch.set_flush_denormal(True)
     out.mkdir(exist_ok=True)
     written = []
     for name in only or parts:
-        tables = list(parts[name]())
+        with denormals_flushed():
+            tables = list(parts[name]())
         (out / f"{name}.md").write_text("\n".join(table.markdown() for table in tables), encoding="utf-8")
         (out / f"{name}.json").write_bytes(TypeAdapter(list[Table]).dump_json(tables, indent=1))
         written += tables

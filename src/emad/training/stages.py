@@ -2,7 +2,8 @@
 
 import logging
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
@@ -95,8 +96,18 @@ def train(
 
 
 def run_stage(run: Run, name: str) -> None:
-    torch.set_flush_denormal(True)  # the tails of a sigmoid otherwise slow a CPU several times over
-    TRAINING_STAGES[name].train(run)
+    with denormals_flushed():
+        TRAINING_STAGES[name].train(run)
+
+
+@contextmanager
+def denormals_flushed() -> Iterator[None]:
+    """The tails of a sigmoid otherwise slow a CPU several times over. The caller's arithmetic is exact again after."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def copy_anatomy(source: Path, folder: Path) -> None:
