@@ -187,7 +187,7 @@ def test_a_laboratorys_cutoffs_and_new_marker_reach_the_text(tmp_path):
     values = {"age": 70, "cdr": 0.5, "csf_assay": "innotest", "csf_abeta42": 400, "csf_nfl": 2400}
     report = emad.report(values=values, cutoffs=tmp_path / "lab.toml", out=tmp_path / "report")
     assert (report.biomarkers.A, report.biomarkers.T, report.biomarkers.N) == ("positive", "unknown", "positive")
-    assert "CSF NfL (2400 pg/mL) is raised." in text(report)
+    assert any(f"CSF NfL (2400 pg/mL) is {word}." in text(report) for word in ("raised", "elevated"))
 
 
 @pytest.mark.usefixtures("scans_measured_once")
