@@ -51,9 +51,9 @@ def imaging_evidence(
                 why = f"the measurement is in doubt because of {cause}"
                 return item.model_copy(update={"doubt": cause, "cutoff": why})
         if cutoff := imaging_cutoff(item.measure, visit.age or 0, visit.sex):
-            return (
-                _rated_by_cutoff(item, cutoff) if visit.age else item.model_copy(update={"cutoff": "no age was given"})
-            )
+            if not visit.age:
+                return item.model_copy(update={"cutoff": "no age was given"})
+            return _rated_by_cutoff(item, cutoff)
         if not IMAGING[item.measure].normed:
             return item
         if not age:
@@ -111,12 +111,20 @@ def _rated(item: Evidence, z_score: float, norms: Norms) -> Evidence:
     exact = 100 * NormalDist().cdf(z_score)
     percentile = min(max(round(exact, 0 if 1 <= exact <= 99 else 1), PERCENTILE_LIMITS[0]), PERCENTILE_LIMITS[1])
     worse = IMAGING[item.measure].worse
-    limits = _HIPPOCAMPUS_LIMITS if item.marker == "N" else _LOBE_LIMITS if is_lobe(item.id) else _LIMITS[worse]
+    limits = _percentile_limits(item)
     source = norms.cortex.source if norms.cortex and is_lobe(item.id) else norms.source
     status = _status(percentile, worse, limits)
     direction = None if status == "normal" else "low" if percentile < 50 else "high"
     rating = {"percentile": percentile, "status": status, "direction": direction, "limits": limits}
     return item.model_copy(update=rating | {"cutoff": _RULES[worse].format(*limits), "cutoff_source": source})
+
+
+def _percentile_limits(item: Evidence) -> tuple[float, float]:
+    if item.marker == "N":
+        return _HIPPOCAMPUS_LIMITS
+    if is_lobe(item.id):
+        return _LOBE_LIMITS
+    return _LIMITS[IMAGING[item.measure].worse]
 
 
 def _rated_by_cutoff(item: Evidence, cutoff: ImagingCutoff) -> Evidence:

@@ -152,7 +152,7 @@ class Assessment:
                 self.items, {group: self.marker(group) for group in get_args(AtnGroup)}, self.history
             ),
             *(flag for flag in raised if flag.name not in URGENT),
-            *relations(self.items, self.staging, self.flags),
+            *relations(self.items, self.staging, self.flags, self.atrophy_pattern),
             *([step] if step else []),
             Conclusion("confidence", self._confidence_reason, staging_evidence(self.items)),
         )

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from emad.clinical.atrophy import atrophy_pattern
 from emad.clinical.biomarkers import amyloid
 from emad.clinical.causes import amnesia
 from emad.clinical.conclusion import Conclusion
@@ -10,16 +9,18 @@ from emad.clinical.flags import hippocampal_ratings
 from emad.clinical.items import abnormal, ids
 from emad.clinical.staging import Staging
 from emad.core.evidence import Items
-from emad.core.report import Flag
+from emad.core.report import AtrophyPattern, Flag
 
 _SECOND_CAUSES = ("lewy_body", "frontotemporal", "vascular", "hydrocephalus")
 
 
-def relations(items: Items, staging: Staging, flags: Sequence[Flag]) -> Iterator[Conclusion]:
+def relations(
+    items: Items, staging: Staging, flags: Sequence[Flag], pattern: AtrophyPattern | None
+) -> Iterator[Conclusion]:
     result = amyloid(items)
     if result.status != "positive" or not staging.is_impaired:
         return
-    ratings, pattern = hippocampal_ratings(items), atrophy_pattern(items)
+    ratings = hippocampal_ratings(items)
     is_current = not any(item.earlier for item in ratings) and not any(item.doubt for item in items.values())
     spares_hippocampi = {item.status for item in ratings} == {"normal"} and is_current
     if amnesia(items) and abnormal(ratings):

@@ -9,7 +9,7 @@ from emad.anatomy.norms import CortexNorms, Norms, Volumes
 from emad.anatomy.rating import Doubts
 from emad.catalogue import measure_and_side
 from emad.catalogue.measure import SIDES
-from emad.catalogue.structures import CORTEX, LOBES, STRUCTURES, VOLUMES, with_totals
+from emad.catalogue.structures import CORTEX, LOBES, STRUCTURES, THROUGHOUT_THE_BRAIN, VOLUMES, with_totals
 
 Draw = Callable[[str, float], float]  # an evidence id and a z-score -> mL
 
@@ -29,7 +29,7 @@ _PATTERNS = (
 )
 _IN_DOUBT = 0.12
 _TEMPORAL = ("hippocampus", "amygdala", "temporal_horn")
-_WHOLE_BRAIN = ("brain", *CORTEX, "white_matter_lesions")
+_WHOLE_BRAIN = ("brain", *THROUGHOUT_THE_BRAIN)
 # Each cause of doubt, with the measures that it takes on one side, and those that it takes on both.
 _DOUBTS = (
     ("motion or poor contrast", (), (*_TEMPORAL, *_WHOLE_BRAIN)),

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from emad.catalogue.measure import SIDES
-from emad.catalogue.structures import CORTEX, REGIONS, STRUCTURES
+from emad.catalogue.structures import REGIONS, STRUCTURES, THROUGHOUT_THE_BRAIN
 from emad.outputs.brain import COLOURS, Brain, Colour, Place, region_colour
 
 NARROWEST_MM = 80  # enough of the surroundings to tell where one is
@@ -18,9 +18,9 @@ MARGIN = 1.15
 PLANES = {"Coronal": (1, ("R", "L")), "Axial": (2, ("R", "L")), "Sagittal": (0, ("A", "P"))}
 _STILL_PIXELS = {"Coronal": 360, "Axial": 200, "Sagittal": 200}  # the page shows the coronal slice largest
 _THUMBNAIL_PIXELS = 360
-_OUTER = (*CORTEX, "white_matter_lesions")  # these have pictures of their own, and would clutter the overview
-OVERVIEW_STRUCTURES = tuple(row for row in STRUCTURES.values() if row.id not in _OUTER)
-_OUTER_STRUCTURES = tuple(STRUCTURES[name] for name in _OUTER)
+# The cortex and lesions have pictures of their own, and would clutter the overview.
+OVERVIEW_STRUCTURES = tuple(row for row in STRUCTURES.values() if row.id not in THROUGHOUT_THE_BRAIN)
+_OUTER_STRUCTURES = tuple(STRUCTURES[name] for name in THROUGHOUT_THE_BRAIN)
 
 
 @dataclass(frozen=True)
