@@ -55,14 +55,30 @@ def changes(
     history: Sequence[EarlierVisit], evidence: Iterable[Evidence], date: datetime.date | None
 ) -> list[Evidence]:
     """The change and the trend of each measure whose noise is known, and any rapid loss. A volume in doubt has none."""
-    items, found = {item.id: item for item in evidence}, []
-    for item in items.values():
-        noise, now = noise_of(item), Point(date, item)
-        if noise and item.doubt == IMPLAUSIBLE_CHANGE:
-            found.append(_doubted(_change(_measured(history, item.id)[-1], now, noise)))
-        elif noise and not item.doubt and (earlier := comparable(history, now)):
-            found += [_change(earlier[-1], now, noise), _trend([*earlier, now], noise)]
+    items = {item.id: item for item in evidence}
+    found = [change for item in items.values() for change in _changes_of(item, history, date)]
     return [*found, *_rapid_loss(history, items, date)]
+
+
+def _changes_of(item: Evidence, history: Sequence[EarlierVisit], date: datetime.date | None) -> list[Evidence]:
+    noise, now = noise_of(item), Point(date, item)
+    if noise and item.doubt == IMPLAUSIBLE_CHANGE:
+        return [_doubted(_change(_measured(history, item.id)[-1], now, noise))]
+    if noise and not item.doubt and (earlier := comparable(history, now)):
+        return [_change(earlier[-1], now, noise), _trend([*earlier, now], noise)]
+    return []
+
+
+def not_repeated(history: Sequence[EarlierVisit], items: Items) -> list[tuple[EarlierVisit, list[Evidence]]]:
+    """For each score that this visit lacks: the last visit that measured it, with its change and trend up to then."""
+    found, seen = [], set(items)
+    for place in reversed(range(len(history))):
+        visit = history[place]
+        last = [item for item in visit.evidence if item.id not in seen and item.group != "imaging" and noise_of(item)]
+        if last and not _in_delirium(visit.items):
+            seen.update(ids(last))
+            found += [(visit, moved) for item in last if (moved := _changes_of(item, history[:place], visit.date))]
+    return found
 
 
 def comparable(history: Sequence[EarlierVisit], now: Point) -> list[Point]:

@@ -2,14 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
 
-from emad.core.report import Section, Stage
+from emad.core.report import Section, Stage, Topic
 
-Topic = Literal[
-    "stage", "course", "cause", "pattern", "flag", "next_step", "confidence",
-    "conflict", "history", "circumstance", "change",
-]  # fmt: skip
 SECTION_OF: dict[Topic, Section] = {
     "history": "Reasoning",
     "circumstance": "Reasoning",

@@ -19,6 +19,11 @@ Section = Literal["Reasoning", "Diagnosis", "Confidence"]
 Framework = Literal["nia-aa-2018", "nia-aa-2011", "aa-2024", "iwg-2", "iwg-2024"]
 Severity = Literal["mild", "moderate", "severe"]
 PatternId = Literal["medial_temporal", "posterior", "frontotemporal", "one_sided", "diffuse"]
+Certainty = Literal["possible", "probable"]
+Topic = Literal[
+    "urgent", "stage", "cause", "pattern", "flag", "caveat", "conflict", "course", "next_step", "confidence",
+    "history", "circumstance", "change", "biology",
+]  # fmt: skip
 ReaderName = Literal["closed", "free"]  # the first reads only emad's own wordings, and the second any prose
 NOTICE = "Research software, not a medical device. Not for diagnosis or treatment."
 
@@ -66,6 +71,7 @@ class Flag(_Record):
     name: str
     evidence: tuple[str, ...]
     source: str
+    certainty: Certainty = "probable"
 
 
 class AtrophyPattern(_Record):
@@ -88,6 +94,7 @@ class Sentence(_Record):
     evidence: tuple[str, ...]
     author: Literal["model", "rule"]
     section: Section
+    topic: Topic | None = None  # of the conclusion that it draws; None if it only reports results
 
 
 class Share(_Record):

@@ -30,7 +30,8 @@ class Headline:
     qualifier: str  # what limits the stage, and the way that the model leans; often empty
     cause: str
     course: str  # what has changed since earlier visits; often empty
-    flags: tuple[str, ...]
+    flags: tuple[str, ...]  # those that are neither urgent nor the cause
+    urgent: tuple[str, ...] = ()  # the flags that come before the stage
 
     @classmethod
     def of(cls, diagnosis: Diagnosis, biomarkers: Biomarkers, flags: Sequence[Flag]) -> "Headline":

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from emad.clinical.assessment import Assessment
 from emad.clinical.conclusion import Conclusion
@@ -54,9 +55,7 @@ def _passing(lines: Sequence[Line], case: Assessment, ground: Ground, reader: Re
         named = [fact for fact in result.says if isinstance(fact, str)]
         linked = set(named) <= set(grounded) and (not result.evidence or not set(result.evidence).isdisjoint(grounded))
         if result.passes and linked:
-            yield _Written(
-                Sentence(text=text, evidence=result.evidence, author="model", section=line.section), result.says
-            )
+            yield _written(replace(line, text=text, evidence=result.evidence), "model", result.says)
 
 
 def _by_rule(entry: Entry, said: set[Fact], case: Assessment) -> _Written | None:
@@ -66,5 +65,10 @@ def _by_rule(entry: Entry, said: set[Fact], case: Assessment) -> _Written | None
         unsaid = [item for item in entry.items if item.id not in said]
         entry = replace(entry, items=unsaid, summary_before="", summary_after="")
     line = worded(entry, case.items)
-    sentence = Sentence(text=filled(line.text, case.items), evidence=line.evidence, author="rule", section=line.section)
-    return _Written(sentence, facts_of(entry))
+    return _written(replace(line, text=filled(line.text, case.items)), "rule", facts_of(entry))
+
+
+def _written(line: Line, author: Literal["model", "rule"], says: frozenset[Fact]) -> _Written:
+    topic = min((fact.topic for fact in says if isinstance(fact, Conclusion)), default=None)
+    sentence = Sentence(text=line.text, evidence=line.evidence, author=author, section=line.section, topic=topic)
+    return _Written(sentence, says)
