@@ -45,7 +45,8 @@ class LaboratoryValue:
 class Choice:
     words: tuple[str, ...]
     abnormal: tuple[str, ...] = ()
-    normal: tuple[str, ...] = ()  # a word in neither list is unrated
+    normal: tuple[str, ...] = ()
+    borderline: tuple[str, ...] = ()  # a word in none of the three lists is unrated
     rule: str | None = None  # what a report says of the rating
     source: str | None = None
     spellings: Mapping[str, str] = field(default_factory=dict)  # by word: a pattern for other ways to write it
@@ -118,6 +119,7 @@ class Variable(Measure):
     typical_level: float | None = None
     assay_levels: Mapping[str, float] = field(default_factory=dict)
     specimen: Specimen | None = None
+    is_diagnosis: bool = False  # it is the answer itself, so no network is ever shown it
     lasting: bool = False  # it is the same at each of a person's visits
     columns: str = ""  # a pattern for its names in tables, beside its id; see spellings.py
     lookalikes: tuple[Lookalike, ...] = ()

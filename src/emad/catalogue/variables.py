@@ -19,10 +19,13 @@ from emad.catalogue.spellings import (
     in_specimen,
 )
 
+EITHER_ELECSYS = "elecsys_unspecified"  # named without its generation
+STORED_ASSAYS = {"elecsys": "elecsys1"}  # what a word meant in the files that releases up to 0.3.0 stored
 _LUMIPULSE = "(fujirebio)?lumipulse(g(600(ii)?|1200)?)?"
 _CSF_ASSAYS = {
-    "elecsys": "(roche)?elecsys((gen|generation)(1|i))?",
+    "elecsys1": "(roche)?elecsys(gen|generation)?(1|i)",
     "elecsys2": "(roche)?elecsys(gen|generation)?(2|ii)",
+    EITHER_ELECSYS: "(roche)?elecsys(unspecified)?",
     "lumipulse": _LUMIPULSE,
     "innotest": "(fujirebio)?innotest(elisa)?",
     "alzbio3": "(fujirebio)?(innobia)?alzbio3",
@@ -31,6 +34,7 @@ CSF_ASSAYS = tuple(_CSF_ASSAYS)
 _PLASMA_ASSAYS = {
     "lumipulse": f"{_LUMIPULSE}(plasma)?(ptau217)?(plasma)?(fujirebio)?",
     "alzpath": "(quanterix)?(simoa)?alzpath(dx)?(ptau217)?(v2)?(quanterix)?(simoa)?(hdx)?(ptau217)?",
+    "simoa": "(quanterix)?simoa(nfl|nflight)?(hdx)?(quanterix)?",
 }
 _AGAINST_ALZHEIMERS, _MCKHANN = "speaks against Alzheimer's", "McKhann et al. 2011, Alzheimers Dement 7:263"
 _READ_BY_EYE = "as the radiologist read it"
@@ -42,6 +46,20 @@ _PET_READ = Choice(
     rule=_READ_BY_EYE,
     spellings={"positive": f"{_POSITIVE}|elevated", "negative": f"{_NEGATIVE}|(not|non)elevated"},
 )
+_LABORATORY_READING = Choice(
+    ("positive", "borderline", "negative"),
+    abnormal=("positive",),
+    borderline=("borderline",),
+    normal=("negative",),
+    rule="as the laboratory read it",
+    spellings={
+        "positive": _POSITIVE,
+        "borderline": "borderline|intermediate|indeterminate|equivocal|likelypositive|gr[ae]yzone",
+        "negative": _NEGATIVE,
+    },
+)
+_READING = "(reading|result|status|interpretation)"
+_LAWTON = Noise(1, "emad's own figure: one step of the scale")
 _ADDENBROOKES = "addenbrooke['’]?s?(cognitiveexam(ination)?)?"
 _HYPOMETABOLISM = "(hypometabolism|pattern)?"
 _MTA = f"(mta|scheltens|medialtemporal(lobe)?atrophy){GRADE}"
@@ -105,6 +123,28 @@ _ROWS = (
     Variable(
         id="amnestic", name="Memory is the leading complaint", group="history", values=YesNo(), estimator_input=True,
         strict=True, columns=f"amnestic{YES_NO}",
+    ),
+    Variable(
+        id="presentation", name="Leading symptom", group="history",
+        values=Choice(
+            ("memory", "language", "visuospatial", "behaviour", "executive"),
+            spellings={
+                "memory": "amnestic|amnesic", "language": "aphasic|aphasia", "visuospatial": "visual",
+                "behaviour": "behaviou?r(al)?", "executive": "dysexecutive",
+            },
+        ),
+        columns="(clinical|cognitive)presentation|(leading|predominant)(symptom|domain)",
+    ),
+    Variable(
+        id="clinical_stage", name="Clinician's stage", group="history", is_diagnosis=True,
+        values=Choice(
+            ("CN", "MCI", "Dementia"),
+            spellings={
+                "CN": "cn|cu|normal(cognition)?|cognitively(normal|unimpaired)", "MCI": "mci|mildcognitiveimpairment",
+                "Dementia": "dementia",
+            },
+        ),
+        columns="clinician['’]?s?stage",
     ),
     Variable(
         id="other_cause", name="Another possible cause", group="history", estimator_input=True,
@@ -302,7 +342,7 @@ _ROWS = (
     ),
     Variable(
         id="iadl", name="Lawton IADL", phrase="the Lawton IADL", group="function", unit="points", worse="low",
-        values=Number(0, 8, step=1), noise=Noise(1, "emad's own figure: one step of the scale"),
+        values=Number(0, 8, step=1), noise=_LAWTON,
         prose=("lawton(?: (?:and )?brody)?(?: iadl)?", r"iadl(?=(?: score| scale)|(?::| of| is| was)? \(?\d)"),
         columns=f"(lawton(&?brody)?(iadl)?|iadl(lawton(&?brody)?)?)(scale)?{SCORE}",
         lookalikes=(
@@ -311,6 +351,10 @@ _ROWS = (
                 "the only such scale that is read is Lawton's IADL, from 0 to 8",
             ),
         ),
+    ),
+    Variable(  # without cooking, housekeeping and laundry, as men were once scored
+        id="iadl_of_5", name="Five-item Lawton IADL", phrase="the five-item Lawton IADL", group="function",
+        unit="points", worse="low", values=Number(0, 5, step=1), noise=_LAWTON,
     ),
     Variable(
         id="independent", name="Independent in daily life", phrase="independence in daily life", group="function",
@@ -374,12 +418,18 @@ _ROWS = (
         specimen="csf", specimen_is_assumed=True, strict=True, columns=in_specimen("csf", ASSAY),
     ),
     Variable(
+        id="csf_amyloid", name="CSF amyloid, laboratory's reading", phrase="the laboratory's reading of CSF amyloid",
+        group="biomarker", marker="A", values=_LABORATORY_READING, specimen="csf", columns=f"csfamyloid{_READING}",
+    ),
+    Variable(
         id="csf_abeta42", name="CSF Aβ42", group="biomarker", unit="pg/mL", worse="low", marker="A",
         values=LaboratoryValue(20, 8000, level_in_plasma=(5, 60)), assay="csf_assay", estimator_input=True,
         prose=("(?:csf )?(?:abeta|amyloid) ?42",),
         specimen="csf", specimen_is_assumed=True, strict=True, columns=in_specimen("csf", f"{ABETA}1?42|abeta"),
         typical_level=700,
-        assay_levels={"elecsys": 980, "elecsys2": 1030, "lumipulse": 600, "innotest": 550, "alzbio3": 192},
+        assay_levels={
+            "elecsys1": 980, "elecsys2": 1030, EITHER_ELECSYS: 1030, "lumipulse": 600, "innotest": 550, "alzbio3": 192,
+        },
     ),
     Variable(
         id="csf_abeta40", name="CSF Aβ40", group="biomarker", unit="pg/mL",
@@ -410,7 +460,9 @@ _ROWS = (
         prose=("ptau(?: ?181)?", "phosphorylated(?= (?:and|or|nor) ttau)", "phosphorylated (?:form|fraction)"),
         specimen="csf", specimen_is_assumed=True, strict=True, columns=in_specimen("csf", f"{PTAU}(181p?)?"),
         typical_level=40,
-        assay_levels={"elecsys": 24, "elecsys2": 27, "lumipulse": 56, "innotest": 60, "alzbio3": 23},
+        assay_levels={
+            "elecsys1": 24, "elecsys2": 27, EITHER_ELECSYS: 27, "lumipulse": 56, "innotest": 60, "alzbio3": 23,
+        },
     ),
     Variable(
         id="csf_ttau", name="CSF total tau", group="biomarker", unit="pg/mL", worse="high", marker="N",
@@ -418,7 +470,9 @@ _ROWS = (
         prose=("ttau", "total(?= (?:and|or|nor) ptau)"),
         specimen="csf", specimen_is_assumed=True, strict=True, columns=in_specimen("csf", "(t|total)?tau|tautotal"),
         typical_level=300,
-        assay_levels={"elecsys": 266, "elecsys2": 300, "lumipulse": 404, "innotest": 375, "alzbio3": 93},
+        assay_levels={
+            "elecsys1": 266, "elecsys2": 300, EITHER_ELECSYS: 300, "lumipulse": 404, "innotest": 375, "alzbio3": 93,
+        },
     ),
     Variable(
         id="csf_ptau181_abeta42", name="CSF p-tau181/Aβ42", phrase="the p-tau/Aβ42 ratio", group="biomarker",
@@ -510,6 +564,11 @@ _ROWS = (
         specimen="plasma", columns=f"(plasma)?({PTAU}217)?{ASSAY}(plasma)?",
     ),
     Variable(
+        id="plasma_amyloid", name="Blood amyloid test, laboratory's reading", group="biomarker",
+        phrase="the laboratory's reading of the blood amyloid test", values=_LABORATORY_READING, specimen="plasma",
+        columns=f"(plasma|blood)amyloid(test)?{_READING}?",
+    ),
+    Variable(
         id="plasma_ptau217", name="Plasma p-tau217", phrase="plasma p-tau217", group="biomarker", unit="pg/mL",
         worse="high", values=LaboratoryValue(0.001, 100), assay="plasma_assay", estimator_input=True,
         prose=(
@@ -538,7 +597,7 @@ _ROWS = (
     ),
     Variable(
         id="plasma_nfl", name="Plasma NfL", phrase="plasma NfL", group="biomarker", unit="pg/mL", worse="high",
-        marker="N", values=LaboratoryValue(0.5, 5000),
+        marker="N", values=LaboratoryValue(0.5, 5000), assay="plasma_assay",
         prose=("(?:plasma|blood) (?:nfl|neurofilament(?: light)?(?: chain)?)",),
         specimen="plasma", columns=in_specimen("plasma", NFL),
     ),
@@ -584,4 +643,6 @@ FUNCTION = tuple(row.id for row in _ROWS if row.group == "function")
 CSF = tuple(row.id for row in _ROWS if row.assay == "csf_assay")
 AMYLOID_PET = ("amyloid_pet_centiloid", "amyloid_pet")
 CDR = ("cdr", "cdr_sb")  # the global score and the sum of boxes
+LAWTON = ("iadl", "iadl_of_5")
+LEWY_CORE_FEATURES = ("hallucinations", "fluctuation", "rem_sleep_disorder", "parkinsonism")
 MTA = ("mta_left", "mta_right")

@@ -5,9 +5,10 @@ The rule is emad's own. It has not been tested on people with dementia.
 
 from emad.catalogue.measure import Side
 from emad.catalogue.structures import CORTEX, FRONTOTEMPORAL, LOBES, POSTERIOR
-from emad.clinical.items import abnormal, ids, measured, rated
+from emad.catalogue.variables import MTA
+from emad.clinical.items import abnormal, ids, in_group, is_users_own, measured, present, rated
 from emad.core.evidence import Evidence, Items
-from emad.core.report import AtrophyPattern, PatternId
+from emad.core.report import AtrophyPattern, EarlierVisit, History, PatternId
 
 _REGIONS = ("hippocampus", *CORTEX)
 _NAMES: dict[PatternId, str] = {
@@ -17,6 +18,16 @@ _NAMES: dict[PatternId, str] = {
     "one_sided": "one-sided",
     "diffuse": "diffuse",
 }
+
+
+def last_scan(history: History) -> EarlierVisit | None:
+    return next((visit for visit in reversed(history) if in_group(visit.items, "imaging")), None)
+
+
+def hippocampal_ratings(items: Items) -> list[Evidence]:
+    """By measured volume, or by a radiologist's MTA score."""
+    found = rated([*measured(items, "hippocampus"), *present(items, MTA)])
+    return [item for item in found if not is_users_own(item)]
 
 
 def cortical_atrophy(items: Items) -> list[Evidence]:

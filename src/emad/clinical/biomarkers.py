@@ -1,21 +1,24 @@
-"""A, T and N from the evidence. Untested is never negative."""
+"""A, T and N from the evidence. Untested is never negative, and results that disagree are never settled in silence."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from emad.catalogue.measure import AtnGroup
-from emad.catalogue.variables import AMYLOID_PET
+from emad.catalogue.variables import AMYLOID_PET, CSF, EITHER_ELECSYS, STORED_ASSAYS
 from emad.clinical.atrophy import cortical_atrophy, has_region_in_doubt
-from emad.clinical.items import ids, present, rated, word
-from emad.clinical.staging import CN, staging
+from emad.clinical.items import abnormal, ids, is_users_own, present, rated, word
+from emad.clinical.staging import staging
+from emad.clinical.treatment import TREATMENT, is_treated
 from emad.core.evidence import Evidence, Items, Status
 from emad.core.report import Marker
 
-CSF_AMYLOID_RANKS = ("csf_abeta42_40", "csf_ptau181_abeta42", "csf_ttau_abeta42", "csf_abeta42")
-PLASMA_AMYLOID_RANKS = ("plasma_ptau217_abeta42", "plasma_ptau217")
+# Each specimen's results, in the order in which they speak for it. The first is the laboratory's own reading.
+CSF_AMYLOID_RANKS = ("csf_amyloid", "csf_abeta42_40", "csf_ptau181_abeta42", "csf_ttau_abeta42", "csf_abeta42")
+PLASMA_AMYLOID_RANKS = ("plasma_amyloid", "plasma_ptau217_abeta42", "plasma_ptau217")
+STRONG_RESULTS = (*AMYLOID_PET, "csf_amyloid", "csf_abeta42_40", "csf_ptau181_abeta42")  # and Aβ42 above its range
 # The top of each assay's measuring range, in pg/mL.
-ABETA42_RANGE = {"elecsys": 1700, "elecsys2": 2500}
-TOTAL_TAU_RANGE = {"elecsys": 1300, "elecsys2": 1300}
+ABETA42_RANGE = {"elecsys1": 1700, "elecsys2": 2500, EITHER_ELECSYS: 2500}
+TOTAL_TAU_RANGE = dict.fromkeys(ABETA42_RANGE, 1300)
 PRION_TOTAL_TAU, PRION_RATIO = 1400, 25  # Skillbäck et al. 2014, PMID 24566866
 _MARKER_OF: dict[Status, Marker] = {"abnormal": "positive", "borderline": "borderline", "normal": "negative"}
 
@@ -24,7 +27,8 @@ _MARKER_OF: dict[Status, Marker] = {"abnormal": "positive", "borderline": "borde
 class MarkerResult:
     status: Marker
     evidence: tuple[str, ...] = ()  # only the items that bear the status out
-    discordant: bool = False  # it is borderline because clear results disagree
+    discordant: bool = False  # it is borderline because results disagree
+    strong: bool = False  # for amyloid: it rests on a strong result
 
 
 def marker_result(items: Items, group: AtnGroup) -> MarkerResult:
@@ -32,17 +36,99 @@ def marker_result(items: Items, group: AtnGroup) -> MarkerResult:
 
 
 def amyloid(items: Items) -> MarkerResult:
-    """CSF and PET rank alike. A blood test counts only without them, and only in an impaired person."""
-    others = [item for item in _marking(items, "A") if item.id not in CSF_AMYLOID_RANKS]
-    results = [*csf_amyloid(items), *others]
+    """Strong results outrank weak ones. Among equals, clear beats borderline, and disagreement gives borderline."""
+    voices = [voice for voice in specimen_results(items) if counts(voice, items)]
     if is_treated(items):  # treatment needs proven amyloid, and clearing it does not undo the disease
-        return MarkerResult("positive", ("anti_amyloid_treatment", *ids(r for r in results if r.status == "abnormal")))
-    if not results and not has_prion_profile(items):
-        results = [item for item in plasma_amyloid(items) if _is_of_impaired_person(item, items)]
-    clear = [item for item in results if item.status != "borderline"]
-    if len({item.status for item in clear}) > 1:
-        return MarkerResult("borderline", ids(clear), discordant=True)
-    return _worst(clear or results)
+        positive = (name for voice in voices if voice.status == "positive" for name in voice.evidence)
+        return MarkerResult("positive", (TREATMENT, *positive), strong=True)
+    deciding = [voice for voice in voices if voice.strong] or voices
+    deciding = [voice for voice in deciding if voice.status != "borderline"] or deciding
+    if not deciding:
+        return MarkerResult("unknown")
+    cited = tuple(name for voice in deciding for name in voice.evidence)
+    found = MarkerResult(deciding[0].status, cited, strong=deciding[0].strong)
+    against = _against(found, items) if len({voice.status for voice in deciding}) == 1 else None
+    if against == []:
+        return found
+    return MarkerResult("borderline", (*cited, *ids(against or ())), discordant=True, strong=found.strong)
+
+
+def specimen_results(items: Items) -> list[MarkerResult]:
+    """CSF and blood each speak once. So does each reading of a PET, and each marker of a user's own."""
+    others = [[item] for item in _marking(items, "A") if item.id not in CSF_AMYLOID_RANKS or is_users_own(item)]
+    specimens = [csf_results(items), *others, blood_results(items)]
+    return [specimen_result(results, items) for results in specimens if results]
+
+
+def specimen_result(results: Sequence[Evidence], items: Items) -> MarkerResult:
+    """The first result speaks. If it is borderline, the next clear one can make it positive, and never negative."""
+    first, clear = results[0], [item for item in results if item.status != "borderline"]
+    deciding = [first, *abnormal(clear[:1])]
+    return MarkerResult(_MARKER_OF[deciding[-1].status], ids(deciding), strong=is_strong(first, items))
+
+
+def counts(voice: MarkerResult, items: Items) -> bool:
+    """A blood test counts only in a person who is known to be impaired."""
+    if not is_by_blood(voice):
+        return True
+    return staging(items).is_impaired or items[voice.evidence[0]].impaired_before
+
+
+def is_by_blood(result: MarkerResult) -> bool:
+    return bool(result.evidence) and set(result.evidence) <= set(PLASMA_AMYLOID_RANKS)
+
+
+def is_strong(result: Evidence, items: Items) -> bool:
+    if result.id == "csf_abeta42":
+        return result.status == "normal" and _is_above_range(result, ABETA42_RANGE, items)
+    return result.id in STRONG_RESULTS
+
+
+def _against(found: MarkerResult, items: Items) -> list[Evidence]:
+    """The results that put a clear status in doubt."""
+    if found.status == "negative" and found.strong:
+        return [item for item in abnormal(csf_results(items)) if is_strong(item, items)]
+    if found.status == "negative":
+        warnings = rated(present(items, ("csf_ptau181", "tau_pet", *PLASMA_AMYLOID_RANKS)))
+        return [*abnormal(csf_results(items)), *(item for item in warnings if item.status != "normal")]
+    if found.status == "positive" and found.evidence == ("csf_abeta42",):  # all CSF proteins can be low together
+        return [item for item in present(items, ["csf_ptau181"]) if item.status == "normal"]
+    return []
+
+
+def csf_results(items: Items) -> list[Evidence]:
+    """Those that can speak for amyloid, the strong ones first."""
+    if has_prion_profile(items):
+        return []
+    results = [item for item in rated(present(items, CSF_AMYLOID_RANKS)) if not is_users_own(item)]
+    if _has_very_high_tau(items) and "csf_ptau181" not in items:  # a prion profile cannot be excluded
+        results = [item for item in results if item.id != "csf_ttau_abeta42"]
+    return sorted(results, key=lambda item: not is_strong(item, items))
+
+
+def blood_results(items: Items) -> list[Evidence]:
+    """A number needs two cut-offs, since a single one is for triage."""
+    results = [] if has_prion_profile(items) else rated(present(items, PLASMA_AMYLOID_RANKS))
+    return [item for item in results if item.id == "plasma_amyloid" or len(item.limits) > 1]
+
+
+def amyloid_results(items: Items) -> list[Evidence]:
+    """Of every kind, whether or not they decide A."""
+    return [item for item in items.values() if item.marker == "A" or item.id in PLASMA_AMYLOID_RANKS]
+
+
+def unrated_csf(items: Items) -> list[Evidence]:
+    """CSF values that were supplied, where none of them could speak for amyloid."""
+    if csf_results(items) or has_prion_profile(items):
+        return []
+    given = [item for item in present(items, CSF) if item.marker and not item.derived_from]
+    return [item for item in given if item.status == "unrated" and not item.lapsed]
+
+
+def cleared_pet(items: Items) -> list[Evidence]:
+    """After treatment, a negative PET shows clearance."""
+    scans = [item for item in present(items, AMYLOID_PET) if is_treated(items)]
+    return [] if abnormal(scans) else [item for item in scans if item.status == "normal"]
 
 
 def tau(items: Items) -> MarkerResult:
@@ -62,29 +148,6 @@ def neurodegeneration(items: Items) -> MarkerResult:
     return MarkerResult("unknown") if result.status == "negative" and not (was_read or was_measured) else result
 
 
-def amyloid_results(items: Items) -> list[Evidence]:
-    """Of every kind, whether or not they decide A."""
-    return [item for item in items.values() if item.marker == "A" or item.id in PLASMA_AMYLOID_RANKS]
-
-
-def csf_amyloid(items: Items) -> list[Evidence]:
-    """The one result that speaks for the CSF, if any does."""
-    if has_prion_profile(items):
-        return []
-    abeta42 = items.get("csf_abeta42")
-    if abeta42 and abeta42.status == "normal" and _is_above_range(abeta42, ABETA42_RANGE, items):
-        return [abeta42]
-    results = rated(present(items, CSF_AMYLOID_RANKS))
-    if _has_very_high_tau(items) and "csf_ptau181" not in items:  # a prion profile cannot be excluded
-        results = [item for item in results if item.id != "csf_ttau_abeta42"]
-    return _best_ranked(results)
-
-
-def plasma_amyloid(items: Items) -> list[Evidence]:
-    """The one result that speaks for the blood, if any does."""
-    return _best_ranked(item for item in rated(present(items, PLASMA_AMYLOID_RANKS)) if _has_two_cutoffs(item))
-
-
 def has_prion_profile(items: Items) -> bool:
     """Total tau far out of proportion to p-tau, which also makes the ratios to Aβ42 meaningless."""
     total, phosphorylated = items.get("csf_ttau"), items.get("csf_ptau181")
@@ -93,15 +156,6 @@ def has_prion_profile(items: Items) -> bool:
     if (total.earlier, total.date) != (phosphorylated.earlier, phosphorylated.date):  # two samples
         return False
     return _has_very_high_tau(items) and float(total.value) > PRION_RATIO * float(phosphorylated.value)
-
-
-def is_treated(items: Items) -> bool:
-    return word(items, "anti_amyloid_treatment") == "yes"
-
-
-def cleared_pet(items: Items) -> list[Evidence]:
-    """After treatment, a negative PET shows clearance."""
-    return [item for item in present(items, AMYLOID_PET) if item.status == "normal" and is_treated(items)]
 
 
 def _has_very_high_tau(items: Items) -> bool:
@@ -115,32 +169,17 @@ def _marking(items: Items, group: AtnGroup) -> list[Evidence]:
     return rated(item for item in items.values() if item.marker == group)
 
 
-def _best_ranked(results: Iterable[Evidence]) -> list[Evidence]:
-    """A borderline result yields to a clear one of a lower rank."""
-    return sorted(results, key=lambda item: item.status == "borderline")[:1]
-
-
-def _worst(results: list[Evidence]) -> MarkerResult:
+def _worst(results: Iterable[Evidence]) -> MarkerResult:
     for status, marker in _MARKER_OF.items():
         if supporting := ids(item for item in results if item.status == status):
             return MarkerResult(marker, supporting)
     return MarkerResult("unknown")
 
 
-def _is_of_impaired_person(blood_test: Evidence, items: Items) -> bool:
-    """Where this visit leaves the question open, the earlier ones answer it."""
-    now = staging(items)
-    return now.is_impaired or (blood_test.impaired_before and now.allowed != CN)
-
-
-def _has_two_cutoffs(item: Evidence) -> bool:
-    return len(item.limits) > 1
-
-
 def _is_above_range(item: Evidence, tops: dict[str, int], items: Items) -> bool:
     """For an assay whose range is not known here, a result censored at the lowest known top counts."""
-    assay = item.assay if item.earlier else word(items, "csf_assay")
-    top = tops.get(assay or "")
+    assay = (item.assay if item.earlier else word(items, "csf_assay")) or ""
+    top = tops.get(STORED_ASSAYS.get(assay, assay))
     if item.bound == ">":
         return float(item.value) >= min(tops.values())
     return item.bound is None and top is not None and float(item.value) > top

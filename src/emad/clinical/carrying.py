@@ -1,18 +1,27 @@
-"""What holds from one visit to the next: who the person is, and results that were not repeated."""
+"""What holds from one visit to the next: who the person is, their history, and results that were not repeated."""
 
 import datetime
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from emad.catalogue.variables import AMYLOID_PET, VARIABLES
-from emad.clinical.biomarkers import CSF_AMYLOID_RANKS, PLASMA_AMYLOID_RANKS, amyloid, amyloid_results, csf_amyloid
-from emad.clinical.change import years_between
-from emad.clinical.items import is_users_own, rated, word
-from emad.clinical.staging import CN
+from emad.catalogue.variables import AMYLOID_PET, LEWY_CORE_FEATURES, VARIABLES
+from emad.clinical.biomarkers import CSF_AMYLOID_RANKS, PLASMA_AMYLOID_RANKS, amyloid, is_by_blood, specimen_results
+from emad.clinical.change import changes, years_between
+from emad.clinical.earlier_stage import has_recovered, staging_over_visits
+from emad.clinical.items import is_users_own, present, word
+from emad.clinical.staging import CN, Allowed, Staging
+from emad.clinical.symptoms import last_asked
+from emad.clinical.treatment import TREATMENT, is_treated
 from emad.core.evidence import Evidence, Items
-from emad.core.report import EarlierVisit
+from emad.core.report import EarlierVisit, History
 from emad.core.visit import Visit
 
 LASTING = tuple(name for name, variable in VARIABLES.items() if variable.lasting)
+_LASTING_ANSWERS = {  # they hold until a later visit gives another
+    "decline": "yes",
+    "onset": "gradual",
+    **dict.fromkeys((*LEWY_CORE_FEATURES, "behaviour_change", "gait_disorder"), "yes"),
+}
+_LEADING_SYMPTOM = ("amnestic", "presentation")
 # A negative PET turns positive in 13% a year over 70 (Jack et al. 2013, PMID 24132377). The limit is emad's own.
 NEGATIVE_AMYLOID_LASTS_YEARS = 2
 _ASSAYS = {variable.assay for variable in VARIABLES.values() if variable.assay}
@@ -25,14 +34,12 @@ _AMYLOID_TESTS = {
 
 
 def with_lasting_values(visit: Visit, history: Sequence[EarlierVisit]) -> Visit:
-    """Fills in sex, schooling and APOE, on which ratings depend. Treatment that has ended has still been given."""
+    """Fills in sex, schooling and APOE, on which ratings depend."""
     values: dict[str, object] = {}
     origins = dict(visit.origins)
     for earlier in history:
         items = earlier.items
         found = {name: items[name].value for name in LASTING if name in items and visit.value(name) is None}
-        if word(items, "anti_amyloid_treatment") == "yes" and not visit.value("anti_amyloid_treatment"):
-            found["anti_amyloid_treatment"] = True
         for name, value in found.items():
             if values.get(name) != value:
                 values[name], origins[name] = value, visit_name(earlier.date)
@@ -47,30 +54,72 @@ def visit_name(date: datetime.date | None) -> str:
     return f"the visit of {date}" if date else "an earlier visit"
 
 
-def earlier_results(
-    history: Sequence[EarlierVisit], evidence: Iterable[Evidence], date: datetime.date | None
-) -> list[Evidence]:
+def with_earlier_visits(
+    evidence: Iterable[Evidence], history: History, date: datetime.date | None, comparable: History | None = None
+) -> tuple[Evidence, ...]:
+    """A visit's own evidence, what carries forward to it, and its changes.
+
+    `comparable` is the history without the scans that cannot be compared with this visit's.
+    """
+    items = {item.id: item for item in evidence}
+    moved = {item.id: item for item in changes(history if comparable is None else comparable, items.values(), date)}
+    items |= {item.id: item for item in (*_earlier_history(history, items), *_treatment(history, items))}
+    staging = staging_over_visits(items | moved, history, date)
+    items |= {item.id: item for item in _earlier_results(history, items, date, staging)}
+    update = {"impaired_before": _is_known_to_be_impaired(staging, history)}
+    items |= {item.id: item.model_copy(update=update) for item in present(items, PLASMA_AMYLOID_RANKS)}
+    return (*items.values(), *moved.values())
+
+
+def _earlier_history(history: History, items: Items) -> Iterator[Evidence]:
+    for name, answer in _LASTING_ANSWERS.items():
+        visit = last_asked(history, name)
+        if name in items or visit is None or word(visit.items, name) != answer:
+            continue
+        if name != "decline" or not _has_recovered_since(visit, history, items):
+            yield _as_earlier(visit.items[name], visit, {})
+    if not present(items, _LEADING_SYMPTOM) and (visit := last_asked(history, *_LEADING_SYMPTOM)):
+        yield from (_as_earlier(item, visit, {}) for item in present(visit.items, _LEADING_SYMPTOM))
+
+
+def _has_recovered_since(first: EarlierVisit, history: History, items: Items) -> bool:
+    visits = [visit for visit in history[history.index(first) :] if not visit.is_acute]
+    later = [*(visit.items for visit in visits[1:]), items]
+    return any(has_recovered(scores, visits[:count]) for count, scores in enumerate(later, 1))
+
+
+def _treatment(history: History, items: Items) -> Iterator[Evidence]:
+    """Treatment that has ended has still been given."""
+    if not any(is_treated(visit.items) for visit in history):
+        return
+    last = next(visit for visit in reversed(history) if TREATMENT in visit.items)
+    item = items.get(TREATMENT) or _as_earlier(last.items[TREATMENT], last, {})
+    yield item.model_copy(update={"treated_before": item.value == "no"})
+
+
+def _is_known_to_be_impaired(staging: Staging, history: History) -> bool:
+    """Where this visit leaves the question open, the last one that settled it answers."""
+    stages = [*(visit.stages for visit in history if not visit.is_acute), staging.allowed]
+    settled = [each for each in stages if each == CN or (each and "CN" not in each)]
+    return bool(settled) and settled[-1] != CN
+
+
+def _earlier_results(history: History, items: Items, date: datetime.date | None, staging: Staging) -> list[Evidence]:
     """The latest result of each test that this visit lacks, as it was rated at its own visit.
 
     No ratio is computed here, so none can mix two dates.
     """
-    newer = {item.id: item for item in evidence}
+    newer, later_stages = dict(items), [] if staging.acute else [staging.allowed]
     carried: list[Evidence] = []
     for visit in reversed(history):
         sample = _not_repeated(visit.items, newer)
-        lapsed = _lapsed_tests(visit, newer, date)
+        lapsed = _lapsed_tests(visit, newer, date, later_stages)
         for item in sample.values():
             earlier = _as_earlier(item, visit, sample)
             carried.append(_as_lapsed(earlier, lapsed[_test(item)]) if _test(item) in lapsed else earlier)
             newer[item.id] = carried[-1]
+        later_stages += [] if visit.is_acute else [visit.allowed_stages]
     return carried
-
-
-def with_earlier_impairment(evidence: Iterable[Evidence], history: Sequence[EarlierVisit]) -> tuple[Evidence, ...]:
-    """Tells each blood test whether the person was impaired at the last visit that settled the question."""
-    settled = [visit.stages for visit in history if visit.stages == CN or (visit.stages and "CN" not in visit.stages)]
-    update = {"impaired_before": bool(settled) and settled[-1] != CN}
-    return tuple(item.model_copy(update=update) if item.id in PLASMA_AMYLOID_RANKS else item for item in evidence)
 
 
 def _test(item: Evidence) -> str:
@@ -103,21 +152,26 @@ def _as_earlier(item: Evidence, visit: EarlierVisit, sample: Items) -> Evidence:
     )
 
 
-def _lapsed_tests(visit: EarlierVisit, newer: Items, date: datetime.date | None) -> dict[str, str]:
-    """The visit's negative amyloid tests that no longer count, and why."""
-    years, since = years_between(visit.date, date), amyloid(newer)
-    if years is None:
+def _lapsed_tests(
+    visit: EarlierVisit, newer: Items, date: datetime.date | None, later_stages: Sequence[Allowed]
+) -> dict[str, str]:
+    """The visit's negative amyloid tests that no longer count, and why.
+
+    One that was taken during impairment still explains that impairment, until the stage changes.
+    """
+    years, since, then = years_between(visit.date, date), amyloid(newer), set(visit.allowed_stages)
+    if since.status == "positive" and not is_by_blood(since):
+        why = "amyloid has been found since"
+    elif then and "CN" not in then and not any(stages and then.isdisjoint(stages) for stages in later_stages):
+        return {}
+    elif years is None:
         why = "its age is not known"
     elif round(years, 2) > NEGATIVE_AMYLOID_LASTS_YEARS:
         why = f"it is over {NEGATIVE_AMYLOID_LASTS_YEARS} years old"
-    elif since.status == "positive" and set(since.evidence).isdisjoint(PLASMA_AMYLOID_RANKS):
-        why = "amyloid has been found since"
     else:
         return {}
-    results = rated(amyloid_results(visit.items))
-    deciding = [*csf_amyloid(visit.items), *(item for item in results if item.id not in CSF_AMYLOID_RANKS)]
-    positive = {_test(item) for item in deciding if item.status == "abnormal"}
-    negative = {_test(item) for item in deciding if item.status == "normal"} - positive
+    tests = {(_test(visit.items[each.evidence[0]]), each.status) for each in specimen_results(visit.items)}
+    negative = [test for test, status in tests if status == "negative" and (test, "positive") not in tests]
     return dict.fromkeys(negative, f"this negative test no longer counts, because {why}")
 
 

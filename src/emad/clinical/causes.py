@@ -1,17 +1,20 @@
 """What the biomarkers say of the cause, under each framework. None means not established, and is never False."""
 
-from emad.catalogue.variables import AMYLOID_PET, CSF, MEMORY_TESTS
+from emad.catalogue.variables import AMYLOID_PET, MEMORY_TESTS
 from emad.clinical.biomarkers import (
+    CSF_AMYLOID_RANKS,
     PLASMA_AMYLOID_RANKS,
     amyloid,
     has_prion_profile,
-    is_treated,
+    is_by_blood,
     neurodegeneration,
     tau,
 )
 from emad.clinical.conclusion import Conclusion
 from emad.clinical.items import abnormal, ids, present, rated, word
 from emad.clinical.staging import Allowed
+from emad.clinical.symptoms import amnesia, is_amnestic
+from emad.clinical.treatment import is_treated
 from emad.core.evidence import Items
 from emad.core.report import Framework
 
@@ -33,7 +36,16 @@ ALZHEIMERS_CAUSES = (  # those under which a framework says Alzheimer's disease
     "iwg_met",
     "iwg_alzheimers_disease",
 )
-CORE_1 = (*AMYLOID_PET, "csf_abeta42_40", "csf_ptau181_abeta42", "csf_ttau_abeta42", *PLASMA_AMYLOID_RANKS)
+SHORT_OF_ALZHEIMERS = (  # those under which positive amyloid is not enough for a framework
+    "likelihood_uninformative",
+    "core_discordant",
+    "core_not_assessable",
+    "iwg_not_met",
+    "iwg_not_established",
+    "iwg_phenotype_not_established",
+)
+WITHOUT_VERDICT = ("amyloid_unknown", "amyloid_borderline")  # these say no more than the Impression does
+CORE_1 = (*AMYLOID_PET, *(name for name in CSF_AMYLOID_RANKS if name != "csf_abeta42"), *PLASMA_AMYLOID_RANKS)
 _IWG_2_EXCLUSIONS = ("hallucinations", "fluctuation", "parkinsonism", "gait_disorder")
 _TRUTH = {"positive": True, "abnormal": True, "yes": True, "negative": False, "normal": False, "no": False}
 
@@ -77,7 +89,7 @@ def preclinical(items: Items, stages: Allowed, framework: Framework) -> Conclusi
         "iwg-2": "asymptomatic_iwg" if _iwg_2_pathology(items) else None,
     }
     name = terms.get(framework)
-    return Conclusion("cause", name, amyloid(items).evidence) if name else None
+    return Conclusion("biology", name, amyloid(items).evidence) if name else None
 
 
 def _atn_2018(items: Items) -> Conclusion:
@@ -85,7 +97,7 @@ def _atn_2018(items: Items) -> Conclusion:
     a, t, n = amyloid(items), tau(items), neurodegeneration(items)
     if a.status in ("unknown", "borderline"):
         unrated = ids(item for item in items.values() if item.marker == "A")
-        return Conclusion("cause", f"amyloid_{a.status}", a.evidence or unrated)
+        return Conclusion("biology", f"amyloid_{a.status}", a.evidence or unrated)
     has_tau, has_injury = _TRUTH.get(t.status), _TRUTH.get(n.status)
     if a.status == "negative":
         profiles = {True: "non_alzheimers_change", False: "normal_biomarkers", None: "outside_continuum"}
@@ -96,7 +108,9 @@ def _atn_2018(items: Items) -> Conclusion:
         name = "alzheimers_continuum"
     else:
         name = "alzheimers_and_other_change" if has_injury else "alzheimers_change"
-    return Conclusion("cause", name, (*a.evidence, *t.evidence, *n.evidence))
+    unsettled = [marker for marker, has in (("tau", has_tau), ("neurodegeneration", has_injury)) if has is None]
+    words = {"open": " or ".join(unsettled)}
+    return Conclusion("biology", name, (*a.evidence, *t.evidence, *n.evidence), words=words)
 
 
 def _likelihood_2011(items: Items, stages: Allowed) -> Conclusion:
@@ -115,13 +129,13 @@ def _likelihood_2011(items: Items, stages: Allowed) -> Conclusion:
         grade = "intermediate"
     else:
         grade = "uninformative"
-    return Conclusion("cause", f"likelihood_{grade}", (*a.evidence, *t.evidence, *n.evidence))
+    return Conclusion("biology", f"likelihood_{grade}", (*a.evidence, *t.evidence, *n.evidence))
 
 
 def _revised_2024(items: Items) -> Conclusion:
     """Jack et al. 2024: one abnormal Core 1 marker suffices. Aβ42 alone is not one."""
     a = amyloid(items)
-    unusable = CSF if has_prion_profile(items) else ()
+    unusable = CSF_AMYLOID_RANKS if has_prion_profile(items) else ()
     core = [item for item in rated(present(items, CORE_1)) if item.id not in unusable]
     statuses = {item.status for item in core}
     said = {a.status, *("positive" if each == "abnormal" else "negative" for each in statuses - {"borderline"})}
@@ -135,26 +149,26 @@ def _revised_2024(items: Items) -> Conclusion:
         name = "core_negative"
     else:
         name = "core_not_assessable"
-    return Conclusion("cause", name, tuple(dict.fromkeys([*a.evidence, *ids(core)])))
+    return Conclusion("biology", name, tuple(dict.fromkeys([*a.evidence, *ids(core)])))
 
 
 def _iwg_2(items: Items, stages: Allowed) -> Conclusion:
     """Dubois et al. 2014, typical Alzheimer's disease. Amnesia must show on a memory test."""
-    complaint = word(items, "amnestic") != "no"
+    complaint = is_amnestic(items) is not False
     phenotype = all_of(_is_impaired(stages), _told(items, "decline"), complaint, _fails_memory_test(items))
     other_signs = tuple(name for name in _IWG_2_EXCLUSIONS if word(items, name) == "yes")
     excluded = any_of(_is_excluded(items), bool(other_signs))
     met = all_of(phenotype, None if excluded is None else not excluded, _iwg_2_pathology(items))
     name = {True: "iwg_met", False: "iwg_not_met", None: "iwg_not_established"}[met]
     tests = rated(present(items, ("csf_ptau181", "csf_ttau", *MEMORY_TESTS)))
-    history = present(items, ("decline", "amnestic", "onset", "other_cause", *other_signs))
-    return Conclusion("cause", name, (*amyloid(items).evidence, *ids([*tests, *history])))
+    history = present(items, ("decline", "amnestic", "presentation", "onset", "other_cause", *other_signs))
+    return Conclusion("biology", name, (*amyloid(items).evidence, *ids([*tests, *history])))
 
 
 def _iwg_2_pathology(items: Items) -> Truth:
     """Positive amyloid PET, or CSF amyloid together with raised tau. These criteria know no blood test."""
     result = amyloid(items)
-    if set(result.evidence) & set(PLASMA_AMYLOID_RANKS):
+    if is_by_blood(result):
         return None
     by_pet = bool(abnormal(present(items, AMYLOID_PET))) or is_treated(items)
     raised_tau = any_of(*(_is_abnormal(items, name) for name in ("csf_ttau", "csf_ptau181")))
@@ -178,15 +192,7 @@ def _iwg_2024(items: Items, stages: Allowed) -> Conclusion:
         name, evidence = "iwg_alzheimers_disease", (*evidence, *amnesia(items))
     else:
         name = "iwg_phenotype_not_established"
-    return Conclusion("cause", name, evidence)
-
-
-def amnesia(items: Items) -> tuple[str, ...]:
-    """The evidence of an amnestic presentation: the history, or a failed memory test that it does not deny."""
-    told = word(items, "amnestic")
-    if told == "no":
-        return ()
-    return (*(["amnestic"] if told else []), *ids(abnormal(present(items, MEMORY_TESTS))))
+    return Conclusion("biology", name, evidence)
 
 
 def _is_impaired(stages: Allowed) -> Truth:

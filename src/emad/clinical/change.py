@@ -12,7 +12,6 @@ from emad.catalogue import MEASURES
 from emad.catalogue.measure import Direction, Noise
 from emad.catalogue.variables import SCREENING_TESTS
 from emad.clinical.items import abnormal, ids, is_users_own, present, score, word
-from emad.clinical.scores import rated_tests
 from emad.core.evidence import Evidence, Items, Status
 from emad.core.report import EarlierVisit
 
@@ -21,7 +20,11 @@ SHORTEST_INTERVAL_YEARS = 0.5  # dividing by less would multiply the noise
 RAPID_LOSS = "rapid_loss"  # the id of its evidence
 RAPID_MMSE_POINTS = 6  # in a year
 YEARLY_VISIT_DELAY_YEARS = 1 / 12  # a yearly visit is seldom on the day
-# MoCA to MMSE, by Fasnacht et al. 2022, doi:10.1111/jgs.18124. Below 19, the MMSE is 7 points higher.
+CROSSWALK = "crosswalk_change"  # the id of the change between an MMSE and a MoCA
+CROSSWALK_NOISE = 3  # in MMSE points; emad's own figure
+_CROSSWALK_SOURCE = "Fasnacht et al. 2022, doi:10.1111/jgs.18124"
+_OTHER_TEST = {"mmse": "moca", "moca": "mmse"}
+# MoCA to MMSE. Below 19, the MMSE is 7 points higher.
 _MMSE_OF_MOCA = {19: 25, 20: 26, 21: 27, 22: 27, 23: 28, 24: 28, 25: 29, 26: 29, 27: 30, 28: 30, 29: 30, 30: 30}
 
 # The limits of a real change in volume are emad's own: multiples of the noise, and of the yearly change with age.
@@ -57,7 +60,7 @@ def changes(
     """The change and the trend of each measure whose noise is known, and any rapid loss. A volume in doubt has none."""
     items = {item.id: item for item in evidence}
     found = [change for item in items.values() for change in _changes_of(item, history, date)]
-    return [*found, *_rapid_loss(history, items, date)]
+    return [*found, *_across_tests(history, items), *_rapid_loss(history, items, date)]
 
 
 def _changes_of(item: Evidence, history: Sequence[EarlierVisit], date: datetime.date | None) -> list[Evidence]:
@@ -113,7 +116,7 @@ def is_of_volume(change: Evidence) -> bool:
 
 def worsened(items: Items) -> list[Evidence]:
     """The abnormal trends, and then the abnormal changes since the last measurement."""
-    return abnormal([*trends(items), *last_changes(items)])
+    return abnormal([*trends(items), *last_changes(items), *present(items, [CROSSWALK])])
 
 
 def declining_scores(items: Items) -> list[Evidence]:
@@ -121,13 +124,59 @@ def declining_scores(items: Items) -> list[Evidence]:
     return [] if _in_delirium(items) else [item for item in worsened(items) if not is_of_volume(item)]
 
 
-def has_equivalent_screening(before: Items, after: Items) -> bool:
-    """Whether one visit has only an MMSE and the other only a MoCA, which convert to within noise of each other."""
-    then, now = ids(rated_tests(before)), ids(rated_tests(after))
-    if {then, now} != {("mmse",), ("moca",)}:
-        return False
-    noise = MEASURES["mmse"].noise
-    return noise is not None and abs(_losses(before, after)[now[0]]) <= noise.size
+def rapid_decline(items: Items) -> tuple[str, ...]:
+    """Its evidence: a subacute onset, or a rapid loss of points."""
+    return (*(["onset"] if word(items, "onset") == "subacute" else []), *ids(present(items, [RAPID_LOSS])))
+
+
+def worsening(before: Items, now: Evidence) -> int | None:
+    """1 if a score is worse than before beyond noise, -1 if it is better, and else 0. None if it has no counterpart.
+
+    Where a score's noise is not known, a change of its status counts.
+    """
+    then, noise = before.get(now.id), noise_of(now)
+    if then is None:
+        lost = _losses(before, {now.id: now}).get(now.id)
+        return None if lost is None else _beyond(lost, CROSSWALK_NOISE)
+    if noise:
+        return _beyond(_worse_sign(now) * (float(now.value) - float(then.value)), noise.size)
+    if now.id == "cdr":
+        return _beyond(float(now.value) - float(then.value), 0)
+    statuses = ("normal", "borderline", "abnormal")
+    return _beyond(statuses.index(now.status) - statuses.index(then.status), 0) if then.status in statuses else None
+
+
+def _beyond(worse_by: float, noise: float) -> int:
+    return int(worse_by > noise) - int(worse_by < -noise)
+
+
+def _across_tests(history: Sequence[EarlierVisit], items: Items) -> list[Evidence]:
+    """Against the first or the last visit that had the other of the MMSE and the MoCA, whichever shows more loss."""
+    tests = [test for test in _OTHER_TEST if score(items, test) is not None]
+    if len(tests) != 1:
+        return []
+    test, other = tests[0], _OTHER_TEST[tests[0]]
+    lasting = [visit for visit in history if not _in_delirium(visit.items)]
+    swapped = [visit for visit in lasting if score(visit.items, other) is not None and test not in visit.items]
+    if not swapped:
+        return []
+    now = {test: items[test]}
+    visit = max(swapped[0], swapped[-1], key=lambda visit: _losses(visit.items, now)[test])
+    lost = _losses(visit.items, now)[test]
+    change = Evidence(
+        id=CROSSWALK,
+        name=f"{MEASURES[other].name} to {items[test].name}, change",
+        group="change",
+        value=-lost + 0.0,
+        unit="MMSE points",
+        status="abnormal" if lost > CROSSWALK_NOISE else "normal",
+        direction=_direction(-lost, Noise(CROSSWALK_NOISE, _CROSSWALK_SOURCE)),
+        derived_from=(test,),
+        date=visit.date,
+        cutoff=f"from {MEASURES[other].name} {visit.items[other].value:g}; up to {CROSSWALK_NOISE} points is noise",
+        cutoff_source=_CROSSWALK_SOURCE,
+    )
+    return [change]
 
 
 def _in_delirium(items: Items) -> bool:
@@ -281,7 +330,7 @@ def _rapid_loss(history: Sequence[EarlierVisit], items: Items, date: datetime.da
         derived_from=(test,),
         date=visit.date,
         cutoff=f"{RAPID_MMSE_POINTS} MMSE points in a year, or their equivalent, is rapid",
-        cutoff_source="Soto et al. 2008, PMID 19043645; from the MoCA by Fasnacht et al. 2022, doi:10.1111/jgs.18124",
+        cutoff_source=f"Soto et al. 2008, PMID 19043645; from the MoCA by {_CROSSWALK_SOURCE}",
     )
     return [loss]
 
@@ -290,7 +339,7 @@ def _losses(before: Items, after: Items) -> dict[str, float]:
     """In MMSE points, by the later test. With no test in common, an MMSE and a MoCA are compared with each other."""
     then, now = _as_mmse(before), _as_mmse(after)
     pairs = [(test, test) for test in now if test in then]
-    pairs = pairs or [pair for pair in (("mmse", "moca"), ("moca", "mmse")) if pair[0] in then and pair[1] in now]
+    pairs = pairs or [pair for pair in _OTHER_TEST.items() if pair[0] in then and pair[1] in now]
     return {later: round(then[earlier] - now[later], 1) for earlier, later in pairs}
 
 

@@ -3,7 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from emad.clinical.staging import Allowed
+from emad.clinical.conflicts import clinical_conflicts
+from emad.clinical.scores import function, has_subjective_decline, lone_low_test, low_lawton, scales_that_show
+from emad.clinical.staging import NONE, Allowed, Staging, dementia_is_in_doubt
+from emad.clinical.symptoms import has_decline
+from emad.core.evidence import Items
 from emad.core.report import STAGES, ReportedStage, Stage
 
 Probabilities = Mapping[Stage, float]
@@ -27,15 +31,24 @@ class StageChoice:
     shares_without_scan: bool = False  # the scan made the estimate milder, so it was left out of `shares`
     disputed: bool = False  # the estimate strongly disagrees with the one allowed stage
 
-    @property
-    def leaning(self) -> Stage | None:
-        return likeliest(self.shares) if self.shares and self.stage == "Undetermined" else None
+
+def choosable_stages(items: Items, staging: Staging) -> Allowed:
+    """The model weighs scores. It does not settle what the criteria hold to be in doubt."""
+    if staging.acute or clinical_conflicts(items) or lone_low_test(items) or low_lawton(items):
+        return NONE
+    is_independent = function(items) == "kept" and bool(scales_that_show("kept", items))
+    barred = {
+        "Dementia": is_independent or dementia_is_in_doubt(items),
+        "CN": has_decline(items) and not has_subjective_decline(items),
+    }
+    return tuple(stage for stage in staging.allowed if not barred.get(stage))
 
 
-def choose_stage(allowed: Allowed, opinion: Opinion | None) -> StageChoice:
+def choose_stage(allowed: Allowed, opinion: Opinion | None, choosable: Allowed = STAGES) -> StageChoice:
     """Any choice but the gravest needs more: it must hold without the scan, and rest on a test with a proven weight.
 
-    A normal scan does not exclude impairment, so it is never the reason for a milder stage or leaning.
+    A normal scan does not exclude impairment, so it is never the reason for a milder stage or leaning. Nor does
+    the model lean towards a stage that it could not choose.
     """
     if len(allowed) == 1:
         disputed = opinion is not None and opinion.plausible is not None and allowed[0] not in opinion.plausible
@@ -45,11 +58,16 @@ def choose_stage(allowed: Allowed, opinion: Opinion | None) -> StageChoice:
     shares = shares_among(allowed, opinion.probabilities)
     scanless = shares_among(allowed, opinion.without_scan or opinion.probabilities)
     stage = likeliest(shares)
+    if stage not in choosable:
+        return StageChoice("Undetermined")
     may_be_milder = opinion.proven and scanless[stage] >= DECISIVE_SHARE
     if shares[stage] >= DECISIVE_SHARE and (stage == allowed[-1] or may_be_milder):
         return StageChoice(stage, shares)
     scan_made_it_milder = _gravity(shares) < _gravity(scanless)
-    return StageChoice("Undetermined", scanless if scan_made_it_milder else shares, scan_made_it_milder)
+    shown = scanless if scan_made_it_milder else shares
+    if likeliest(shown) not in choosable:
+        return StageChoice("Undetermined")
+    return StageChoice("Undetermined", shown, scan_made_it_milder)
 
 
 def likeliest(shares: Probabilities) -> Stage:

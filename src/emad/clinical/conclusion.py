@@ -5,19 +5,10 @@ from dataclasses import dataclass, field
 
 from emad.core.report import Section, Stage, Topic
 
-SECTION_OF: dict[Topic, Section] = {
-    "history": "Reasoning",
-    "circumstance": "Reasoning",
-    "change": "Reasoning",
-    "conflict": "Reasoning",
-    "stage": "Diagnosis",
-    "course": "Diagnosis",
-    "cause": "Diagnosis",
-    "pattern": "Diagnosis",
-    "flag": "Diagnosis",
-    "next_step": "Diagnosis",
+_SECTIONS: dict[Topic, Section] = {
+    **dict.fromkeys(("history", "circumstance", "change", "biology"), "Reasoning"),
     "confidence": "Confidence",
-}
+}  # every other topic is in the Impression
 
 
 @dataclass(frozen=True)
@@ -29,7 +20,10 @@ class Conclusion:
     evidence: tuple[str, ...] = field(default=(), compare=False)
     stage: Stage | None = None  # the stage that it names, if it names one
     words: Mapping[str, str] = field(default_factory=dict, compare=False)  # for its other slots, such as {since}
+    quoted: tuple[str, ...] | None = field(default=None, compare=False)  # what its sentence lists, if not all of it
+    set_aside: bool = field(default=False, compare=False)  # the Impression has no room for it
+    steps: tuple[str, ...] = field(default=(), compare=False)  # the next steps, by name
 
     @property
     def section(self) -> Section:
-        return SECTION_OF[self.topic]
+        return "Reasoning" if self.set_aside else _SECTIONS.get(self.topic, "Diagnosis")

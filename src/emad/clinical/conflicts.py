@@ -1,13 +1,24 @@
-"""The ways in which the scores and the history contradict one another."""
+"""The ways in which the scores, the history and the amyloid results contradict one another."""
 
 from collections.abc import Iterator
 
 from emad.catalogue.variables import SCREENING_TESTS
+from emad.clinical import biomarkers
 from emad.clinical.change import declining_scores
 from emad.clinical.conclusion import Conclusion
-from emad.clinical.items import abnormal, ids, present, score, word
-from emad.clinical.scores import cognition, function, function_by_scale, global_cdr, rated_tests
-from emad.clinical.staging import allowed_without_cdr
+from emad.clinical.items import ids, present, score, word
+from emad.clinical.scores import (
+    cognition,
+    disagreeing_scales,
+    function,
+    function_by_scale,
+    global_cdr,
+    impaired_tests,
+    rated_tests,
+    staging_evidence,
+)
+from emad.clinical.staging import CN, allowed_without_cdr, clinicians_stage, stage_words, staging_by_scores
+from emad.clinical.symptoms import is_amnestic
 from emad.core.evidence import Items
 
 # By the CDR's scoring rules, no pattern of boxes outside these sums gives that rating.
@@ -15,7 +26,30 @@ POSSIBLE_BOXES = {0: (0, 3), 0.5: (0.5, 15), 1: (2.5, 15.5), 2: (7, 15), 3: (10,
 
 
 def clinical_conflicts(items: Items) -> list[Conclusion]:
-    return [Conclusion("conflict", name, evidence) for name, evidence in _conflicts(items)]
+    return [*_with_clinician(items), *(Conclusion("conflict", name, evidence) for name, evidence in _conflicts(items))]
+
+
+def amyloid_conflicts(items: Items) -> Iterator[Conclusion]:
+    result = biomarkers.amyloid(items)
+    if result.discordant:
+        yield Conclusion("conflict", "amyloid_disagrees", result.evidence)
+    for reading, *numbers in filter(None, (biomarkers.csf_results(items), biomarkers.blood_results(items))):
+        if reading.id not in ("csf_amyloid", "plasma_amyloid") or not numbers:
+            continue
+        by_numbers = biomarkers.specimen_result(numbers, items)
+        is_named = result.discordant and set(by_numbers.evidence) <= set(result.evidence)
+        if {reading.value, by_numbers.status} == {"positive", "negative"} and not is_named:
+            yield Conclusion("conflict", "reading_contradicted", (reading.id, *by_numbers.evidence))
+
+
+def _with_clinician(items: Items) -> Iterator[Conclusion]:
+    told, allowed = clinicians_stage(items), staging_by_scores(items).allowed
+    if told and allowed and told[0] not in allowed:
+        words = {"before": stage_words(told), "now": stage_words(allowed)}
+        scores = staging_evidence(items)
+        yield Conclusion("conflict", "clinician_disagrees", ("clinical_stage", *scores), words=words, quoted=scores)
+    elif told == CN and (marked := ids(test for test in rated_tests(items) if test.marked)):
+        yield Conclusion("conflict", "normal_with_marked_test", ("clinical_stage", *marked), quoted=marked)
 
 
 def _conflicts(items: Items) -> Iterator[tuple[str, tuple[str, ...]]]:
@@ -23,14 +57,12 @@ def _conflicts(items: Items) -> Iterator[tuple[str, tuple[str, ...]]]:
     rating = ("cdr",) if "cdr" in items else ("cdr_sb",) if "cdr_sb" in items else ()
     scales = {name: level for name, level in function_by_scale(items).items() if name not in rating}
     not_kept = tuple(name for name, level in scales.items() if level != "kept")
-    impaired = ids(abnormal(tests))
+    impaired = ids(impaired_tests(items))
 
     if cdr == 0 and (impaired or not_kept):
         yield "normal_rating", (*rating, *impaired, *not_kept)
-    if cdr is not None and cdr >= 1 and scales.get("faq") == "kept":
-        yield "dementia_rating_with_normal_faq", (*rating, "faq")
-    if cdr is not None and cdr >= 1 and scales.get("independent") == "kept":
-        yield "dementia_rating_with_independence", (*rating, "independent")
+    if cdr != 0 and (disagreeing := disagreeing_scales(items)):
+        yield "function_disagrees", disagreeing
     # A screening test can be normal in mild dementia, and not beyond it.
     normal_screening = ids(test for test in present(items, SCREENING_TESTS) if test.status == "normal")
     if cdr is not None and cdr >= 2 and normal_screening:
@@ -50,5 +82,7 @@ def _conflicts(items: Items) -> Iterator[tuple[str, tuple[str, ...]]]:
         yield "no_decline", ("decline", *signs)
     if word(items, "decline") == "no" and (declining := declining_scores(items)):
         yield "no_decline_with_measured_decline", ("decline", *ids(declining))
+    if "presentation" in items and word(items, "amnestic") == ("no" if is_amnestic(items) else "yes"):
+        yield "presentation_disagrees", ("presentation", "amnestic")
     if word(items, "other_cause") == "yes":
         yield "other_cause", ("other_cause",)

@@ -4,26 +4,26 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from emad.catalogue import MEASURES
 from emad.catalogue.measure import AtnGroup
-from emad.clinical.atrophy import cortical_atrophy
-from emad.clinical.biomarkers import MarkerResult, amyloid_results
+from emad.clinical.atrophy import cortical_atrophy, last_scan
+from emad.clinical.biomarkers import MarkerResult
 from emad.clinical.carrying import visit_name
 from emad.clinical.change import (
+    CROSSWALK,
     RAPID_LOSS,
     declining_scores,
-    has_equivalent_screening,
     is_of_volume,
-    last_changes,
+    not_repeated,
     trends,
     worsened,
+    worsening,
 )
 from emad.clinical.conclusion import Conclusion
-from emad.clinical.items import abnormal, ids, in_group, measured, present, score, word
-from emad.clinical.scores import function, global_cdr, staging_evidence
-from emad.clinical.staging import Allowed
+from emad.clinical.items import abnormal, ids, in_group, measured, present, score
+from emad.clinical.scores import function, global_cdr, rated_tests, staging_evidence, staging_scores
+from emad.clinical.staging import CN, Allowed, Staging, stage_words
 from emad.core.evidence import Evidence, Items
-from emad.core.report import STAGES, EarlierVisit, History, Report, Stage
+from emad.core.report import STAGES, EarlierVisit, History, Report, Topic
 
-SHORT_STAGES: dict[Stage, str] = {"CN": "normal cognition", "MCI": "MCI", "Dementia": "dementia"}
 _MARKER_NAMES: dict[AtnGroup, str] = {"A": "amyloid", "T": "tau", "N": "neurodegeneration"}
 
 
@@ -33,6 +33,8 @@ def own_visit(report: Report) -> EarlierVisit:
     return EarlierVisit(
         date=report.date,
         stages=diagnosis.allowed if diagnosis.stage == "Undetermined" else (diagnosis.stage,),
+        allowed=diagnosis.allowed,
+        acute=diagnosis.acute,
         biomarkers=report.biomarkers,
         evidence=own_evidence(report.evidence),
         segmenter=report.provenance.segmenter,
@@ -46,33 +48,67 @@ def own_evidence(evidence: Iterable[Evidence]) -> tuple[Evidence, ...]:
     return tuple(item for item in evidence if item.group != "change" and not item.earlier)
 
 
-def last_scan(history: History) -> EarlierVisit | None:
-    return next((visit for visit in reversed(history) if in_group(visit.items, "imaging")), None)
-
-
-def clinical_course(items: Items, stages: Allowed, history: History) -> Iterator[Conclusion]:
-    """For the Impression, after the stage."""
-    moves = [*_stage_change(items, stages, history), *_cdr_change(items, history)]
+def clinical_course(items: Items, staging: Staging, stages: Allowed, history: History) -> Iterator[Conclusion]:
+    """For the Impression: the stage, and then the scores."""
+    lasting = tuple(visit for visit in history if not visit.is_acute)
+    moves, ratings = [*_stage_change(items, staging, stages, lasting)], [*_cdr_change(items, staging, lasting)]
     yield from moves
-    of_scores = [item for item in trends(items) if not is_of_volume(item)]
-    if declining := declining_scores(items):
+    if staging.acute:
+        if worse := [change for change in worsened(items) if not is_of_volume(change)]:
+            yield Conclusion("course", "worse_while_acute", ids(worse))
+    elif declining := declining_scores(items):
         yield from _since_each_visit("declining", declining)
-        if stages == ("CN",):
+        if stages == CN:
             yield Conclusion("course", "declining_while_normal", ids(declining))
-    elif of_scores and not moves and all(item.status == "normal" for item in [*of_scores, *_present_loss(items)]):
-        yield _since("no_clear_decline", of_scores)
+    else:
+        yield from _without_decline(items, lasting, has_moved=bool(moves or ratings))
+    yield from [] if moves else ratings
+    yield from _decline_not_measured_again(items, history)
 
 
-def biological_course(items: Items, markers: Mapping[AtnGroup, MarkerResult], history: History) -> Iterator[Conclusion]:
-    """For the Impression, after the cause."""
-    for group, result in markers.items():
-        yield from _marker_change(group, result, items, history)
-    deciding = present(items, markers["A"].evidence)
-    if deciding and all(item.earlier for item in [*deciding, *amyloid_results(items)]):
-        yield Conclusion("course", "amyloid_from_earlier", ids(deciding))
-    if lapsed := ids(item for item in items.values() if item.lapsed):
-        yield Conclusion("course", "amyloid_lapsed", lapsed)
-    yield from _since_each_visit("atrophy_progressing", [item for item in worsened(items) if is_of_volume(item)])
+def _without_decline(items: Items, history: History, *, has_moved: bool) -> Iterator[Conclusion]:
+    changes = [change for change in [*trends(items), *present(items, [CROSSWALK])] if not is_of_volume(change)]
+    if not changes or RAPID_LOSS in items:
+        return
+    since = {"since": visit_name(min((change.date for change in changes if change.date), default=None))}
+    if _have_stayed_within_noise(items, history):
+        yield from [] if has_moved else [Conclusion("course", "stable", ids(changes), words=since)]
+    elif uncertain := [change for change in changes if change.status == "borderline"]:
+        yield from _since_each_visit("uncertain", uncertain)
+    elif better := [change for change in changes if _is_better(change) and change.id != CROSSWALK]:
+        yield from _since_each_visit("improving", better)
+    elif not has_moved:
+        yield Conclusion("course", "varying", ids(changes), words=since)
+
+
+def _have_stayed_within_noise(items: Items, history: History) -> bool:
+    """Whether each score has, at every visit, been within noise of its first."""
+    first: dict[str, Evidence] = {}
+    for scores in (*(staging_scores(visit.items) for visit in history), staging_scores(items)):
+        if any(worsening(first, item) for item in scores):
+            return False
+        first = {item.id: item for item in scores} | first
+    return True
+
+
+def _decline_not_measured_again(items: Items, history: History) -> Iterator[Conclusion]:
+    falls = []
+    for visit, changes in not_repeated(history, items):
+        for change in abnormal(changes)[-1:]:
+            score_then = visit.items[change.derived_from[0]]
+            falls.append(
+                f"{score_then.name} from {change.prior_value:g} to {score_then.value:g} by {visit_name(visit.date)}"
+            )
+    if falls:
+        yield Conclusion("course", "earlier_decline", words={"fall": "; ".join(falls)})
+
+
+def biological_course(items: Items, amyloid: MarkerResult, history: History) -> Iterator[Conclusion]:
+    """For the Impression, after the clinical course."""
+    yield from _marker_change("course", "A", amyloid, items, history)
+    shrinking = [change for change in worsened(items) if is_of_volume(change)]
+    still_normal = all(items[change.derived_from[0]].status == "normal" for change in shrinking)
+    yield from _since_each_visit("loss_within_norms" if still_normal else "atrophy_progressing", shrinking)
     if not in_group(items, "imaging") and (scan := last_scan(history)):
         yield from _earlier_findings(scan)
 
@@ -87,52 +123,29 @@ def _earlier_findings(scan: EarlierVisit) -> Iterator[Conclusion]:
     }
     if shown := [words for words, found in findings.items() if found]:
         words = {"since": visit_name(scan.date), "before": " and ".join(shown)}
-        yield Conclusion("course", "earlier_atrophy", words=words | {"was": "was" if len(shown) == 1 else "were"})
+        yield Conclusion("course", "earlier_atrophy", words=words)
 
 
 def earlier_results(items: Items, history: History) -> Iterator[Conclusion]:
     """For the Reasoning."""
+    carried = [item for item in items.values() if item.earlier and item.group != "history"]
     for status in ("abnormal", "borderline", "normal"):
-        if results := ids(item for item in items.values() if item.earlier and item.status == status):
+        if results := ids(item for item in carried if item.status == status):
             yield Conclusion("change", f"earlier_{status}", results)
     if (scan := last_scan(history)) and not in_group(items, "imaging"):
         yield Conclusion("change", "earlier_scan", words={"since": visit_name(scan.date)})
 
 
-def measured_changes(items: Items) -> Iterator[Conclusion]:
-    """For the Reasoning: each change that the Impression does not quote."""
-    for loss in _present_loss(items):
-        words = {"since": visit_name(loss.date), "lost": f"{-float(loss.value):g}"}
-        yield Conclusion("change", "rapid_loss", (loss.id,), words=words)
-    overall = trends(items)
-    starts = {(item.derived_from, item.date, item.prior_value) for item in overall}
-    recent = [item for item in last_changes(items) if (item.derived_from, item.date, item.prior_value) not in starts]
-    in_delirium = [] if declining_scores(items) else [item for item in worsened(items) if not is_of_volume(item)]
-    better = [item for item in overall if _is_better(item)]
-    groups = {
-        "worse_in_delirium": in_delirium,
-        "worse_than_last": abnormal(recent),
-        "better_than_last": [item for item in recent if _is_better(item) and not is_of_volume(item)],
-        "uncertain": [item for item in overall if item.status == "borderline"],
-        "improved": [item for item in better if not is_of_volume(item)],
-        "against_atrophy": [item for item in better if is_of_volume(item)],
-        "within_noise": [item for item in overall if item.direction is None],
-    }
-    yield from (Conclusion("change", name, ids(found)) for name, found in groups.items() if found)
-
-
-def _present_loss(items: Items) -> list[Evidence]:
-    return present(items, [RAPID_LOSS])
+def measured_changes(items: Items, markers: Mapping[AtnGroup, MarkerResult], history: History) -> Iterator[Conclusion]:
+    """For the Reasoning: what neither the Impression nor the table of visits makes plain."""
+    if opposite := ids(change for change in trends(items) if is_of_volume(change) and _is_better(change)):
+        yield Conclusion("change", "against_atrophy", opposite)
+    yield from _marker_change("change", "T", markers["T"], items, history)
+    yield from _marker_change("change", "N", markers["N"], items, history)
 
 
 def _is_better(change: Evidence) -> bool:
     return change.direction not in (None, MEASURES[change.measure].worse)
-
-
-def _since(name: str, found: Sequence[Evidence]) -> Conclusion:
-    dates = [item.date for item in found if item.date]
-    first = min(dates) if len(dates) == len(found) else None
-    return Conclusion("course", name, ids(found), words={"since": visit_name(first)})
 
 
 def _since_each_visit(name: str, changes: Sequence[Evidence]) -> Iterator[Conclusion]:
@@ -146,55 +159,51 @@ def _since_each_visit(name: str, changes: Sequence[Evidence]) -> Iterator[Conclu
         yield Conclusion("course", name, cited, words={"since": visit_name(start)})
 
 
-def _from_to(name: str, evidence: Iterable[str], then: EarlierVisit, before: str, now: str) -> Conclusion:
+def _from_to(topic: Topic, name: str, evidence: Iterable[str], then: EarlierVisit, before: str, now: str) -> Conclusion:
     words = {"since": visit_name(then.date), "before": before, "now": now}
-    return Conclusion("course", name, tuple(evidence), words=words)
+    return Conclusion(topic, name, tuple(evidence), words=words)
 
 
-def _stage_change(items: Items, stages: Allowed, history: History) -> Iterator[Conclusion]:
-    """From the last visit whose stage was clearly another, however long ago; else from a range that differed."""
-    staged = [visit for visit in reversed(history) if visit.stages]
+def _stage_change(items: Items, staging: Staging, stages: Allowed, history: History) -> Iterator[Conclusion]:
+    """From the last visit whose stage was clearly another, however long ago. An acute illness is no progression."""
+    staged = [visit for visit in reversed(history) if visit.stages not in ((), STAGES)]
     if not staged:
         return
-    if not stages:
+    if not stages or staging.acute:
         then, name = staged[0], "stage_last_known"
     elif clearly_other := next((visit for visit in staged if set(visit.stages).isdisjoint(stages)), None):
         then = clearly_other
         name = "stage_progressed" if STAGES.index(stages[0]) > STAGES.index(then.stages[0]) else "stage_improved"
-    elif staged[0].stages != stages:
+    elif staged[0].stages != stages and not staging.carried_from:
         then, name = staged[0], "stage_differs"
     else:
         return
-    if stages and _only_the_test_differs(then.items, items):
+    if name != "stage_last_known" and _only_the_test_differs(then.items, items):
         name = "stage_differs_by_test"
-    yield _from_to(name, staging_evidence(items), then, stage_words(then.stages), stage_words(stages))
+    yield _from_to("course", name, staging_evidence(items), then, stage_words(then.stages), stage_words(stages))
 
 
 def _only_the_test_differs(before: Items, after: Items) -> bool:
     """The MoCA's cut-off is stricter than the MMSE's, so a change of test can move the stage by itself."""
     same_ratings = (global_cdr(before), function(before)) == (global_cdr(after), function(after))
-    return same_ratings and has_equivalent_screening(before, after)
+    is_swap = {ids(rated_tests(before)), ids(rated_tests(after))} == {("mmse",), ("moca",)}
+    return same_ratings and is_swap and worsening(before, rated_tests(after)[0]) == 0
 
 
-def stage_words(stages: Allowed) -> str:
-    return "open" if stages in ((), STAGES) else " or ".join(SHORT_STAGES[stage] for stage in stages)
-
-
-def _cdr_change(items: Items, history: History) -> Iterator[Conclusion]:
+def _cdr_change(items: Items, staging: Staging, history: History) -> Iterator[Conclusion]:
     now = score(items, "cdr")
-    for then in reversed(history if now is not None else ()):
-        if (before := score(then.items, "cdr")) not in (None, now) and word(then.items, "delirium") != "yes":
-            yield _from_to("cdr_changed", ["cdr"], then, f"{before:g}", f"{now:g}")
+    for then in reversed(history if now is not None and not staging.acute else ()):
+        if (before := score(then.items, "cdr")) not in (None, now):
+            yield _from_to("course", "cdr_changed", ["cdr"], then, f"{before:g}", f"{now:g}")
             return
 
 
-def _marker_change(group: AtnGroup, result: MarkerResult, items: Items, history: History) -> Iterator[Conclusion]:
-    """A marker that is known now is compared with its last known status, if it had one."""
+def _marker_change(
+    topic: Topic, group: AtnGroup, result: MarkerResult, items: Items, history: History
+) -> Iterator[Conclusion]:
+    """A marker that was measured anew is compared with its last known status."""
     statuses = [(visit, getattr(visit.biomarkers, group)) for visit in history if visit.biomarkers]
     known = [(visit, status) for visit, status in statuses if status != "unknown"]
-    if not statuses or (group == "N" and result.status == "unknown" and not in_group(items, "imaging")):
-        return  # a visit without a scan says nothing of N
-    then, before = known[-1] if known and result.status != "unknown" else statuses[-1]
-    is_new = not result.evidence or not all(item.earlier for item in present(items, result.evidence))
-    if before != result.status and is_new:
-        yield _from_to(f"{_MARKER_NAMES[group]}_changed", result.evidence, then, before, result.status)
+    is_new = not all(item.earlier for item in present(items, result.evidence))
+    if known and is_new and known[-1][1] != result.status:
+        yield _from_to(topic, f"{_MARKER_NAMES[group]}_changed", result.evidence, *known[-1], result.status)

@@ -14,13 +14,16 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from emad.catalogue import measure_and_side
 from emad.catalogue.measure import AtnGroup, Choice, Direction, Text, Variable
 from emad.catalogue.structures import IMAGING
-from emad.catalogue.variables import CSF_ASSAYS, VARIABLES
+from emad.catalogue.variables import CSF_ASSAYS, EITHER_ELECSYS, LAWTON, VARIABLES
 from emad.core.cells import SCAN_COLUMNS, SUMMARY_COLUMNS
 from emad.core.errors import ClinicalError
 from emad.core.evidence import Status
 from emad.core.visit import Visit
 
-STAGING_SCORES = ("mmse", "cdr", "cdr_sb", "faq", "iadl", "gds15")  # the rules for the stage fix their thresholds
+STAGING_SCORES = ("mmse", "cdr", "cdr_sb", "faq", *LAWTON, "gds15")  # the rules for the stage fix their thresholds
+BORDERLINE_MARGIN = 0.05  # assays repeat no better than this
+# A cut-off for the second holds for the first too. ALZpath is a kit for the Simoa.
+_WIDER_ASSAYS = {"elecsys1": "elecsys", EITHER_ELECSYS: "elecsys", "alzpath": "simoa"}
 _RULE = r"^\s*(<=|>=|<|>)\s*(\d+(?:\.\d+)?)\s*$"
 _COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
@@ -71,9 +74,9 @@ class Cutoff(BaseModel):
     def _check_fits(self, variable: Variable) -> None:
         if variable.group == "person" or isinstance(variable.values, Choice | Text):
             raise ValueError(f"{self.id} cannot have a cut-off")
-        if bool(variable.assay) != bool(self.assay):
+        if bool(variable.assay) != bool(self.assay) and self.id != "plasma_nfl":  # `plasma_assay` may be p-tau217's
             raise ValueError(f"{self.id} {'needs its' if variable.assay else 'takes no'} `assay`")
-        if variable.assay == "csf_assay" and (self.assay or "").lower() not in CSF_ASSAYS:
+        if variable.assay == "csf_assay" and (self.assay or "").lower() not in (*CSF_ASSAYS, "elecsys"):
             raise ValueError(f"`assay` must be one of {', '.join(CSF_ASSAYS)}")
         if self.name or self.marker or self.test or self.unit not in ("", variable.unit):
             raise ValueError(f"{self.id} has a fixed name, marker and unit ({variable.unit or 'none'})")
@@ -158,7 +161,8 @@ class Cutoffs:
 
     def fitting(self, name: str, assay: str | None, visit: Visit) -> list[Cutoff]:
         """The cut-offs that hold for this assay and person, the one to use first."""
-        assays = {(assay or "").lower(), _usual_word(name, assay or "").lower()}
+        usual = _usual_word(name, assay or "").lower()
+        assays = {"", (assay or "").lower(), usual, _WIDER_ASSAYS.get(usual)}
         return [
             rule
             for rule in self.rules
@@ -175,7 +179,18 @@ def _usual_word(name: str, assay: str) -> str:
 
 @cache
 def _defaults() -> list[Cutoff]:
-    return _read(Path(__file__).with_suffix(".toml"))
+    rules = _read(Path(__file__).with_suffix(".toml"))
+    elecsys = [rule for rule in rules if rule.assay in ("elecsys1", "elecsys2")]
+    names = dict.fromkeys(rule.id for rule in elecsys)
+    return [*rules, *(_of_either_generation([rule for rule in elecsys if rule.id == name]) for name in names)]
+
+
+def _of_either_generation(rules: list[Cutoff]) -> Cutoff:
+    """A value is borderline unless each generation of the Elecsys rates it normal, or each abnormal."""
+    limits = [rule.limits[0] for rule in rules]
+    zone = (round(min(limits) * (1 - BORDERLINE_MARGIN), 9), round(max(limits) * (1 + BORDERLINE_MARGIN), 9))
+    source = "; ".join(rule.source for rule in rules)
+    return rules[-1].model_copy(update={"assay": EITHER_ELECSYS, "grey_zone": zone, "source": source})
 
 
 def _read(path: Path) -> list[Cutoff]:

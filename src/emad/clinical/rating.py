@@ -5,12 +5,14 @@ from statistics import fmean
 
 from emad.catalogue.measure import Choice, LaboratoryValue, Variable
 from emad.catalogue.variables import MTA, VARIABLES
-from emad.clinical.cutoffs import Cutoff, Cutoffs
-from emad.clinical.score_norms import NORMS, normed_cutoff, why_not_normed
-from emad.core.evidence import Evidence, Items
+from emad.clinical.cutoffs import BORDERLINE_MARGIN, Cutoff, Cutoffs
+from emad.clinical.score_norms import NEAR_LIMIT_Z, NORMS, normed_cutoff, why_not_normed, z_score
+from emad.core.evidence import Evidence, Items, Status
 from emad.core.visit import Reading, Visit
 
-BORDERLINE_MARGIN = 0.05  # assays repeat no better than this
+# Poor kidney function raises blood markers by up to about a half (Bornhorst et al. 2025, PMC11744813).
+# So it cannot explain twice the cut-off, unless it is very poor. Both figures are emad's own.
+BEYOND_KIDNEYS_TIMES_CUTOFF, BEYOND_KIDNEYS_FROM_EGFR = 2, 30
 MTA_ABNORMAL_ALONE = 3  # moderate loss on one side is abnormal at any age, whatever the other side shows
 
 
@@ -70,7 +72,9 @@ def _ratio(variable: Variable, visit: Visit) -> Reading | None:
 def _rated_word(item: Evidence, variable: Variable) -> Evidence:
     if not isinstance(choice := variable.values, Choice):
         return item
-    status = "abnormal" if item.value in choice.abnormal else "normal" if item.value in choice.normal else "unrated"
+    words: dict[Status, tuple[str, ...]]
+    words = {"abnormal": choice.abnormal, "borderline": choice.borderline, "normal": choice.normal}
+    status = next((status for status in words if item.value in words[status]), "unrated")
     if status == "unrated" and choice.abnormal:  # the rule is about the other words
         return item
     return item.model_copy(update={"status": status, "cutoff": choice.rule, "cutoff_source": choice.source})
@@ -94,6 +98,7 @@ def _rated(item: Evidence, variable: Variable, visit: Visit, cutoffs: Cutoffs) -
     rating = {
         "status": status,
         "marked": status == "abnormal" and marking.is_marked(value),
+        "near_limit": status == "abnormal" and _is_near_limit(value, variable, rule, visit),
         "direction": rule.direction if status in ("abnormal", "borderline") else None,
         "worse": rule.direction,
         "cutoff": rule.describe(margin) + ("; the bound does not settle it" if status == "unrated" else ""),
@@ -104,16 +109,26 @@ def _rated(item: Evidence, variable: Variable, visit: Visit, cutoffs: Cutoffs) -
     return item.model_copy(update=rating)
 
 
+def _is_near_limit(score: float, variable: Variable, rule: Cutoff, visit: Visit) -> bool:
+    if variable.group != "cognition":
+        return False
+    if variable.id in NORMS and visit.age is not None:
+        return z_score(variable.id, score, visit) > NEAR_LIMIT_Z
+    return variable.noise is not None and abs(score - rule.limits[0]) <= variable.noise.size
+
+
 def _why_unrated(variable: Variable, assay: str | None, visit: Visit) -> str | None:
     if variable.group == "person":
         return None
     if variable.worse is None:
         return "read only as part of a ratio"
+    if variable.id == "plasma_nfl":
+        return "its cut-offs need the age, and are for the Simoa assay alone"
     if variable.assay:
         return f"no cut-off for {assay}" if assay else "no assay was named"
     if variable.id in NORMS:
         return why_not_normed(variable.id, visit)
-    return "its cut-off needs the age" if variable.id == "plasma_nfl" else "no accepted cut-off"
+    return "no accepted cut-off"
 
 
 def _beside_others(item: Evidence, items: Items) -> Evidence:
@@ -124,10 +139,17 @@ def _beside_others(item: Evidence, items: Items) -> Evidence:
 
 
 def _weakened_by(item: Evidence, items: Items) -> str | None:
-    is_plasma_ptau = item.id in ("plasma_ptau217", "plasma_ptau217_abeta42")
-    if is_plasma_ptau and "egfr" in items and items["egfr"].status == "abnormal":
+    if _may_come_from_kidneys(item, items.get("egfr")):
         return "a low eGFR raises it"
     if item.id in MTA and item.group == "radiology" and float(item.value) < MTA_ABNORMAL_ALONE:
         mean = fmean(float(items[side].value) for side in MTA if side in items)
         return "the mean of the two sides is under the limit" if mean < item.limits[0] else None
     return None
+
+
+def _may_come_from_kidneys(item: Evidence, egfr: Evidence | None) -> bool:
+    is_blood_marker = item.id in VARIABLES and VARIABLES[item.id].specimen == "plasma"
+    if not is_blood_marker or egfr is None or egfr.status != "abnormal":
+        return False
+    is_far_above = bool(item.limits) and float(item.value) >= BEYOND_KIDNEYS_TIMES_CUTOFF * item.limits[0]
+    return not is_far_above or egfr.bound == "<" or float(egfr.value) < BEYOND_KIDNEYS_FROM_EGFR

@@ -11,6 +11,7 @@ from emad.clinical.cutoffs import Cutoff
 from emad.core.visit import Visit
 
 IMPAIRED_Z, BORDERLINE_Z = -1.5, -1.0
+NEAR_LIMIT_Z = -2.5  # an impaired score above this is within noise of its limit; emad's own figure
 USUAL_SCHOOLING_YEARS = 12  # stands in where it is not known
 _STORY_DELAY_MINUTES = 25
 
@@ -34,7 +35,7 @@ class Regression:
             self.constant + self.male * male + self.age * age + self.age_squared * age**2 + self.schooling * schooling
         )
 
-    def scaled(self, score: int) -> float:
+    def scaled(self, score: float) -> float:
         return sum(score >= least for least in self.scaled_from) if self.scaled_from else score
 
 
@@ -77,16 +78,9 @@ def normed_cutoff(name: str, visit: Visit) -> Cutoff | None:
     norm = NORMS.get(name)
     if norm is None or visit.age is None or visit.age >= norm.unrated_from_age:
         return None
-    schooling = USUAL_SCHOOLING_YEARS if visit.education_years is None else visit.education_years
-    predicted = norm.predicted(visit.age, {"male": 1, "female": 0, None: 0.5}[visit.sex], schooling)
-    low_is_worse = VARIABLES[name].worse == "low"
-
-    def scores_within(z_score: float) -> list[int]:
-        sign = 1 if low_is_worse else -1
-        return [s for s in range(_HIGHEST_SCORE) if sign * (norm.scaled(s) - predicted) / norm.residual_sd <= z_score]
-
-    impaired, borderline = scores_within(IMPAIRED_Z), scores_within(BORDERLINE_Z)
-    if low_is_worse:
+    scores = {score: z_score(name, score, visit) for score in range(_HIGHEST_SCORE)}
+    impaired, borderline = ([score for score, z in scores.items() if z <= most] for most in (IMPAIRED_Z, BORDERLINE_Z))
+    if VARIABLES[name].worse == "low":
         limit = max(impaired, default=0)  # no recall at all is impaired, however little the norms expect
         abnormal, grey_zone = f"<= {limit}", (limit + 1, max(borderline, default=0))
     else:
@@ -99,6 +93,14 @@ def normed_cutoff(name: str, visit: Visit) -> Cutoff | None:
         grey_zone=grey_zone if grey_zone[0] <= grey_zone[1] else None,
         source=f"z of {IMPAIRED_Z:g} for age, sex and schooling{assumed}: {norm.source}",
     )
+
+
+def z_score(name: str, score: float, visit: Visit) -> float:
+    """Negative is worse, whichever way the test is scored."""
+    norm = NORMS[name]
+    schooling = USUAL_SCHOOLING_YEARS if visit.education_years is None else visit.education_years
+    predicted = norm.predicted(visit.age or 0, {"male": 1, "female": 0, None: 0.5}[visit.sex], schooling)
+    return (1 if VARIABLES[name].worse == "low" else -1) * (norm.scaled(score) - predicted) / norm.residual_sd
 
 
 def why_not_normed(name: str, visit: Visit) -> str:

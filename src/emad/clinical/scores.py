@@ -1,8 +1,11 @@
-"""What the tests say of cognition, and what the ratings say of daily function."""
+"""What the tests say of cognition, and what the ratings say of daily function. Each needs corroboration."""
 
 from typing import Literal
 
-from emad.clinical.items import ids, in_group, rated, score, word
+from emad.catalogue.variables import LAWTON, MEMORY_TESTS
+from emad.clinical.change import declining_scores
+from emad.clinical.items import abnormal, ids, in_group, is_users_own, present, rated, score, word
+from emad.clinical.symptoms import has_decline
 from emad.core.evidence import Evidence, Items
 from emad.core.report import Severity
 
@@ -11,36 +14,64 @@ Function = Literal["kept", "doubtful", "lost"]
 
 # For each scale: the score from which function is doubtful, and the score from which it is lost.
 FUNCTION_LIMITS = {"cdr": (1, 1), "cdr_sb": (3, 4.5), "faq": (6, 9)}
-IADL_LIMITS = (7, 4)  # here a low score is worse
 BOX_BANDS = {3: 16, 2: 9.5, 1: 4.5, 0.5: 0.5, 0: 0}  # the least sum of boxes for each CDR: O'Bryant et al. 2008
-# The least score in mild and in moderate dementia: NICE TA217 for the MMSE, and its makers' bands for the MoCA.
-SEVERITY_LIMITS = {"mmse": (21, 10), "moca": (18, 10)}
+# The least score in mild and in moderate dementia: NICE TA217 for the MMSE, and their equivalents on the MoCA.
+SEVERITY_LIMITS = {"mmse": (21, 10), "moca": (14, 3)}
 LITTLE_SCHOOLING_UNDER_YEARS = 9
+MOST_FAQ_IN_MILD_DEMENTIA = 20  # emad's own figure
 
 
 def rated_tests(items: Items) -> list[Evidence]:
     return rated(in_group(items, "cognition"))
 
 
+def staging_scores(items: Items) -> list[Evidence]:
+    return [*rated_tests(items), *in_group(items, "function")]
+
+
 def staging_evidence(items: Items) -> tuple[str, ...]:
-    return ids([*rated_tests(items), *in_group(items, "function")])
+    return ids(staging_scores(items))
 
 
 def cognition(items: Items) -> Cognition | None:
     """The worst test counts. None without a rated test."""
     tests = rated_tests(items)
-    statuses = {test.status for test in tests}
     if any(test.marked for test in tests):
         return "marked"
-    if "abnormal" in statuses:
+    if impaired_tests(items):
         return "impaired"
-    if "borderline" in statuses:
+    if any(test.status != "normal" for test in tests):
         return "borderline"
     return "normal" if tests else None
 
 
+def impaired_tests(items: Items) -> list[Evidence]:
+    return [] if lone_low_test(items) else abnormal(rated_tests(items))
+
+
+def lone_low_test(items: Items) -> Evidence | None:
+    """One impaired test that nothing else bears out, as many healthy people have. It counts as borderline."""
+    tests = rated_tests(items)
+    low, normal = abnormal(tests), ids(test for test in tests if test.status == "normal")
+    if len(low) != 1 or not normal or len(normal) != len(tests) - 1:
+        return None
+    is_doubted = low[0].id not in MEMORY_TESTS or not set(normal).isdisjoint(MEMORY_TESTS)
+    is_well = function(items) == "kept" and not has_decline(items)
+    return low[0] if low[0].near_limit and is_doubted and is_well else None
+
+
+def has_subjective_decline(items: Items) -> bool:
+    """Decline is felt, and nothing shows it: Jessen et al. 2014, PMC4317324."""
+    has_normal_tests = cognition(items) == "normal" and bool(rated(present(items, MEMORY_TESTS)))
+    has_other_signs = word(items, "behaviour_change") == "yes" or word(items, "presentation") not in (None, "memory")
+    is_unseen = has_normal_tests and function(items) == "kept" and not has_other_signs and not declining_scores(items)
+    return word(items, "decline") == "yes" and is_unseen
+
+
 def function(items: Items) -> Function | None:
-    """The worst scale counts. None if nothing measures it."""
+    """The worst scale counts, unless another contradicts it. None if nothing measures it."""
+    if disagreeing_scales(items):
+        return "doubtful"
     levels = function_by_scale(items).values()
     worst_first: tuple[Function, ...] = ("lost", "doubtful", "kept")
     return next((level for level in worst_first if level in levels), None)
@@ -51,14 +82,40 @@ def function_by_scale(items: Items) -> dict[str, Function]:
     for name, (doubtful, lost) in FUNCTION_LIMITS.items():
         if (points := score(items, name)) is not None:
             levels[name] = "lost" if points >= lost else "doubtful" if points >= doubtful else "kept"
-    independent = word(items, "independent")
-    if independent:
+    if independent := word(items, "independent"):
         levels["independent"] = "kept" if independent == "yes" else "lost"
-    # The IADL also counts tasks that a person never did, so a clinician's "independent" outranks it.
-    if independent != "yes" and (points := score(items, "iadl")) is not None:
-        doubtful, lost = IADL_LIMITS
-        levels["iadl"] = "lost" if points <= lost else "doubtful" if points <= doubtful else "kept"
+    for scale in _lawton(items):
+        if level := _lawton_level(scale, items):
+            levels[scale.id] = level
     return levels
+
+
+def scales_that_show(level: Function, items: Items) -> tuple[str, ...]:
+    """A global CDR of 0.5 covers both MCI and very mild dementia, so it takes no side."""
+    names = (name for name, found in function_by_scale(items).items() if found == level)
+    return tuple(name for name in names if (name, items[name].value) != ("cdr", 0.5))
+
+
+def disagreeing_scales(items: Items) -> tuple[str, ...]:
+    lost, kept = scales_that_show("lost", items), scales_that_show("kept", items)
+    return (*lost, *kept) if lost and kept else ()
+
+
+def low_lawton(items: Items) -> list[Evidence]:
+    return [scale for scale in _lawton(items) if scale.status != "normal"]
+
+
+def _lawton(items: Items) -> list[Evidence]:
+    return [scale for scale in present(items, LAWTON) if not is_users_own(scale)]
+
+
+def _lawton_level(scale: Evidence, items: Items) -> Function | None:
+    """It also counts tasks that a person never did, or that the body prevents, so a low score needs support."""
+    if scale.status == "normal":
+        return "kept"
+    if abnormal(rated_tests(items)):
+        return "lost" if scale.status == "abnormal" else "doubtful"
+    return "doubtful" if has_decline(items) else None
 
 
 def global_cdr(items: Items) -> float | None:
@@ -77,18 +134,20 @@ def is_rated_dementia(items: Items) -> bool:
 
 def severity(items: Items) -> Severity | None:
     """How severe a dementia would be: by the CDR, or else by a screening test. Never mild beside a severe score."""
-    grades = _severity_by_test(items)
-    if (cdr := global_cdr(items)) is not None:
+    grades, cdr = _severity_by_test(items), global_cdr(items)
+    if cdr is not None:
         grades.insert(0, "severe" if cdr == 3 else "moderate" if cdr == 2 else "mild")
-    if not grades or (grades[0] == "mild" and "severe" in grades):
+    if not grades:
         return None
-    return grades[0]
+    is_very_dependent = cdr is None and (score(items, "faq") or 0) > MOST_FAQ_IN_MILD_DEMENTIA
+    return None if grades[0] == "mild" and ("severe" in grades or is_very_dependent) else grades[0]
 
 
 def _severity_by_test(items: Items) -> list[Severity]:
-    """The bands assume some schooling."""
+    """The bands assume some schooling, and no aphasia."""
     schooling = score(items, "education_years")
-    if schooling is not None and schooling < LITTLE_SCHOOLING_UNDER_YEARS:
+    has_little_schooling = schooling is not None and schooling < LITTLE_SCHOOLING_UNDER_YEARS
+    if has_little_schooling or word(items, "presentation") == "language":
         return []
     return [
         "mild" if points >= mild else "moderate" if points >= moderate else "severe"

@@ -9,13 +9,13 @@ from emad.anatomy.norms import Norms
 from emad.anatomy.rating import Doubts
 from emad.case import Case, evidence_of
 from emad.clinical.assessment import Assessment
-from emad.clinical.change import changes
+from emad.clinical.carrying import with_earlier_visits
 from emad.clinical.choice import Opinion, StageChoice
 from emad.clinical.cutoffs import Cutoffs
 from emad.cohorts.records import Record, ReportSentence, write_records
 from emad.cohorts.simulate import every_combination
 from emad.cohorts.simulated_scans import drawn_doubts
-from emad.core.report import STAGES, EarlierVisit, Stage
+from emad.core.report import STAGES, Stage
 from emad.language.prompt import is_model_input
 from emad.language.reference import reference_report
 from emad.model.config import NetworkConfig
@@ -30,12 +30,9 @@ def case_of(record: Record, norms: Norms, image: np.ndarray | None = None, doubt
     if (prior := record.prior) is None:
         return Case(record.visit, tuple(evidence), record.criteria, image)
     before = evidence_of(prior.visit, prior.volumes_ml, prior.sides_known, cutoffs, norms)
-    then = Assessment.of(before, record.criteria)
-    history = (
-        EarlierVisit(date=prior.visit.date, stages=then.stages, biomarkers=then.biomarkers, evidence=tuple(before)),
-    )
-    changed = changes(history, evidence, record.visit.date)
-    return Case(record.visit, (*evidence, *changed), record.criteria, image, history)
+    history = (Assessment.of(before, record.criteria, date=prior.visit.date).as_earlier_visit(),)
+    known = with_earlier_visits(evidence, history, record.visit.date)
+    return Case(record.visit, known, record.criteria, image, history)
 
 
 def case_with_mishaps(record: Record, norms: Norms, image: np.ndarray | None, random: np.random.Generator) -> Case:

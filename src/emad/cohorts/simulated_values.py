@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from emad.catalogue.variables import CSF_ASSAYS, VARIABLES
-from emad.clinical.flags import LEWY_CORE_FEATURES
+from emad.catalogue.variables import CSF_ASSAYS, LEWY_CORE_FEATURES, VARIABLES
 from emad.core.visit import Reading
 
 Values = dict[str, Any]
@@ -108,7 +107,7 @@ def csf(level: int, amyloid: bool, random: Generator) -> Values:
     if _chance(0.04, random):  # as in prion disease
         ttau = random.uniform(2000, 9000)
     ratio = (0.045 if amyloid else 0.085) * np.exp(random.normal(0, 0.2))
-    censored = assay == "elecsys" and abeta > 1700
+    censored = assay == "elecsys1" and abeta > 1700
     drawn = {
         "csf_abeta42": (0.94, Reading(value=1700, bound=">") if censored else Reading(value=round(abeta))),
         "csf_abeta40": (0.3, Reading(value=round(float(np.clip(abeta / ratio, 600, 50000))))),

@@ -28,6 +28,7 @@ class Evidence(BaseModel):
     bound: Bound | None = None  # the true value lies beyond `value`
     status: Status = "unrated"
     marked: bool = False  # for a test: so far into the impaired range that mild impairment is in doubt
+    near_limit: bool = False  # for an impaired test: within noise of its limit
     direction: Direction | None = None  # which way the value departs from its reference, if it does
     worse: Direction | None = None  # for a clinical value: the side of its cut-off that is abnormal
     marker: AtnGroup | None = None  # the AT(N) group that it counts towards
@@ -46,6 +47,7 @@ class Evidence(BaseModel):
     assay: str | None = None  # for an earlier laboratory result
     lapsed: bool = False  # an earlier negative amyloid result that no longer counts; it is then unrated
     impaired_before: bool = False  # for a blood test: earlier visits show impairment, so that it can decide A
+    treated_before: bool = False  # for anti-amyloid treatment that is denied: an earlier visit had it
 
     @model_validator(mode="before")
     @classmethod

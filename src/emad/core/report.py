@@ -20,6 +20,7 @@ Framework = Literal["nia-aa-2018", "nia-aa-2011", "aa-2024", "iwg-2", "iwg-2024"
 Severity = Literal["mild", "moderate", "severe"]
 PatternId = Literal["medial_temporal", "posterior", "frontotemporal", "one_sided", "diffuse"]
 Certainty = Literal["possible", "probable"]
+CauseNote = Literal["by_blood_test", "cleared", "csf_not_rated"]
 Topic = Literal[
     "urgent", "stage", "cause", "pattern", "flag", "caveat", "conflict", "course", "next_step", "confidence",
     "history", "circumstance", "change", "biology",
@@ -47,6 +48,10 @@ class Diagnosis(_Record):
     confidence: Confidence  # in the stage
     criteria: Framework
     cause: str  # what the biomarkers say under those criteria; docs/criteria.md lists the values
+    likely_cause: str = ""  # the Impression's cause, by name; empty where it gives none
+    cause_notes: tuple[CauseNote, ...] = ()  # what the headline adds to that
+    acute: bool = False  # the scores were taken during what may be an acute illness
+    subjective: bool = False  # decline is felt, and no test shows it
     summary: str = ""  # one line with the stage or its range, the cause and the flags
     course: str = ""  # the part of that line on what has changed since earlier visits
     severity: Severity | None = None  # of dementia
@@ -65,13 +70,14 @@ class Diagnosis(_Record):
 
 
 class Flag(_Record):
-    """Something other than Alzheimer's disease that needs thought. It is no diagnosis."""
+    """A sign of something other than Alzheimer's disease."""
 
     id: str
     name: str
     evidence: tuple[str, ...]
     source: str
     certainty: Certainty = "probable"
+    from_last_scan: bool = False  # it also rests on an earlier visit's scan, which `history` has
 
 
 class AtrophyPattern(_Record):
@@ -129,6 +135,8 @@ class EarlierVisit(_Record):
 
     date: datetime.date | None = None
     stages: tuple[Stage, ...] = ()  # the stage, or else its range
+    allowed: tuple[Stage, ...] | None = None  # before the model's choice; None if a release up to 0.3.0 stored it
+    acute: bool = False
     biomarkers: Biomarkers | None = None
     evidence: tuple[Evidence, ...]  # without its changes, and the results that it had from visits before it
     segmenter: str | None = None
@@ -139,6 +147,16 @@ class EarlierVisit(_Record):
     @property
     def items(self) -> Items:
         return {item.id: item for item in self.evidence}
+
+    @property
+    def allowed_stages(self) -> tuple[Stage, ...]:
+        return self.stages if self.allowed is None else self.allowed
+
+    @property
+    def is_acute(self) -> bool:
+        """Releases up to 0.3.0 did not store it."""
+        signs = (("delirium", "yes"), ("onset", "sudden"))
+        return self.acute or any((item.id, item.value) in signs for item in self.evidence)
 
     @field_serializer("evidence")
     def _without_defaults(self, evidence: tuple[Evidence, ...]) -> list[dict[str, Any]]:

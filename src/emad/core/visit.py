@@ -1,13 +1,13 @@
-"""One person's clinical values at one time. A visit cannot hold the diagnosis."""
+"""One person's clinical values at one time."""
 
 import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model, field_validator
 
 from emad.catalogue.measure import Choice, LaboratoryValue, Number, Variable, YesNo
-from emad.catalogue.variables import VARIABLES
+from emad.catalogue.variables import STORED_ASSAYS, VARIABLES
 
 Bound = Literal["<", ">"]
 
@@ -87,6 +87,11 @@ class Visit(_Values):
     origins: dict[str, str] = Field(default={})  # for each variable, where its value was read: "row 4, column MMSE"
     # The headers of the columns that are filled for this person and were not read. Not values, so never dumped.
     unread: tuple[str, ...] = Field(default=(), exclude=True)
+
+    @field_validator("csf_assay", mode="before")
+    @classmethod
+    def _as_stored(cls, assay: str | None) -> str | None:
+        return STORED_ASSAYS.get(assay, assay) if isinstance(assay, str) else assay
 
     def value(self, name: str) -> Reading | float | bool | str | None:
         """The value of a variable of the catalogue, as it was given."""

@@ -1,7 +1,6 @@
 """Letters with a label on each sentence, and the record that each is true of. docs/checking.md gives the format."""
 
 import datetime
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -13,14 +12,12 @@ from emad.catalogue.measure import LaboratoryValue
 from emad.catalogue.structures import IMAGING, REGIONS
 from emad.catalogue.variables import VARIABLES
 from emad.clinical.assessment import Assessment
-from emad.clinical.carrying import earlier_results, with_lasting_values
-from emad.clinical.change import changes
-from emad.clinical.course import own_evidence
+from emad.clinical.carrying import with_earlier_visits, with_lasting_values
 from emad.clinical.cutoffs import Cutoffs
 from emad.clinical.rating import clinical_evidence
 from emad.core.errors import EmadError, first_problem
 from emad.core.evidence import Evidence, Status
-from emad.core.report import EarlierVisit, History
+from emad.core.report import History
 from emad.core.visit import Reading, Visit
 
 _ABNORMAL_TAIL, _BORDERLINE_TAIL = 5.0, 10.0  # the percentiles by which the letters were labelled
@@ -57,10 +54,7 @@ class LabelledLetter(BaseModel):
         history: History = ()
         for visit in self.visits:
             case = _assessed(visit, history)
-            evidence = own_evidence(case.items.values())
-            history += (
-                EarlierVisit(date=visit.date, stages=case.stages, biomarkers=case.biomarkers, evidence=evidence),
-            )
+            history += (case.as_earlier_visit(),)
         return case
 
     def with_error(self, error: PlantedError) -> str:
@@ -91,8 +85,8 @@ def _assessed(given: LetterVisit, history: History) -> Assessment:
     visit = with_lasting_values(Visit(date=given.date, **values), history)
     evidence = clinical_evidence(visit, Cutoffs.with_defaults())
     evidence += [_volume(name, *measured) for name, measured in given.scan.items()]
-    evidence += [*earlier_results(history, evidence, given.date), *changes(history, evidence, given.date)]
-    return replace(Assessment.of(evidence, "nia-aa-2018", history=history), date=given.date)
+    known = with_earlier_visits(evidence, history, given.date)
+    return Assessment.of(known, "nia-aa-2018", history=history, date=given.date)
 
 
 def _value(name: str, value: Any) -> Any:

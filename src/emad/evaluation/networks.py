@@ -64,7 +64,7 @@ def _removals(writer: Writer, linear_writer: Writer, case: Case, report: Written
         assessment, diagnosis = by.assess(shown)
         return _outcome(by, shown, replace(report, assessment=assessment, diagnosis=diagnosis))
 
-    by_rules = Assessment.of(case.evidence, case.framework, None, case.visit.unread, case.history)
+    by_rules = Assessment.of(case.evidence, case.framework, None, case.visit.unread, case.history, case.visit.date)
     unestimated = replace(report, assessment=by_rules, diagnosis=diagnosis_of(by_rules, Estimate()))
     return {
         "Segmenters": reassessed(writer, case.without("imaging")),

@@ -5,35 +5,52 @@ import tomllib
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from typing import Any
 
-from emad.clinical.conclusion import Conclusion, Topic
+from emad.clinical.conclusion import Conclusion
 from emad.clinical.items import present
 from emad.core.evidence import Evidence, Items
-from emad.core.report import STAGES, Stage
+from emad.core.report import STAGES, Stage, Topic
 from emad.language import phrases
 from emad.language.choices import chosen, every_wording
 from emad.language.layout import filled
 
-WORDINGS: dict[Topic, dict[str, str]] = {**tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))}  # type: ignore[dict-item]
+_TABLES: dict[Any, dict[str, str]] = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+STEPS = _TABLES.pop("step")
+WORDINGS: dict[Topic, dict[str, str]] = _TABLES
 STAGE_WORDS: dict[Stage, str] = {
     "CN": "normal cognition (CN)",
     "MCI": "mild cognitive impairment (MCI)",
     "Dementia": "dementia",
 }
-_SLOT = re.compile(r"\{\w+\}")
+_SLOT = re.compile(r"(\{\w+\})")
+_EMPTY_SLOTS = dict.fromkeys(("severity", "up_from"), "")
+_STEP = "|".join(map(re.escape, STEPS.values()))
+_SLOT_PATTERNS = {  # any other slot holds some text
+    "{severity}": "(?:mild |moderate |severe )?",
+    "{led}": f"(?:, with (?:{'|'.join(text for text in phrases.ANSWERS.values() if 'presentation' in text)}))?",
+    "{up_from}": "",
+    "{range}": "(?:normal cognition|MCI) or (?:MCI|dementia)",
+    "{steps}": f"(?:{_STEP})(?:; (?:and )?(?:{_STEP}))*",
+}
 
 
 def template(conclusion: Conclusion, items: Items) -> str:
     """With its choices of words still open, and its values as references."""
-    cited = _each_measure_once(present(items, conclusion.evidence))
+    cited = _each_measure_once(present(items, conclusion.evidence if conclusion.quoted is None else conclusion.quoted))
     text = _with_stage(conclusion)
-    for slot, words in conclusion.words.items():
+    for slot, words in (_EMPTY_SLOTS | dict(conclusion.words)).items():
         text = text.replace(f"{{{slot}}}", words)
+    if "{led}" in text:
+        text = text.replace("{led}", "".join(f", with {phrases.subject(item).text}" for item in cited))
     if "{names}" in text:
         text = text.replace("{names}", chosen(phrases.subjects(cited, values=False).text))
-    if "{values}" in text:  # the wording itself says what a history item denies
-        quoted = [item for item in cited if (item.group, item.value) != ("history", "no")]
-        text = text.replace("{values}", _with_values(quoted))
+    if "{values}" in text:  # the wording itself says that decline is denied
+        quoted = [item for item in cited if (item.id, item.value) != ("decline", "no")]
+        scan = [f"the scan at {conclusion.words['scan']}"] if "scan" in conclusion.words else []
+        text = text.replace("{values}", ", and ".join([*([_with_values(quoted)] if quoted else []), *scan]))
+    if steps := [STEPS[name] for name in conclusion.steps]:
+        text = text.replace("{steps}", "; and ".join(filter(None, ["; ".join(steps[:-1]), steps[-1]])))
     doubts = list(dict.fromkeys(item.doubt for item in cited if item.doubt))
     return text.replace("{doubts}", phrases.listed(doubts)) if doubts else text
 
@@ -44,6 +61,11 @@ def plain_wording(conclusion: Conclusion, items: Items) -> str:
 
 def is_worded_as(sentence: str, conclusion: Conclusion, items: Items) -> bool:
     return any(sentence == filled(text, items) for text in every_wording(template(conclusion, items)))
+
+
+def names_only_the_stage(sentence: str, conclusion: Conclusion) -> bool:
+    """Without a severity or a leading symptom."""
+    return is_worded_as(sentence, Conclusion(conclusion.topic, conclusion.name, stage=conclusion.stage), {})
 
 
 def recognised(sentence: str) -> Conclusion | None:
@@ -83,7 +105,9 @@ def _with_stage(conclusion: Conclusion) -> str:
 @cache
 def _patterns() -> list[tuple[Conclusion, re.Pattern[str]]]:
     def pattern(text: str) -> str:
-        return ".+".join(map(re.escape, _SLOT.split(text)))
+        return "".join(
+            _SLOT_PATTERNS.get(part, ".+") if _SLOT.fullmatch(part) else re.escape(part) for part in _SLOT.split(text)
+        )
 
     return [
         (conclusion, re.compile("|".join(map(pattern, every_wording(_with_stage(conclusion))))))

@@ -8,11 +8,23 @@ from emad.catalogue import MEASURES
 from emad.catalogue.measure import Choice, Measure, Text, Variable
 from emad.catalogue.structures import IMAGING, STRUCTURES
 from emad.catalogue.variables import SCREENING_TESTS, VARIABLES
+from emad.clinical.change import RAPID_LOSS
 from emad.clinical.items import is_users_own
 from emad.core.evidence import Evidence
 from emad.language.choices import every_wording
 
-_PLAIN_WORDS = ("yes", "positive", "negative", "normal", "abnormal")  # a value that the predicate already says
+_PLAIN_WORDS = ("yes", "positive", "negative", "borderline", "normal", "abnormal")  # the predicate already says these
+ANSWERS = {  # a history item whose answer is part of its name
+    ("decline", "yes"): "cognitive decline",
+    ("amnestic", "yes"): "an amnestic presentation",
+    ("amnestic", "no"): "a non-amnestic presentation",
+    ("presentation", "memory"): "an amnestic presentation",
+    ("presentation", "language"): "a language presentation",
+    ("presentation", "visuospatial"): "a visuospatial presentation",
+    ("presentation", "behaviour"): "a behavioural presentation",
+    ("presentation", "executive"): "an executive presentation",
+    **{("onset", word): f"a {word} onset" for word in ("gradual", "subacute", "sudden")},
+}
 
 
 @dataclass(frozen=True)
@@ -52,6 +64,8 @@ def subject(item: Evidence) -> Subject:
     """For a change, the thing that changed."""
     if is_users_own(item):
         return Subject(item.name)
+    if (item.id, item.value) in ANSWERS:
+        return Subject(ANSWERS[item.id, str(item.value)])
     row = MEASURES[item.measure]
     if not is_paired(row.id):
         return Subject(row.phrase or row.name)
@@ -70,6 +84,9 @@ def subjects(items: Sequence[Evidence], values: bool, quote_words: bool = False)
             parts.append(Subject(f"both {IMAGING[members[0].measure].plural}{sides}", plural=True))
         else:
             one = subject(members[0])
+            if members[0].group == "history":
+                parts.append(Subject(f"{one.text} (from {members[0].date_text})" if members[0].earlier else one.text))
+                continue
             with_word = (quote_words or members[0].earlier) and members[0].value != "yes"
             quoted = values and (members[0].value not in _PLAIN_WORDS or with_word)
             parts.append(Subject(f"{one.text} ({value(members[0])})" if quoted else one.text, one.plural))
@@ -85,6 +102,9 @@ def value(item: Evidence) -> str:
     """A change is quoted with the values at its ends, and an earlier result with its date."""
     if item.prior_value is not None:
         return f"{item.prior_value:g} to {{{item.derived_from[0]}}}, {{{item.id}}}"
+    if item.group == "change":  # from one screening test to another, or a rapid loss
+        since = f" since {item.date_text}" if item.id == RAPID_LOSS else " by conversion"
+        return f"{{{item.derived_from[0]}}}, a loss of {-float(item.value):g} MMSE points{since}"
     if item.earlier:
         return f"{{{item.id}}}, from {item.date_text}"
     return f"{{{item.id}}}" + ("" if item.percentile is None else f", {{{item.id}.percentile}}")

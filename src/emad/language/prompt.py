@@ -21,14 +21,16 @@ _TYPICAL_PG_ML = {row.id: row.typical_level for row in VARIABLES.values() if row
 _PAIRED = tuple(row.id for row in IMAGING.values() if row.paired and row.estimator_input)
 VALUE_NAMES = (*_SCALES, "sex", "apoe", *_TYPICAL_PG_ML, *_PAIRED)
 ESTIMATOR_INPUTS = frozenset(row.id for row in MEASURES.values() if row.estimator_input)
+_DIAGNOSES = tuple(row.id for row in VARIABLES.values() if row.is_diagnosis)
 _EXACT = ("mmse", "cdr", "cdr_sb", "faq")  # the staging table turns on their exact values
 
 TOPICS_OF_VISITS = ("course", "change")  # their sentences are always written by rule
 
 
 def is_model_input(item: Evidence, measures: Collection[str] = MEASURES) -> bool:
-    """A network is shown only the `measures` that it was trained on, and nothing of other visits."""
-    return item.measure in measures and not (item.earlier or item.group == "change" or is_users_own(item))
+    """A network is shown only the `measures` that it was trained on, nothing of other visits, and no diagnosis."""
+    is_of_this_visit = not item.earlier and item.group != "change"
+    return item.measure in measures and is_of_this_visit and not is_users_own(item) and item.id not in _DIAGNOSES
 
 
 def clinical_lines(case: Assessment, age_is_trained: bool, measures: Collection[str]) -> list[tuple[str, float]]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from emad.clinical.assessment import Assessment
 from emad.clinical.causes import ALZHEIMERS_CAUSES
 from emad.clinical.conclusion import Conclusion
+from emad.clinical.likely_cause import ALZHEIMERS
 from emad.core.report import STAGES, Stage
 from emad.language.claims import Claim, Predicate
 
@@ -27,7 +28,7 @@ def drawn_conclusions(claims: Sequence[Claim], case: Assessment) -> list[Conclus
     """
     drawn = _drawn_stage(claims, case)
     if any(_gives_the_cause(said, case) for claim in claims if claim.subject == "cause" for said in claim.predicates):
-        drawn.append(case.cause)
+        drawn += case.likely_causes[-1:]
     if any(Predicate("confidence", value=case.confidence) in claim.predicates for claim in claims):
         drawn += case.on("confidence")
     absent = [_ABSENCES.get(claim.subject) for claim in claims if claim.predicates == (Predicate("done", True),)]
@@ -55,7 +56,7 @@ def _drawn_stage(claims: Sequence[Claim], case: Assessment) -> list[Conclusion]:
     is_called_provisional = any(Predicate("provisional") in claim.predicates for claim in claims)
     if stage is None or (case.staging.provisional and not is_called_provisional):
         return []
-    return [each for each in case.on("stage") if each.stage == stage and each.name != "leaning"]
+    return [each for each in case.on("stage") if each.stage == stage and each.name != "acute"]
 
 
 def _gives_the_cause(said: Predicate, case: Assessment) -> bool:
@@ -67,8 +68,8 @@ def _gives_the_cause(said: Predicate, case: Assessment) -> bool:
         return False
     if said.negated:
         return amyloid == "negative" and said.value != "non_alzheimers"
-    # An unimpaired person is not said to have the disease, whatever the markers.
-    has_the_disease = case.cause.name in ALZHEIMERS_CAUSES and "CN" not in case.stages
+    is_the_cause = any(cause.name in ALZHEIMERS for cause in case.likely_causes)
+    has_the_disease = case.cause.name in ALZHEIMERS_CAUSES and is_the_cause
     if said.value in ("continuum", "alzheimers_change"):
         return not has_the_disease
     return has_the_disease or said.value == "non_alzheimers"

@@ -17,6 +17,7 @@ from emad.language.choices import chosen
 from emad.language.conclusions import template
 from emad.language.layout import Line, rendered
 
+_STATUS_OF = {"positive": "abnormal", "borderline": "borderline", "negative": "normal"}
 _GRAVEST_FIRST = ("abnormal", "borderline", "normal", "unrated")
 
 
@@ -27,8 +28,7 @@ class Statement:
     items: Sequence[Evidence]
     values: bool = True  # whether it quotes them
     lead: str = ""
-    summary_before: str = ""  # these two hold only for all the items together
-    summary_after: str = ""
+    summary_after: str = ""  # it holds only for all the items together
 
 
 Entry = Statement | Conclusion
@@ -55,8 +55,9 @@ def outline(case: Assessment, scan_first: bool = True) -> list[Entry]:
         *(scan + markers if scan_first else markers + scan),
         *case.on("change"),
         *_circumstances(case, "unread"),
-        *case.on("conflict"),
-        *case.on("stage", "course", "cause", "pattern", "flag", "next_step", "confidence"),
+        *case.on("biology"),
+        *(conclusion for conclusion in case.conclusions if conclusion.set_aside),
+        *(conclusion for conclusion in case.conclusions if conclusion.section != "Reasoning"),
     ]
     return [entry for entry in entries if isinstance(entry, Conclusion) or entry.items]
 
@@ -80,7 +81,7 @@ def _clauses(statement: Statement) -> str:
     for before, group in pairwise(groups):
         turns_to_normal = group[0].status == "normal" and before[0].status != "normal"
         text += (", [whereas|while] " if turns_to_normal else ", and ") + phrases.clause(group, statement.values)
-    return f"{statement.summary_before}{statement.lead}{text}{statement.summary_after}."
+    return f"{statement.lead}{text}{statement.summary_after}."
 
 
 def _person(statement: Statement) -> str:
@@ -109,14 +110,13 @@ def _users_own(case: Assessment, group: Group) -> list[Statement]:
 
 def _scores(case: Assessment) -> Iterator[Entry]:
     tests = _catalogued(case, "cognition")
-    impaired = any(item.status == "abnormal" for item in tests)
-    yield Statement(
-        rated(tests), summary_before="cognitive testing [shows impairment|is abnormal]: " if impaired else ""
-    )
+    yield Statement(rated(tests))
     yield Statement([item for item in tests if item.status == "unrated"])
     yield from _users_own(case, "cognition")
+    yield from _circumstances(case, "lone_low_test")
     scales = [item for item in in_group(case.items, "function") if not isinstance(item.value, str)]
     yield Statement(scales, lead="[on clinical rating, |clinically, |]")
+    yield from _circumstances(case, "lawton_not_counted")
     yield Statement(in_group(case.items, "behaviour"))
 
 
@@ -142,7 +142,9 @@ def _imaging(case: Assessment) -> Iterator[Entry]:
 def _biomarkers(case: Assessment) -> Iterator[Entry]:
     results, amyloid = _catalogued(case, "biomarker"), case.marker("A")
     deciding = [item for item in results if item.id in amyloid.evidence]
-    is_whole_story = len(deciding) == len(amyloid.evidence) and not amyloid.discordant
+    is_whole_story = len(deciding) == len(amyloid.evidence) and {item.status for item in deciding} == {
+        _STATUS_OF.get(amyloid.status)
+    }
     yield Statement(deciding, summary_after=f", so amyloid status is {amyloid.status}" if is_whole_story else "")
     others = [item for item in rated(results) if item not in deciding]
     yield Statement([item for item in others if item.marker == "A"])

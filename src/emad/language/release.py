@@ -63,7 +63,7 @@ def _by_rule(entry: Entry, said: set[Fact], case: Assessment) -> _Written | None
         return None
     if not isinstance(entry, Conclusion) and not said.isdisjoint(facts_of(entry)):
         unsaid = [item for item in entry.items if item.id not in said]
-        entry = replace(entry, items=unsaid, summary_before="", summary_after="")
+        entry = replace(entry, items=unsaid, summary_after="")
     line = worded(entry, case.items)
     return _written(replace(line, text=filled(line.text, case.items)), "rule", facts_of(entry))
 

@@ -46,7 +46,7 @@ def category(draft: str, case: Assessment, reader: Reader = read_closed) -> floa
 def thresholds(draft: str, case: Assessment, reader: Reader = read_closed) -> float:
     """The cause is stated where it is wanted, and all that is said of a biomarker agrees with its cut-off."""
     agree = all(result.passes for text, result in screened(draft, case, reader) if _BIOMARKER.search(text))
-    return float(agree and case.cause not in omitted(draft, case, reader))
+    return float(agree and omitted(draft, case, reader).isdisjoint([case.cause, *case.likely_causes]))
 
 
 def coverage(draft: str, case: Assessment, reader: Reader = read_closed) -> float:
@@ -89,7 +89,7 @@ def stated_stage(draft: str, reader: Reader = read_closed) -> str | None:
     lines = [line for line in parsed(draft) if line.section == "Diagnosis"]
     stages: set[str] = set()
     for claim in (claim for line in lines for claim in reader(line.text, {}).claims):
-        if claim.conclusion and claim.conclusion.topic == "stage" and claim.conclusion.name != "leaning":
+        if claim.conclusion and claim.conclusion.topic == "stage":
             stages.add(claim.conclusion.stage or "Undetermined")
         elif stage := named_stage(claim):
             stages.add(stage)
@@ -127,5 +127,5 @@ def _wanted(case: Assessment, reader: Reader) -> set[Fact]:
         return {fact for entry in entries for fact in facts_of(entry)}
     results = rated(item for entry in entries if isinstance(entry, Statement) for item in entry.items)
     own = [item for item in results if not item.derived_from and (item.group != "imaging" or item.status == "abnormal")]
-    cause = [] if case.biomarkers.A == "unknown" else [case.cause]
+    cause = [] if case.biomarkers.A == "unknown" else case.likely_causes[-1:]
     return {*(item.id for item in own), case.on("stage")[0], *case.on("confidence"), *cause}

@@ -34,7 +34,7 @@ TOPICS: dict[str, tuple[str, ...]] = {
     "fluid": (*_CSF, *_PLASMA),
     "plasma": _PLASMA,
     "csf": _CSF,
-    "csf_amyloid": _CSF_AMYLOID,
+    "csf_abeta": _CSF_AMYLOID,
     "csf_tau": ("csf_ptau181", "csf_ttau"),
     "nfl": ("csf_nfl", "plasma_nfl"),
     "ratio": tuple(row.id for row in VARIABLES.values() if row.ratio_of),
@@ -62,7 +62,7 @@ TOPICS: dict[str, tuple[str, ...]] = {
 _TOPIC_NAMES = {
     "mri": "MRI", "volumes": "MRI volumes", "medial_temporal": "medial temporal volumes", "csf_spaces": "CSF spaces",
     "mta": "MTA score", "fluid": "fluid markers", "plasma": "plasma markers", "csf": "CSF markers",
-    "csf_amyloid": "CSF amyloid", "csf_tau": "CSF tau", "nfl": "NfL", "pet": "PET", "uptake": "amyloid PET",
+    "csf_abeta": "CSF amyloid", "csf_tau": "CSF tau", "nfl": "NfL", "pet": "PET", "uptake": "amyloid PET",
     "A": "amyloid", "T": "tau", "N": "neurodegeneration", "csf_injury": "CSF marker of neurodegeneration",
     "mri_injury": "MRI marker of neurodegeneration", "testing": "cognitive tests", "screening": "screening test",
     "memory": "memory test", "trails": "Trail Making Test", "function": "daily function", "rating": "CDR",

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from emad.clinical.choice import shares_among
-from emad.clinical.course import SHORT_STAGES
+from emad.clinical.staging import SHORT_STAGES
 from emad.core.report import Report
 from emad.outputs.digest import GROUP_NAMES
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from emad.clinical.carrying import visit_name
 from emad.clinical.change import is_of_volume, last_changes, trends
-from emad.clinical.course import own_visit, stage_words
+from emad.clinical.course import own_visit
+from emad.clinical.staging import stage_words
 from emad.core.evidence import Evidence
 from emad.core.report import Biomarkers, EarlierVisit, Report
 

@@ -35,7 +35,7 @@ _VISITS = (
     "date=2022-09-12 age=70 mmse=27 faq=1 cdr=0",
     "date=2024-01-22 age=72 mmse=26 faq=3 cdr=0.5",
     "date=2025-03-10 age=73 mmse=23 faq=5 cdr=0.5 apoe=3/4 "
-    "csf_assay=elecsys csf_abeta42=720 csf_ptau181=33 csf_ttau=340",
+    "csf_assay=elecsys1 csf_abeta42=720 csf_ptau181=33 csf_ttau=340",
 )
 _NOTICE = Finding(
     severity="warning",

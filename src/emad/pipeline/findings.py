@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from emad.catalogue.structures import LOBES
-from emad.catalogue.variables import CSF
+from emad.catalogue.variables import CSF, EITHER_ELECSYS
 from emad.clinical.assessment import Assessment
 from emad.clinical.biomarkers import PLASMA_AMYLOID_RANKS, has_prion_profile
-from emad.clinical.items import in_group, measured, present, rated
+from emad.clinical.items import in_group, is_users_own, measured, present, rated, word
 from emad.core.evidence import Finding
 from emad.core.scan import Scan
 from emad.core.visit import Visit
@@ -22,6 +22,7 @@ def clinical_findings(case: Assessment, trained_ages: tuple[float, float] | None
         yield Finding(severity="warning", message=message, about="conflict", evidence=conflict.evidence)
     yield from _csf_findings(case)
     yield from _plasma_findings(case)
+    yield from _nfl_findings(case)
     if any(each.name == "no_norms" for each in case.on("circumstance")):
         why = next(item.cutoff for item in case.items.values() if item.labels and not item.doubt)
         yield _warning(f"Volumes have no percentile, because {why}.")
@@ -40,6 +41,11 @@ def clinical_findings(case: Assessment, trained_ages: tuple[float, float] | None
 def _csf_findings(case: Assessment) -> Iterator[Finding]:
     items = case.items
     csf, ratio = [item for item in present(items, CSF) if not item.earlier], items.get("csf_abeta42_40")
+    if word(items, "csf_assay") == EITHER_ELECSYS and any(item.status == "borderline" for item in csf):
+        yield _input_warning(
+            "The two generations of the Elecsys differ in their cut-offs, and a value near either is borderline. "
+            "Give csf_assay as elecsys1 or elecsys2."
+        )
     if csf and "csf_assay" not in items:
         yield _input_warning("CSF values are unrated, because cut-offs belong to an assay. Supply csf_assay.")
     elif lacking := [item.name for item in csf if item.marker and not item.cutoff_source and not item.derived_from]:
@@ -55,7 +61,7 @@ def _csf_findings(case: Assessment) -> Iterator[Finding]:
 
 def _plasma_findings(case: Assessment) -> Iterator[Finding]:
     results = [item for item in present(case.items, PLASMA_AMYLOID_RANKS) if not item.earlier]
-    if results and all(item.cutoff_source is None for item in results):
+    if results and all(item.status == "unrated" and item.cutoff_source is None for item in results):
         yield _input_warning(
             "Plasma p-tau217 is unrated. Supply plasma_assay (lumipulse or alzpath), or another assay's cut-offs with "
             "--cutoffs."
@@ -64,6 +70,15 @@ def _plasma_findings(case: Assessment) -> Iterator[Finding]:
         yield _warning(
             "The blood test does not decide amyloid status. It does so only in a person who is known to be impaired, "
             "and with two cut-offs."
+        )
+
+
+def _nfl_findings(case: Assessment) -> Iterator[Finding]:
+    nfl = case.items.get("plasma_nfl")
+    if nfl and nfl.status == "unrated" and not nfl.earlier and not is_users_own(nfl):
+        yield _input_warning(
+            "Plasma NfL is unrated, because its limits need the age and hold for the Simoa assay alone. "
+            "Give plasma_assay as simoa, or your laboratory's cut-off with --cutoffs."
         )
 
 

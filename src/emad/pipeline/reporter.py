@@ -12,9 +12,8 @@ from emad.anatomy.norms import Norms
 from emad.anatomy.segmenters import CortexSegmenter, Segmenters
 from emad.case import Case, evidence_of
 from emad.catalogue.structures import THROUGHOUT_THE_BRAIN
-from emad.clinical.carrying import earlier_results, with_earlier_impairment, with_lasting_values
-from emad.clinical.change import IMPLAUSIBLE_CHANGE, changes, implausible_volumes
-from emad.clinical.course import own_evidence
+from emad.clinical.carrying import with_earlier_visits, with_lasting_values
+from emad.clinical.change import IMPLAUSIBLE_CHANGE, implausible_volumes
 from emad.clinical.cutoffs import Cutoffs
 from emad.clinical.items import ids
 from emad.core.charts import Charts
@@ -90,8 +89,7 @@ class Reporter:
             if "brain" in ids(implausible):
                 implausible += [item for item in evidence if item.measure in THROUGHOUT_THE_BRAIN and not item.doubt]
             evidence = self._evidence(visit, measured, dict.fromkeys(ids(implausible), IMPLAUSIBLE_CHANGE))
-        evidence += (*earlier_results(history, evidence, visit.date), *changes(comparable, evidence, visit.date))
-        evidence = with_earlier_impairment(evidence, history)
+        evidence = with_earlier_visits(evidence, history, visit.date, comparable)
         image = self.writer.image(measured) if measured else None
         (written,) = self.writer.write([Case(visit, evidence, self.framework, image, history)])
         items = written.assessment.items
@@ -117,17 +115,9 @@ class Reporter:
             before = tuple(earlier for earlier in history if earlier not in later)
             check_same_person(before, visit)
             visit = with_lasting_values(visit, before)
-            evidence = self._evidence(visit, None, {})
-            evidence = with_earlier_impairment([*evidence, *earlier_results(before, evidence, visit.date)], before)
-            case, _ = self.writer.assess(Case(visit, evidence, self.framework))
-            added = EarlierVisit(
-                date=visit.date,
-                stages=case.stages,
-                biomarkers=case.biomarkers,
-                evidence=own_evidence(evidence),
-                unread=visit.unread,
-            )
-            history = (*before, added, *later)
+            evidence = with_earlier_visits(self._evidence(visit, None, {}), before, visit.date)
+            case, _ = self.writer.assess(Case(visit, evidence, self.framework, history=before))
+            history = (*before, case.as_earlier_visit(), *later)
         return history
 
     def _evidence(self, visit: Visit, measured: Measurement | None, doubts: Mapping[str, str]) -> tuple[Evidence, ...]:

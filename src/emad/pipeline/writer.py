@@ -14,6 +14,7 @@ from emad.anatomy.slab import SlabPlace
 from emad.anatomy.views import cut
 from emad.case import Case
 from emad.clinical.assessment import Assessment
+from emad.clinical.likely_cause import cause_notes
 from emad.core.report import Diagnosis, Sentence
 from emad.language.headline import Headline, course_of
 from emad.language.prompt import evidence_text
@@ -81,7 +82,9 @@ class Writer:
     def assess(self, case: Case) -> tuple[Assessment, Diagnosis]:
         trained = self.network.config.knows_age(case.visit.age)
         own = estimate(self.estimator, case) if trained else Estimate()
-        found = Assessment.of(case.evidence, case.framework, own.opinion, case.visit.unread, case.history)
+        found = Assessment.of(
+            case.evidence, case.framework, own.opinion, case.visit.unread, case.history, case.visit.date
+        )
         return found, diagnosis_of(found, own)
 
     @torch.inference_mode()
@@ -110,7 +113,11 @@ def diagnosis_of(found: Assessment, own: Estimate) -> Diagnosis:
         criteria=found.framework,
         cause=found.cause.name,
         course=course_of(found),
-        severity=found.severity,
+        severity=found.staging.severity,
+        likely_cause=found.likely_causes[0].name if found.likely_causes else "",
+        cause_notes=cause_notes(found.items),
+        acute=found.staging.acute,
+        subjective=found.is_subjective,
         shares=found.choice.shares,
         shares_without_scan=found.choice.shares_without_scan,
         disputed=found.choice.disputed,

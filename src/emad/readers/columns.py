@@ -22,6 +22,7 @@ Corrections = Mapping[int, str]
 DATE_ORDERS = ("date (dd/mm/yyyy)", "date (mm/dd/yyyy)")
 
 _LONGEST_NAME = 80
+OUT_OF_FIVE = re.compile(r"[ (\[]*(/|(out )?of|0 ?[-–]) ?5[)\]]?$", re.IGNORECASE)  # the five-item Lawton IADL
 
 
 def name_pattern(variable: Variable, names: str) -> re.Pattern[str]:
@@ -86,6 +87,8 @@ def name_column(name: str, markers: Mapping[str, str]) -> Column:
             return Column(name, marker, unit)
     if name in _READ:  # an id itself has no alternatives
         return Column(name, name)
+    if OUT_OF_FIVE.search(name) and _SPELLINGS["iadl"].fullmatch(name_key(OUT_OF_FIVE.sub("", name))):
+        return Column(name, "iadl_of_5")
     # A user's own marker takes the place of the variable of its id, and goes by that id alone.
     known = [variable for variable, pattern in _SPELLINGS.items() if variable not in markers and pattern.fullmatch(key)]
     if fitting := [variable for variable in known if not unit or variable in LABORATORY_UNITS]:

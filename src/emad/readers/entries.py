@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from emad.catalogue.measure import LaboratoryValue, Number
@@ -11,7 +11,7 @@ from emad.catalogue.variables import VARIABLES
 from emad.core.errors import ClinicalError
 from emad.core.evidence import Finding
 from emad.core.visit import Visit
-from emad.readers.columns import Column, is_strict, may_be_evidence, name_key
+from emad.readers.columns import OUT_OF_FIVE, Column, is_strict, may_be_evidence, name_key
 from emad.readers.dates import date_order
 from emad.readers.doubts import SAMPLED_ROWS
 from emad.readers.quantities import decimal_mark, parse_quantity
@@ -121,7 +121,7 @@ class VisitBuilder:
     _origins: dict[str, str] = field(default_factory=dict)
 
     def add(self, entries: Sequence[Entry]) -> None:
-        for entry in entries:
+        for entry in map(self._on_its_scale, entries):
             variable = entry.column.variable or ""
             subject = f"{entry.origin}: {quoted(entry.cell, variable) or 'the value'}"
             try:
@@ -152,6 +152,12 @@ class VisitBuilder:
         extra = {marker: values.pop(marker) for marker in self.markers if marker in values}
         unread = tuple(dict.fromkeys(self.unread))
         return Visit.model_validate({**values, "markers": extra, "origins": origins, "unread": unread})
+
+    def _on_its_scale(self, entry: Entry) -> Entry:
+        """A Lawton IADL that is written as "4/5" is of five items."""
+        if entry.column.variable == "iadl" and "iadl" not in self.markers and OUT_OF_FIVE.search(tidy(str(entry.cell))):
+            return replace(entry, column=replace(entry.column, variable="iadl_of_5"))
+        return entry
 
     def _value(self, entry: Entry, subject: str) -> object:
         variable, number = entry.column.variable or "", _bare_number(entry.cell)

@@ -106,7 +106,7 @@ _LAYOUTS = (
     ),
     _samples(
         "UPENNBIOMK_ROCHE_ELECSYS",
-        "elecsys",
+        "elecsys1",
         Field("csf_abeta42", "COMMENT", _limit("abeta(?:42)?")),
         Field("csf_ttau", "COMMENT", _limit("t?-?tau")),
         Field("csf_ptau181", "COMMENT", _limit("p-?tau")),
@@ -114,7 +114,7 @@ _LAYOUTS = (
         Field("csf_abeta40", "ABETA40"),
         *_TAU,
     ),
-    _samples("UPENNBIOMK9", "elecsys", *_CSF),
+    _samples("UPENNBIOMK9", "elecsys1", *_CSF),
     _table(
         "ADNIMERGE",
         Field("label", "DX", _MERGED),  # DX_bl is the group at entry
@@ -163,7 +163,7 @@ _LAYOUTS = (
 
 ADNI = Study(
     "adni",
-    tuple(replace(layout, assay="elecsys") if layout.name == "ADNIMERGE" else layout for layout in _LAYOUTS),
+    tuple(replace(layout, assay="elecsys1") if layout.name == "ADNIMERGE" else layout for layout in _LAYOUTS),
     person,
     _session,
     partial(loni.loni_scans, person=identified(r"(\d{3}_S_\d+)", person, "011_S_0002")),

@@ -160,7 +160,7 @@ def _pair_csf_with_pet(found: list[Phrase]) -> None:
             and not (untested or denied)
         ):
             for phrase in pair:
-                phrase.terms = [replace(t, meaning="csf_amyloid") if t.meaning == "csf" else t for t in phrase.terms]
+                phrase.terms = [replace(t, meaning="csf_abeta") if t.meaning == "csf" else t for t in phrase.terms]
 
 
 def _spread_negation(found: list[Phrase]) -> None:

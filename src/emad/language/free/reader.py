@@ -189,7 +189,7 @@ def _fact(fact: Term, subjects: list[str]) -> tuple[str, Predicate]:
         case "discordant":
             return "biomarkers", Predicate("discordant", value=" ".join(subjects))
         case "assay":
-            in_fluid = {"csf", "csf_amyloid", "csf_tau", "csf_injury", *TOPICS["csf"]}
+            in_fluid = {"csf", "csf_abeta", "csf_tau", "csf_injury", *TOPICS["csf"]}
             is_plasma = in_fluid.isdisjoint(subjects) and not set(TOPICS["fluid"]).isdisjoint(subjects)
             name = fact.text.replace(" ", "").replace("gen", "").replace("ii", "2")
             return "plasma_assay" if is_plasma else "csf_assay", Predicate("assay", value=name)

@@ -18,7 +18,7 @@ TITLE_WORDS = frozenset(_WORDS["titles"].split())
 HISTORY_FACTS = tuple(row.id for row in VARIABLES.values() if row.group == "history" and isinstance(row.values, YesNo))
 # To name one of these is to say that it is abnormal.
 FINDINGS = (
-    "A", "T", "N", "uptake", "csf_amyloid", "csf_tau", "mri_injury", "csf_injury", "hippocampal_asymmetry", "lesions",
+    "A", "T", "N", "uptake", "csf_abeta", "csf_tau", "mri_injury", "csf_injury", "hippocampal_asymmetry", "lesions",
     "white_matter_lesions",
 )  # fmt: skip
 _PLURALS = [re.escape(spelled(row.plural).split()[-1]) for row in IMAGING.values() if row.paired]
@@ -48,7 +48,7 @@ ENTRIES = list(_entries())
 _PET = "amyloid_pet_centiloid"
 # Two subjects in one phrase that name one thing.
 _JOINED = {
-    ("A", "csf"): "csf_amyloid",
+    ("A", "csf"): "csf_abeta",
     ("A", _PET): "uptake",
     ("uptake", _PET): "uptake",
     ("amyloid_pet", _PET): "amyloid_pet",

@@ -9,8 +9,9 @@ from emad.clinical.assessment import Assessment
 from emad.clinical.causes import FRAMEWORK_NAMES, all_of
 from emad.clinical.conclusion import Conclusion
 from emad.clinical.items import in_group
+from emad.clinical.likely_cause import ALZHEIMERS, NOT_ALZHEIMERS
 from emad.language.claims import Claim
-from emad.language.conclusions import is_worded_as, plain_wording
+from emad.language.conclusions import is_worded_as, names_only_the_stage, plain_wording
 from emad.language.judge.facts import rule_answer, rule_stage
 from emad.language.judge.ruling import Ruling
 from emad.language.set_wordings import LISTED_ANSWERS, listed_features
@@ -39,11 +40,14 @@ def rule_conclusion(claim: Claim, claimed: Conclusion, case: Assessment) -> Ruli
         return rule_answer(*_ANSWERS[claimed.name], case)
     if claimed.name in LISTED_ANSWERS:
         return _rule_features(claim, claimed, case)
+    is_bare = claimed.topic == "stage" and names_only_the_stage(claim.wording, claimed)
     if same := [each for each in case.conclusions if each == claimed]:
+        if is_bare:
+            return Ruling(True, "the criteria reach this conclusion", same[0].evidence)
         return _rule_misquoted(claim, same[0], case)
     if claimed.topic == "stage" and claimed.stage:
-        return _rule_named_stage(claimed, claimed.stage, case)
-    if claimed.topic == "cause":
+        return _rule_named_stage(claimed, claimed.stage, case, is_bare=is_bare)
+    if claimed.topic == "biology":
         return _rule_cause(claim, claimed, case)
     return _not_reached(claimed, case, is_decided=_is_decided(claimed, case))
 
@@ -56,6 +60,9 @@ def _is_decided(claimed: Conclusion, case: Assessment) -> bool:
         return False
     if claimed.topic == "pattern":
         return case.atrophy_pattern is not None
+    if claimed.topic == "cause":  # it is false only if amyloid itself is the other way
+        said = "positive" if claimed.name in ALZHEIMERS else "negative" if claimed.name in NOT_ALZHEIMERS else None
+        return {said, case.biomarkers.A} == {"positive", "negative"}
     if claimed.topic == "circumstance":
         return not case.unread
     return claimed.topic in ("stage", "confidence", "conflict")
@@ -66,7 +73,7 @@ def _not_reached(claimed: Conclusion, case: Assessment, *, is_decided: bool) -> 
     if claimed.name in _NEEDS_APOE and is_decided:
         return Ruling.on(False, [case.items["apoe"]])
     truth = False if is_decided else None
-    instead = {"cause": [case.cause], "circumstance": []}.get(claimed.topic, case.on(claimed.topic))
+    instead = {"biology": [case.cause], "circumstance": []}.get(claimed.topic, case.on(claimed.topic))
     if not instead:
         return Ruling(truth, "the criteria do not reach this conclusion")
     return Ruling(truth, f'the criteria conclude "{plain_wording(instead[0], case.items)}"', instead[0].evidence)
@@ -87,10 +94,10 @@ def _rule_features(claim: Claim, claimed: Conclusion, case: Assessment) -> Rulin
     return Ruling(all_of(*(each.truth for each in rulings)), "; ".join(each.reason for each in rulings), cited)
 
 
-def _rule_named_stage(claimed: Conclusion, stage: str, case: Assessment) -> Ruling:
+def _rule_named_stage(claimed: Conclusion, stage: str, case: Assessment, *, is_bare: bool) -> Ruling:
     """To be consistent with a stage needs only the stage. To meet its criteria, or to be provisional, needs more."""
     ruling = rule_stage(stage, case)
-    if claimed.name == "consistent" or ruling.truth is False:
+    if (claimed.name == "consistent" and is_bare) or ruling.truth is False:
         return ruling
     return _not_reached(claimed, case, is_decided=False)
 

@@ -123,10 +123,10 @@ def _confidence(said: Predicate, _: Claim, case: Assessment) -> Ruling:
 
 
 def _assay(said: Predicate, claim: Claim, case: Assessment) -> Ruling:
-    """The Elecsys of the second generation is an Elecsys."""
+    """An Elecsys of either generation is an Elecsys."""
 
     def is_named(assay: str) -> bool:
-        return assay.lower() in said.value or (assay == "elecsys2" and said.value.endswith("elecsys"))
+        return assay.lower() in said.value or (assay.startswith("elecsys") and said.value.endswith("elecsys"))
 
     return _rule_value(claim.subject, case, is_named)
 

@@ -26,7 +26,7 @@ def rule_state(said: Predicate, claim: Claim, items: list[Evidence], case: Asses
     if summary := _summary(claim, case):
         item, ruling = summary
         if state == "low" and claim.subject == "A":  # low in CSF is abnormal, and low on PET is not
-            state = "abnormal" if members("csf_amyloid", None, case.items) else "normal"
+            state = "abnormal" if members("csf_abeta", None, case.items) else "normal"
         return Ruling(_holds(state, said.negated, claim, item), ruling.reason, ruling.evidence)
     deciding = _deciding(said, claim, items, case)
     if not deciding:
