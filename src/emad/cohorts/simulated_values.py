@@ -11,6 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from emad.catalogue.variables import CSF_ASSAYS, LEWY_CORE_FEATURES, VARIABLES
+from emad.core.report import STAGES
 from emad.core.visit import Reading
 
 Values = dict[str, Any]
@@ -35,6 +36,7 @@ _FEATURES = dict.fromkeys(LEWY_CORE_FEATURES, 0.3) | {
     "gait_disorder": 0.6,
     "anti_amyloid_treatment": 0.25,
 }
+_PRESENTATIONS = {"memory": 0.4, "language": 0.2, "behaviour": 0.16, "visuospatial": 0.14, "executive": 0.1}
 _PLASMA_LEVELS = {"lumipulse": 0.27, "alzpath": 0.48}  # of p-tau217 in pg/mL, near the middle of each grey zone
 
 
@@ -55,6 +57,12 @@ def history(level: int, random: Generator) -> Values:
     told = _some({name: (share, value) for name, value in drawn.items()}, random)
     if _chance(0.3, random) or not told:
         told["family_history"] = _chance(0.4, random)
+    if _chance(0.25, random):
+        told["presentation"] = random.choice(list(_PRESENTATIONS), p=list(_PRESENTATIONS.values())).item()
+        if "amnestic" in told and _chance(0.85, random):  # the two seldom disagree
+            told["amnestic"] = told["presentation"] == "memory"
+    if _chance(0.1, random):
+        told["clinical_stage"] = STAGES[_sometimes_another(level, random)]
     asked = random.choice([0, 0.3, 0.8], p=[0.4, 0.35, 0.25])
     features = {name: (asked, _chance(present, random)) for name, present in _FEATURES.items()}
     mood = {"gds15": (0.3, _score(4, 4, 0, 15, random)), "npi_q": (0.15, _score(2 + 3 * level, 4, 0, 36, random))}
@@ -89,6 +97,8 @@ def daily_function(level: int, random: Generator) -> Values:
         "iadl": (0.3, _score((8, 7.5, 3.5)[level], (0.5, 1, 2)[level], 0, 8, random)),
         "independent": (0.3, _chance((0.95, 0.85, 0.15)[level], random)),
     }
+    if _chance(0.25, random):  # the five-item form in place of the full one
+        drawn["iadl_of_5"] = (drawn.pop("iadl")[0], _score((5, 4.6, 2)[level], (0.4, 0.8, 1.3)[level], 0, 5, random))
     return _some(drawn, random) or {"faq": faq}
 
 
@@ -117,7 +127,10 @@ def csf(level: int, amyloid: bool, random: Generator) -> Values:
         "csf_nfl": (0.12, _level(800 + 400 * level, 0.5, 0, random)),
         "csf_assay": (0.85, assay),
     }
-    return _some(drawn, random)
+    reading = {"csf_amyloid": _laboratory_reading(amyloid, random)}
+    if _chance(0.05, random):  # a letter often gives the reading without the numbers
+        return reading
+    return _some(drawn, random) | (reading if _chance(0.1, random) else {})
 
 
 def pet(level: int, amyloid: bool, random: Generator) -> Values:
@@ -143,8 +156,13 @@ def plasma(level: int, amyloid: bool, random: Generator) -> Values:
         "plasma_abeta42": (0.25, _level(45, 0.2, 1, random)),
         "plasma_nfl": (0.3, _level(20 + 10 * level, 0.5, 1, random)),
     }
+    results = _some(drawn, random) or {"plasma_ptau217": ptau}
+    if _chance(0.12, random):
+        results, assay = {"plasma_nfl": drawn["plasma_nfl"][1]}, "simoa"
+    if _chance(0.18, random):
+        results = {"plasma_amyloid": _laboratory_reading(amyloid, random)} | (results if _chance(0.5, random) else {})
     beside = {"plasma_assay": (0.85, assay), "egfr": (0.35, _level(66, 0.25, 0, random))}
-    return (_some(drawn, random) or {"plasma_ptau217": ptau}) | _some(beside, random)
+    return results | _some(beside, random)
 
 
 def radiology(level: int, random: Generator) -> Values:
@@ -154,9 +172,15 @@ def radiology(level: int, random: Generator) -> Values:
         "mta_left": (0.96 * has_mta, _score(mta, 0.4, 0, 4, random)),
         "mta_right": (0.96 * has_mta, _score(mta, 0.4, 0, 4, random)),
         "fazekas": (0.65, int(random.integers(4))),
-        "microbleeds": (0.3, int(random.poisson(1.5))),
+        "microbleeds": (0.3, int(random.poisson(8 if _chance(0.3, random) else 1.5))),
     }
     return _some(drawn, random)
+
+
+def _laboratory_reading(amyloid: bool, random: Generator) -> str:
+    if _chance(0.15, random):
+        return "borderline"
+    return "positive" if amyloid != _chance(0.12, random) else "negative"
 
 
 def _some(drawn: Mapping[str, tuple[float, Any]], random: Generator) -> Values:
