@@ -38,6 +38,7 @@ class Driver(_Record):
 
     without: str  # cognition, function, imaging, person, history, change, biomarker or genetics
     probabilities: dict[Stage, float]
+    without_scan: dict[Stage, float] | None = None  # had the scan not been given either; None where there is none
 
 
 class Diagnosis(_Record):
