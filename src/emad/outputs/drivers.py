@@ -20,16 +20,18 @@ class Push:
 
 
 def pushes(report: Report) -> list[Push]:
-    """The strongest first. Empty unless the report shows an estimate."""
+    """Of the estimate that the report shows, if it shows one. The strongest first."""
     diagnosis = report.diagnosis
-    if not diagnosis.shares or not diagnosis.probabilities:
+    if not diagnosis.shares:
         return []
+    estimates = {driver.without: driver.probabilities for driver in diagnosis.drivers}
+    if diagnosis.shares_without_scan:
+        others = [driver for driver in diagnosis.drivers if driver.without != "imaging"]
+        estimates = {driver.without: driver.without_scan for driver in others if driver.without_scan}
     mildest = diagnosis.allowed[0]
-    with_all = shares_among(diagnosis.allowed, diagnosis.probabilities)[mildest]
     towards_graver = {
-        driver.without: round(100 * (shares_among(diagnosis.allowed, driver.probabilities)[mildest] - with_all))
-        for driver in diagnosis.drivers
-        if not (driver.without == "imaging" and diagnosis.shares_without_scan)
+        group: round(100 * (shares_among(diagnosis.allowed, estimate)[mildest] - diagnosis.shares[mildest]))
+        for group, estimate in estimates.items()
     }
     ranked = sorted(towards_graver.items(), key=lambda pair: -abs(pair[1]))
     return [Push(_name(report, group), _effect(report, points)) for group, points in ranked]

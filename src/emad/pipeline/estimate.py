@@ -46,7 +46,13 @@ def estimate(estimator: Estimator, case: Case) -> Estimate:
     groups = list(dict.fromkeys(item.group for item in seen.evidence))
     whole, *partial = probabilities(estimator, [seen, *map(seen.without, groups)])
     withheld = tuple(item.id for item in case.evidence if item not in seen.evidence)
-    drivers = tuple(Driver(without=group, probabilities=rest) for group, rest in zip(groups, partial, strict=True))
+    scanless: Sequence[Probabilities | None] = [None] * len(groups)
+    if "imaging" in groups:
+        scanless = probabilities(estimator, [seen.without("imaging", group) for group in groups])
+    drivers = tuple(
+        Driver(without=group, probabilities=rest, without_scan=rest_without_scan)
+        for group, rest, rest_without_scan in zip(groups, partial, scanless, strict=True)
+    )
     estimates = [whole, *(driver.probabilities for driver in drivers if driver.without == "imaging")]
     opinion = _opinion(estimates, seen, estimator.config) if _has_read_the_scores(seen, case) else None
     if calibration is None:
