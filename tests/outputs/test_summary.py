@@ -137,6 +137,16 @@ def test_the_summary_of_emad_0_2_is_copied_only_if_its_own_cells_were_changed(tm
     assert copies(tmp_path) == [saved] * kept
 
 
+def test_the_probabilities_are_those_that_the_report_shows(reporter, monkeypatch, tmp_path):
+    monkeypatch.setattr(Settings, "reporter", reporter)
+    (tmp_path / "visits.csv").write_text("id,age,mmse,cdr\nsettled,70,29,1\nopen,75,22,\n")
+    emad.batch(tmp_path / "visits.csv", out=tmp_path)
+    settled, undecided = ([row[name] for name in ("p_cn", "p_mci", "p_dementia")] for row in read(tmp_path))
+    assert settled == ["", "", ""] and read_report(tmp_path / "settled").diagnosis.probabilities["CN"] > 0.5
+    shares = read_report(tmp_path / "open").diagnosis.shares
+    assert list(map(float, undecided)) == pytest.approx([0, shares["MCI"], shares["Dementia"]], abs=1e-4)
+
+
 def test_a_warning_about_the_whole_table_is_in_one_row_and_in_every_report(reporter, monkeypatch, tmp_path):
     monkeypatch.setattr(Settings, "reporter", reporter)
     (tmp_path / "visits.csv").write_text("id,mmse,mocca\ntypo,45,\na,30,\nb,20,18\n")

@@ -9,7 +9,7 @@ from typing import Literal
 from emad.core.cells import inert
 from emad.core.checksum import checksum
 from emad.core.evidence import Evidence, Finding
-from emad.core.report import Report
+from emad.core.report import STAGES, Report, Stage
 
 # What a path cannot hold on some system, and the first letter of a name that is taken.
 _UNSAFE = re.compile(
@@ -40,7 +40,7 @@ class Outcome:
         outcome = cls.pending(person, report.date, folder or folder_name(person))
         cells: dict[str, float | str] = {
             "stage": report.diagnosis.stage,
-            **{f"p_{stage.lower()}": share for stage, share in (report.diagnosis.probabilities or {}).items()},
+            **probability_cells(report.diagnosis.shares),
             **dict(report.biomarkers),
             "confidence": report.diagnosis.confidence_text,
             "scan_quality": scan.quality if scan else "",
@@ -74,6 +74,11 @@ class Outcome:
     def place_cells(self) -> dict[str, str]:
         folder = self.folder if inert(self.folder) == self.folder else f"./{self.folder}"  # a path, never a formula
         return {"date": self.date, "folder": folder}
+
+
+def probability_cells(shares: Mapping[Stage, float] | None) -> dict[str, float]:
+    """A stage that the scores exclude has none of the estimate."""
+    return {f"p_{stage.lower()}": round(shares.get(stage, 0), 4) for stage in STAGES} if shares else {}
 
 
 def warnings_text(findings: Iterable[Finding]) -> str:

@@ -17,7 +17,7 @@ from emad.core.report import Report
 from emad.outputs.folder import JSON, PAGE, read_report, unwritable
 from emad.outputs.index import index
 from emad.outputs.lock import locked
-from emad.outputs.outcome import DATED_FOLDER, Outcome, folder_name
+from emad.outputs.outcome import DATED_FOLDER, Outcome, folder_name, probability_cells
 from emad.outputs.saved_summary import SavedSummary
 
 logger = logging.getLogger(__name__)
@@ -123,9 +123,14 @@ class Summary:
     def _fits_its_reports(self, saved: SavedSummary, own_columns: Sequence[str]) -> bool:
         """Whether a table of emad 0.2, which kept no record, still has the cells that emad wrote.
 
-        They are found again in each row's report or, for a row without one, in index.html.
+        They are found again in each row's report or, for a row without one, in index.html. Its probabilities were
+        the model's own, before the criteria.
         """
-        reported = {row["id"]: row for row in _table(self.stored_outcomes()).rows}
+        outcomes = []
+        for outcome in self.stored_outcomes():
+            estimate = read_report(self.out / outcome.folder).diagnosis.probabilities
+            outcomes.append(replace(outcome, cells={**outcome.cells, **probability_cells(estimate)}))
+        reported = {row["id"]: row for row in _table(outcomes).rows}
         page = html.unescape((self.out / INDEX).read_text("utf-8", "replace")) if _is_batch_folder(self.out) else ""
         for row in (row for row in saved.rows if "status" in row):
             cells = {name: cell for name, cell in row.items() if name in own_columns}
