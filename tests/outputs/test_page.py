@@ -46,6 +46,7 @@ def embedded(html, name):
 def stills(browse, lopsided_report):
     page = browse(lopsided_report / "report.html", webgl=False)
     page.wait_for_selector('.viewer[data-state="stills"]')
+    page.locator(".reasoning summary").click()
     return page
 
 
@@ -53,6 +54,7 @@ def stills(browse, lopsided_report):
 def live(browse, lopsided_report):
     page = browse(lopsided_report / "report.html")
     assert page.wait_for_selector(".viewer[data-state]").get_attribute("data-state") == "live"
+    page.locator(".reasoning summary").click()
     return page
 
 
@@ -75,7 +77,7 @@ def test_each_sentence_shows_its_evidence_and_regions(stills, lopsided_report):
     assert stills.locator(".sentence").count() == len(report.sentences)
     for sentence in report.sentences:
         stills.locator(".sentence", has_text=sentence.text).press("Enter")
-        assert stills.locator(".sentence.lit").inner_text().startswith(sentence.text)
+        assert stills.locator(".sentence.lit").inner_text() == sentence.text
         assert shown(stills, ".card", "data-id") == shown(stills, ".reading .lit[data-id]", "data-id")
         assert shown(stills, ".card", "data-id") == set(sentence.evidence)
         assert shown(stills, "figure", "data-region") >= volumes.intersection(sentence.evidence)
@@ -84,10 +86,11 @@ def test_each_sentence_shows_its_evidence_and_regions(stills, lopsided_report):
 
 def test_an_item_shows_its_rule_and_source_and_lights_the_sentences_that_cite_it(stills, lopsided_report):
     stills.locator('.values .item[data-evidence="mmse"]').click()
-    assert all(part in stills.locator(".card:visible").inner_text() for part in ("25 points", "≤ 23", "--set mmse"))
+    card = stills.locator(".card:visible").inner_text()
+    assert all(part in card for part in ("25 points", "≤ 23", "Reference")) and "--set" not in card
     citing = {sentence.text for sentence in read_report(lopsided_report).sentences if "mmse" in sentence.evidence}
     for selector in (".sentence.lit", "#cited-by button"):
-        assert {text.removesuffix("\xa0*") for text in stills.locator(selector).all_inner_texts()} == citing
+        assert set(stills.locator(selector).all_inner_texts()) == citing
 
 
 def test_n_names_only_the_hippocampus_that_is_small(stills):
@@ -100,6 +103,18 @@ def test_head_size_is_one_number(stills):
     assert len(re.findall(r"\d{4}", row)) == 1
 
 
+def test_the_entorhinal_cortex_has_no_row_and_can_still_be_found(stills):
+    assert "ntorhinal" not in stills.locator(".measured").inner_text()
+    stills.locator('.tag[data-id="entorhinal_cortex_left"]').click()
+    assert shown(stills, "figure", "data-region") == {"entorhinal_cortex_left"}
+
+
+def test_the_page_has_no_marks_counts_or_checksums_and_gives_the_confidence_once(stills, lopsided_report):
+    text, made = stills.locator("body").inner_text(), read_report(lopsided_report).provenance
+    assert [each for each in ("*", "rated value", made.model, made.segmenter, made.scan) if each in text] == []
+    assert text.lower().count("confidence in the stage") == 1
+
+
 def test_the_arrow_keys_step_through_the_sentences(stills):
     stills.locator(".sentence").first.press("ArrowDown")
     assert stills.locator(".sentence.lit").inner_text() == stills.locator(".sentence").nth(1).inner_text()
@@ -107,19 +122,18 @@ def test_the_arrow_keys_step_through_the_sentences(stills):
 
 def test_the_first_screen_holds_the_answers_and_the_viewer(stills):
     stills.evaluate("scrollTo(0, 0)")
-    summary = stills.locator(".summary").inner_text()
+    summary = " ".join(stills.locator(".summary").all_inner_texts())
     expected = (
         "Mild cognitive impairment",
-        "Young onset",
+        "young onset",
         "A?",
         "N+",
         "Left hippocampus",
         "Checks passed",
         "n amyloid test",
-        "Left hemisphere",
     )
     assert [part for part in expected if part not in summary] == []
-    for box in (stills.locator(selector).bounding_box() for selector in (".summary", ".viewer")):
+    for box in (stills.locator(selector).bounding_box() for selector in (".grounds", ".viewer")):
         assert box["y"] + box["height"] < 768
 
 
@@ -278,10 +292,7 @@ def test_an_undetermined_case_shows_no_estimate(reporter):
     assert report.diagnosis.probabilities and report.diagnosis.drivers
     html = render(report, None)
     assert "estimate" not in html and 'class="share' not in html
-    assert (
-        "the global CDR (0) and the MMSE (18 points)"
-        in html.split("Conflicts and cautions")[1].split("Not supplied")[0]
-    )
+    assert html.split("Key findings")[0].count("the global CDR (0) and the MMSE (18 points)") == 1
 
 
 def test_a_page_without_a_scan_has_the_drivers_and_no_viewer(reporter):

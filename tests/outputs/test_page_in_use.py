@@ -5,13 +5,18 @@ import re
 import shutil
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from emad.core.evidence import Finding
+from emad.outputs.digest import Digest
 from emad.outputs.documents import documents
+from emad.outputs.folder import read_report
 from emad.outputs.page import page as render
+from emad.outputs.pdf import pdf
 from emad.pipeline.history import history_through
 from emad.readers.clinical import read_visit
 
@@ -61,11 +66,77 @@ def sheets(printout):
     return [[" ".join(line.split()) for line in sheet.splitlines() if line.strip()] for sheet in text.split("\f")[:-1]]
 
 
-def test_the_first_screen_gives_the_prior_date_and_what_changed(page):
+def test_the_headline_and_the_table_give_the_prior_date_and_what_changed(page):
     flow = page.locator(".flow")
     assert re.search(r"2021-03-04.*MMSE\s+28\s+22\s+-1.5 points a year", flow.inner_text(), re.DOTALL)
     assert "since the visit of 2021-03-04" in page.locator(".headline").inner_text()
-    assert flow.bounding_box()["y"] + flow.bounding_box()["height"] < 500
+
+
+def opened(browse, report, folder):
+    (folder / "report.html").write_text(render(report, None), encoding="utf-8")
+    return browse(folder / "report.html")
+
+
+def test_four_visits_and_a_scan_leave_the_impression_and_key_findings_in_the_first_screen(
+    browse, reporter, measured, tmp_path
+):
+    history, volumes = None, measured.volumes
+    for year, mmse in enumerate((29, 27, 26)):
+        values = f"age={70 + year} date={2021 + year}-03-04 mmse={mmse} faq={year} cdr=0"
+        history = history_through(reporter.report(visit(values), None if year else measured, history, ()))
+    shrunk = replace(measured, volumes=volumes | {"hippocampus_left": 0.74 * volumes["hippocampus_left"]})
+    report = reporter.report(visit(f"{NOW} cdr=0.5 faq=5 csf_abeta42=600 amyloid_pet=negative"), shrunk, history, ())
+    html, _ = documents(report, (measured.scan.volume, measured.labels), with_pdf=False)
+    (tmp_path / "report.html").write_text(html, encoding="utf-8")
+    page = browse(tmp_path / "report.html", webgl=False)
+    boxes = [page.locator(part).bounding_box() for part in (".headline", ".impression", ".finding >> nth=2")]
+    assert report.diagnosis.conflicts and boxes == sorted(boxes, key=lambda box: box["y"])
+    assert boxes[-1]["y"] + boxes[-1]["height"] < 768
+    page.set_viewport_size({"width": 390, "height": 844})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert page.locator(".flow, .clinical").evaluate_all(
+        "all => all.every(each => each.scrollWidth <= each.clientWidth)"
+    )
+
+
+def test_what_is_urgent_comes_first_and_once_on_the_page_and_in_the_pdf(browse, reporter, tmp_path):
+    treated = "age=72 date=2025-03-10 mmse=26 faq=3 microbleeds=1 anti_amyloid_treatment=yes"
+    history = history_through(reporter.report(visit(treated), None, None, ()))
+    report = reporter.report(visit("age=72 date=2025-06-10 mmse=19 faq=12 microbleeds=11"), None, history, ())
+    urgent = [sentence.text for sentence in report.sentences if sentence.topic == "urgent"]
+    page = opened(browse, report, tmp_path)
+    assert re.match("Urgent: .*ARIA", page.locator("main").inner_text())
+    assert urgent and page.locator(".urgent .sentence").all_inner_texts() == urgent
+    assert page.locator(".sentence").count() == len(report.sentences)
+    assert "(acute illness)" in page.locator(".flow").inner_text() and "--set" not in page.content()
+    if shutil.which("pdftotext"):
+        (sheet,) = sheets(pdf(report, None))
+        text = " ".join(sheet)
+        assert text.index("Urgent: ") < text.index(urgent[-1]) < text.index(Digest(report).headline.stage)
+
+
+def test_the_reasoning_is_folded_until_one_of_its_sentences_is_reached(browse, reporter, tmp_path):
+    page = opened(browse, reporter.report(visit("age=75 mmse=22 cdr=1"), None, None, ()), tmp_path)
+    assert page.locator(".reasoning .sentence:visible").count() == 0
+    page.locator(".staging .sentence").press("ArrowDown")
+    assert page.locator(".reasoning .sentence.lit:focus").is_visible()
+
+
+def test_a_value_from_a_table_names_its_cell(reporter, tmp_path):
+    (tmp_path / "visits.csv").write_text("id,MMSE\na,22\n")
+    report = reporter.report(read_visit(tmp_path / "visits.csv", None, ())[0], None, None, ())
+    assert "<i>From</i> table row 2, column MMSE" in render(report, None)
+
+
+@pytest.mark.parametrize("name", ["report-1", "report-1-charts"])
+def test_a_report_of_an_earlier_release_shows_every_sentence_and_its_conflicts(browse, tmp_path, name):
+    stored = read_report(Path(__file__).parents[1] / "data" / "stored" / name)
+    conflict = Finding(severity="warning", message="The tests disagree.", about="conflict", evidence=("mmse",))
+    stored = stored.model_copy(update={"findings": (conflict,)})
+    page = opened(browse, stored, tmp_path)
+    assert sorted(page.locator(".sentence").all_text_contents()) == sorted(each.text for each in stored.sentences)
+    assert conflict.message in page.locator(".headline").inner_text()
+    assert pdf(stored, None).startswith(b"%PDF")
 
 
 def test_a_plot_over_time_is_captioned_in_its_axis_unit_and_stays_on_its_scale(page):
@@ -105,9 +176,8 @@ def test_the_drivers_say_which_way_each_pushed_and_name_only_what_the_model_read
 
 def test_a_conflict_names_its_values_and_leads_to_them(browse, reporter, tmp_path):
     report = reporter.report(visit("age=75 moca=5 cdr=0"), None, None, ())
-    (tmp_path / "report.html").write_text(render(report, None), encoding="utf-8")
-    page = browse(tmp_path / "report.html")
-    page.locator(".check .cite", has_text=re.compile(r"CDR \(0\).*MoCA.*\(5 points\)")).click()
+    page = opened(browse, report, tmp_path)
+    page.locator(".summary button", has_text=re.compile(r"CDR \(0\).*MoCA.*\(5 points\)")).click()
     assert {card.get_attribute("data-id") for card in page.locator(".card:visible").all()} == {"cdr", "moca"}
     assert page.locator("header a:visible").count() == 0  # no PDF was written, and no index led here
 

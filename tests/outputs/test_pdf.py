@@ -10,12 +10,17 @@ from emad.core.evidence import Finding
 from emad.core.visit import Visit
 from emad.core.volume import Volume
 from emad.outputs.brain import Brain
+from emad.outputs.digest import status_text
 from emad.outputs.pdf import pdf
 from emad.outputs.slices import overview
 from emad.pipeline.history import history_through
 from emad.readers.clinical import read_visit
 
 pytestmark = pytest.mark.skipif(not shutil.which("pdftotext"), reason="poppler's pdftotext is not on the PATH")
+WORK_UP = """id=a date=2025-03-04 age=78 sex=female education_years=12 decline=yes onset=gradual amnestic=yes mmse=21
+moca=16 ace3=68 adas13=28 trails_a=70 trails_b=250 cdr=0.5 cdr_sb=4 faq=12 iadl=5 gds15=8 apoe=3/4 csf_assay=elecsys2
+csf_abeta42=720 csf_ptau181=33 csf_ttau=340 plasma_assay=lumipulse plasma_ptau217=0.6 egfr=55 amyloid_pet_centiloid=5
+tau_pet=positive mta_left=2 mta_right=3 fazekas=3 microbleeds=6 hallucinations=yes parkinsonism=yes fluctuation=no"""
 
 
 def pages(content):
@@ -23,7 +28,7 @@ def pages(content):
     return [" ".join(page.split()) for page in done.stdout.decode().split("\f")[:-1]]
 
 
-def test_a_full_case_fits_two_pages_with_every_sentence_and_is_the_same_twice(reporter, measured):
+def test_a_full_case_fits_two_pages_with_every_conclusion_and_is_the_same_twice(reporter, measured):
     scores = {"id": "a", "age": 80, "mmse": 18, "moca": 13, "cdr": 1, "cdr_sb": 6, "faq": 17, "apoe": "ε3/ε4"}
     fluid = {"csf_assay": "lumipulse", "csf_abeta42": {"value": 410}, "csf_ttau": {"value": 1300, "bound": ">"}}
     prior = reporter.report(Visit(id="a", mmse=25, faq=4, date="2023-05-02"), measured, None, ())
@@ -32,13 +37,18 @@ def test_a_full_case_fits_two_pages_with_every_sentence_and_is_the_same_twice(re
     brain = Brain.of(measured.scan.volume, measured.labels)
     content = pdf(report, brain)
     first, second = pages(content)
-    assert [each.text for each in report.sentences if each.text not in first] == []
-    assert all(part in first for part in ("Doubt 11.", "Aβ42", "ε3/ε4", "Mild dementia", "not a medical"))
+    assert [each.text for each in report.sentences if each.section != "Reasoning" and each.text not in first] == []
+    repeating = [each.text for each in report.sentences if each.section == "Reasoning" and each.topic is None]
+    assert repeating and not any(each in first + second for each in [*repeating, "*", report.provenance.model])
+    assert all(part in first for part in ("Doubt 11.", "Aβ42", "Mild dementia", "not a medical"))
+    assert "APOE genotype: ε3/ε4" in first + second
     left, right = (
         item.value_text for item in report.evidence if item.id.startswith("lateral_ventricle_") and item.labels
     )
     assert re.search(f"Left Right .* Lateral ventricle {left} .*{right}", second)
-    assert re.search(r"Left hemisphere Right hemisphere .*Frontal P\d.* Frontal cortex [\d.]+ mL percentile", second)
+    assert re.search(
+        r"Left hemisphere Right hemisphere .*Frontal P\d.* Frontal cortex [\d.]+ mL percentile", first + second
+    )
     assert "Since the visit of 2023-05-02" in first and "MMSE 25 to 18 points -3.5 points a year" in second
     assert pdf(report, brain) == content
 
@@ -72,17 +82,60 @@ def test_the_deciding_values_lead_and_notes_for_the_operator_come_last(reporter,
     content = pdf(reporter.report(visit, None, None, findings), None)
     (page,) = pages(content)
     for_clinician, for_operator = page.split("Notes on the input")
-    assert "Amyloid positive Amyloid PET 80 Centiloids" in for_clinician and "NOT READ MMSF" in for_clinician
+    assert "Amyloid positive Amyloid PET 80 Centiloids" in for_clinician and "Not read: MMSF" in for_clinician
     for advice in ("--cutoffs", "was ignored"):
         assert advice in for_operator and advice not in for_clinician
     assert b"/Title (P-7 2025-03-04 emad report)" in content
 
 
-def test_a_provisional_stage_is_called_so_beside_its_confidence(reporter):
+def test_a_provisional_stage_is_called_so_and_its_confidence_is_given_once(reporter):
     report = reporter.report(Visit(age=80, mmse=12), None, None, ())
-    settled = report.diagnosis.model_copy(update={"stage": "Dementia", "confidence": "low"})
-    (page,) = pages(pdf(report.model_copy(update={"diagnosis": settled}), None))
-    assert settled.confidence_text == "provisional" and "CONFIDENCE IN THE STAGE: LOW (PROVISIONAL)" in page
+    (page,) = pages(pdf(report, None))
+    assert report.diagnosis.provisional and "provisional" in page.split("Impression")[0]
+    assert re.findall(r"confidence in the stage\W+(?:is )?(\w+)", page.lower()) == ["low"]
+
+
+def type_sizes(content):
+    """In points, as the text stands on the page."""
+    command = ["pdftohtml", "-xml", "-stdout", "-i", "-zoom", "3", "-", "out"]
+    xml = subprocess.run(command, input=content, capture_output=True, check=True).stdout.decode()
+    return [int(size) / 3 for size in re.findall(r'<fontspec id="\d+" size="(\d+)"', xml)]
+
+
+def test_a_full_work_up_without_a_scan_is_one_legible_page_with_each_status_beside_its_value(reporter):
+    report = reporter.report(read_visit(None, None, WORK_UP.split())[0], None, None, ())
+    content = pdf(report, None)
+    (page,) = pages(content)
+    assert min(type_sizes(content)) >= 7
+    for item in report.evidence:
+        assert item.id in ("age", "sex") or f"{item.name}: {item.value_text} {status_text(item)}".strip() in page
+
+
+def test_beside_scales_a_status_follows_its_own_value_and_a_short_follow_up_is_one_page(reporter):
+    prior = reporter.report(Visit(id="a", date="2023-05-02", mmse=27, faq=1), None, None, ())
+    report = reporter.report(Visit(id="a", date="2025-05-02", mmse=21, faq=2), None, history_through(prior), ())
+    (page,) = pages(pdf(report, None))
+    assert all(part in page for part in ("MMSE: 21 points ▼ abnormal", "FAQ: 2 points normal", "Scores over time"))
+
+
+def test_the_reasoning_that_no_table_holds_is_kept(reporter):
+    report = reporter.report(Visit(age=75, mmse=22, cdr=1, apoe="ε3/ε4", hallucinations=False), None, None, ())
+    (page,) = pages(pdf(report, None))
+    kept = [each.evidence for each in report.sentences if each.section == "Reasoning" and each.text in page]
+    assert kept == [("apoe",)]
+
+
+def test_with_scans_and_visits_the_plots_are_legible_and_the_outlines_large(reporter, measured):
+    prior = reporter.report(Visit(id="a", date="2022-05-02", age=70, mmse=27, faq=1), measured, None, ())
+    visit = Visit(id="a", date="2025-05-02", age=73, mmse=21, faq=8, cdr=0.5)
+    content = pdf(
+        reporter.report(visit, measured, history_through(prior), ()), Brain.of(measured.scan.volume, measured.labels)
+    )
+    assert "Volumes over time" in pages(content)[1] and min(type_sizes(content)) >= 6.5
+    listed = subprocess.run(["pdfimages", "-list", "-"], input=content, capture_output=True, check=True).stdout
+    images = [line.split() for line in listed.decode().splitlines()[2:]]
+    widths_mm = [25.4 * int(image[3]) / int(image[-3]) for image in images if image[3] == image[4]]
+    assert len(widths_mm) == 6 and min(widths_mm) > 40
 
 
 def test_the_pictures_put_the_patients_left_on_the_right_and_name_each_side(measured):

@@ -1,9 +1,12 @@
 """A value against its norm or its cut-off."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from emad.catalogue import measure_and_side
+from emad.catalogue.measure import Number
+from emad.catalogue.variables import VARIABLES
+from emad.clinical.items import is_users_own
 from emad.core.charts import Centiles, Scale
 from emad.core.evidence import Evidence
 from emad.core.report import Report
@@ -26,28 +29,34 @@ def curves(report: Report) -> dict[str, Chart]:
     items, lines = {item.id: item for item in report.evidence}, report.charts.curves
     drawn = {}
     for name, centiles in lines.items():
-        pair = [other for other in lines if measure_and_side(other)[0] == measure_and_side(name)[0]]
+        pair = both_sides(name, lines)
         heights = [value for each in pair for value in (*lines[each].p5, *lines[each].p95, float(items[each].value))]
         drawn[name] = _curve(items[name], centiles, float(items["age"].value), heights)
     return drawn
 
 
-def stands_out(item: Evidence) -> bool:
-    """Whether a volume's plot comes first. The hippocampus's always does."""
-    return item.measure == "hippocampus" or item.status in ("borderline", "abnormal")
+def both_sides(name: str, names: Iterable[str]) -> list[str]:
+    return [other for other in names if measure_and_side(other)[0] == measure_and_side(name)[0]]
+
+
+def standing_out(items: Iterable[Evidence]) -> set[str]:
+    """The measures whose plots come first, on both sides. The hippocampus's always do."""
+    return {"hippocampus", *(item.measure for item in items if item.status in ("borderline", "abnormal"))}
 
 
 def _gauge(item: Evidence, scale: Scale) -> Chart:
     """A bar with its ends and limits. The value points at it from above, so that it hides no zone."""
     left, right, top, bottom = 24, 186, 10, 18
-    x = linear_axis(*scale.span, left, right)
-    cutoff, value, colour = x(scale.cutoff), x(float(item.value)), STATUS_COLOURS[item.status]
+    half_step = _step(item) / 2  # each possible score has a stretch of the bar, so the first and the last have a zone
+    x = linear_axis(scale.span[0] - half_step, scale.span[1] + half_step, left, right)
+    edge, borderline = _zones(item, scale, half_step)
+    value, colour = x(float(item.value)), STATUS_COLOURS[item.status]
     shapes: list[Shape] = [
         box(left, top, right, bottom, CLEAR),
-        box(left if scale.worse == "low" else right, top, cutoff, bottom, BEYOND),
+        box(left if scale.worse == "low" else right, top, x(edge), bottom, BEYOND),
     ]
-    if scale.borderline:
-        low, high = (min(max(x(limit), left), right) for limit in scale.borderline)
+    if borderline:
+        low, high = (min(max(x(limit), left), right) for limit in (min(borderline), max(borderline)))
         shapes.append(box(low, top, high, bottom, GREY_ZONE))
     least, most = (f"{end:.0f}" if abs(end) >= 100 else f"{end:.3g}" for end in scale.span)
     shapes += [Label((left - 4, bottom - 0.5), least, "end"), Label((right + 4, bottom - 0.5), most, "start")]
@@ -58,6 +67,32 @@ def _gauge(item: Evidence, scale: Scale) -> Chart:
     return Chart(220, 32, f"{item.name} of {item.value_text}, on a scale of {least} to {most}; {item.cutoff}", shapes)
 
 
+def _step(item: Evidence) -> float:
+    """Between neighbouring scores; zero for a continuous value."""
+    values = None if is_users_own(item) else VARIABLES[item.id].values
+    if not isinstance(values, Number):
+        return 0
+    return values.only[1] - values.only[0] if values.only else values.step or 0
+
+
+def _zones(item: Evidence, scale: Scale, half_step: float) -> tuple[float, list[float]]:
+    """Where the abnormal zone begins, and the places that the borderline zone must reach."""
+    value, cutoff = float(item.value), scale.cutoff
+    best, worst = scale.span if scale.worse == "high" else scale.span[::-1]
+    worse_by = half_step if scale.worse == "high" else -half_step
+    edge = cutoff
+    if cutoff == worst or (value == cutoff and item.status == "abnormal"):
+        edge -= worse_by
+    elif cutoff in (best, value):
+        edge += worse_by
+    ends = zip(scale.borderline or (), (-half_step, half_step), strict=False)
+    borderline = [edge if limit == cutoff else limit + outwards for limit, outwards in ends]
+    if item.status == "borderline" and not (borderline and min(borderline) <= value <= max(borderline)):
+        reach = half_step or abs(worst - best) / 50  # another value has weakened this one
+        borderline += [edge, value - reach, value + reach]
+    return edge, borderline
+
+
 def _limits(scale: Scale, x: Axis, top: float, bottom: float) -> list[Shape]:
     """The cut-off or, where it is one end of the borderline zone, both ends. Close numbers are moved apart."""
     limits = sorted(set(scale.borderline)) if scale.borderline and scale.cutoff in scale.borderline else [scale.cutoff]
@@ -66,7 +101,7 @@ def _limits(scale: Scale, x: Axis, top: float, bottom: float) -> list[Shape]:
     apart = max(needed - (x(limits[-1]) - x(limits[0])), 0) / 2
     shapes: list[Shape] = []
     for limit, text, shift in zip(limits, texts, (-apart, apart), strict=False):
-        shapes.append(Line([(x(limit), top), (x(limit), bottom + 3)], INK, 0.8))
+        shapes.append(Line([(x(limit), bottom - 2), (x(limit), bottom + 3)], INK, 0.8))
         shapes.append(Label((x(limit) + shift, bottom + 12), text, colour=INK))
     return shapes
 

@@ -3,10 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from emad.clinical.course import own_visit
 from emad.core.charts import Course
-from emad.core.evidence import Evidence
 from emad.core.report import Report
-from emad.outputs.charts import BAND, BOTTOM, HEIGHT, LEFT, RIGHT, WIDTH, Axis, linear_axis, stands_out, vertical_axis
+from emad.outputs.charts import (
+    BAND,
+    BOTTOM,
+    HEIGHT,
+    LEFT,
+    RIGHT,
+    WIDTH,
+    Axis,
+    both_sides,
+    linear_axis,
+    standing_out,
+    vertical_axis,
+)
+from emad.outputs.flow_sheet import Verdict, verdicts
 from emad.outputs.shapes import INK, SOFT, STATUS_COLOURS, Area, Chart, Dot, Label, Line, Shape, box
 
 NOISE_BAND, PERCENTILE_INK = "#e6e9ee", "#3b6596"
@@ -20,7 +33,7 @@ class CoursePlot:
     title: str
     caption: str  # the first and the last value, in the unit of the axis
     chart: Chart
-    trend: Evidence | None
+    verdict: Verdict | None
     stands_out: bool  # otherwise it is shown on request, or where there is room
 
 
@@ -32,29 +45,37 @@ class CoursePanel:
 
 
 def course_panels(report: Report) -> list[CoursePanel]:
-    items, scores, volumes = {item.id: item for item in report.evidence}, list[CoursePlot](), list[CoursePlot]()
-    latest = {item.id: item for visit in report.history for item in visit.evidence} | items
+    latest = {item.id: item for visit in (*report.history, own_visit(report)) for item in visit.evidence}
+    found, scores, volumes = verdicts(report), list[CoursePlot](), list[CoursePlot]()
+    notable = standing_out([*latest.values(), *(verdict.change for verdict in found.values())])
     for name, course in report.charts.courses.items():
         caption = f"{course.points[0].value:g} to {course.points[-1].value:g} {course.unit}".strip()
-        trend = items.get(f"{name}_trend")
-        is_notable = any(stands_out(item) for item in (latest.get(name), trend) if item)
-        plot = CoursePlot(course.name, caption, _chart(course), trend, bool(course.span) or is_notable)
-        (scores if course.span else volumes).append(plot)
+        stands_out = latest[name].group != "imaging" or latest[name].measure in notable
+        plot = CoursePlot(course.name, caption, _chart(report, name), found.get(name), stands_out)
+        (volumes if latest[name].group == "imaging" else scores).append(plot)
     panels = [CoursePanel("Scores over time", _SCORES, scores), CoursePanel("Volumes over time", _VOLUMES, volumes)]
     return [panel for panel in panels if panel.plots]
 
 
 def change_plots(report: Report) -> dict[str, Chart]:
     """For each change and trend, the course that it was computed from."""
-    courses, changes = report.charts.courses, [item for item in report.evidence if item.group == "change"]
-    return {item.id: _chart(courses[item.derived_from[0]]) for item in changes if item.derived_from[0] in courses}
+    changes = {item.id: item.derived_from[0] for item in report.evidence if item.group == "change"}
+    return {change: _chart(report, name) for change, name in changes.items() if name in report.charts.courses}
 
 
-def _chart(course: Course) -> Chart:
-    points = course.points
+def _heights(course: Course) -> list[float]:
+    around = [edge for point in course.points for edge in point.band or ()] or list(course.noise or ())
+    return [*(point.value for point in course.points), *around]
+
+
+def _chart(report: Report, name: str) -> Chart:
+    """The two sides of a structure share their vertical axis."""
+    courses = report.charts.courses
+    course, points = courses[name], courses[name].points
     bands = [point.band for point in points if point.band]
-    around = [edge for band in bands for edge in band] or list(course.noise or ())
-    y, grid = vertical_axis([*(point.value for point in points), *around], course.span)
+    y, grid = vertical_axis(
+        [each for side in both_sides(name, courses) for each in _heights(courses[side])], course.span
+    )
     places = _places(course)
     shapes = _percentile_band(places, bands, y) if bands else _noise_band(course, y)
     shapes += grid

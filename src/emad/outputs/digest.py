@@ -1,6 +1,5 @@
 """What the page and the PDF both say of a report: its values chosen, ordered and worded for a reader."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,9 +9,9 @@ from emad.clinical.causes import FRAMEWORK_NAMES
 from emad.clinical.change import declining_scores
 from emad.clinical.items import present
 from emad.core.evidence import AtnGroup, Evidence, Finding
-from emad.core.report import Report, Sentence, Stage
+from emad.core.report import Report, Section, Sentence, Stage
 from emad.language.headline import Headline
-from emad.outputs.flow_sheet import SIGNS, FlowSheet, flow_sheet
+from emad.outputs.flow_sheet import GRAVEST_FIRST, SIGNS, FlowSheet, flow_sheet
 
 GROUP_NAMES = {
     "cognition": "Cognitive tests",
@@ -26,11 +25,6 @@ GROUP_NAMES = {
     "imaging": "MRI",
 }
 _MARKERS: dict[AtnGroup, str] = {"A": "Amyloid", "T": "Tau", "N": "Neurodegeneration"}
-_READERS: dict[str | None, str] = {
-    "closed": "the closed reader, of emad's own wordings",
-    "free": "the free reader, of any prose",
-}
-_STATUSES = ("abnormal", "borderline", "normal", "unrated")
 _WEIGHTIEST = ("imaging", "cognition", "biomarker", "function", "radiology", "behaviour", "history")
 
 
@@ -78,11 +72,6 @@ class Digest:
         return bool(declining_scores(self.items))
 
     @property
-    def rated(self) -> list[Evidence]:
-        """Without the changes, which the flow sheet shows."""
-        return [item for item in self.report.evidence if item.status != "unrated" and item.group != "change"]
-
-    @property
     def confidence(self) -> str:
         diagnosis = self.report.diagnosis
         is_provisional = diagnosis.confidence_text == "provisional"
@@ -94,13 +83,8 @@ class Digest:
         return self.report.diagnosis.shares or {}
 
     @property
-    def stage_note(self) -> str:
-        """What the stage rests on, and what the shares beside it are."""
+    def shares_note(self) -> str:
         diagnosis = self.report.diagnosis
-        if not self.shares:
-            said = next((each.text for each in self.report.sentences if each.section == "Confidence"), "")
-            reason = re.sub(r"^.*?, (because|as) ", "", said)  # the heading above it gives the level
-            return reason[:1].upper() + reason[1:]
         note = "The model's estimate among the stages that the scores allow."
         if diagnosis.shares_without_scan:
             note += " The scan is left out, since it cannot make a stage milder."
@@ -129,19 +113,12 @@ class Digest:
         seen: Counter[str] = Counter()
         ranks = {}
         decisive = [item for marker in self.markers for item in marker.items if item.status != "unrated"]
-        others = [item for item in self.rated if item not in decisive]
+        rated = [item for item in self.report.evidence if item.status != "unrated" and item.group != "change"]
+        others = [item for item in rated if item not in decisive]
         for item in _gravest_first(decisive + others):
-            ranks[item.id] = (_STATUSES.index(item.status), seen[item.group], _WEIGHTIEST.index(item.group))
+            ranks[item.id] = (GRAVEST_FIRST.index(item.status), seen[item.group], _WEIGHTIEST.index(item.group))
             seen[item.group] += 1
         return [self.items[name] for name in sorted(ranks, key=ranks.__getitem__)[:3]]
-
-    @property
-    def tally(self) -> str:
-        counts: Counter[str] = Counter(item.status for item in self.rated)
-        if not counts:
-            return "No value could be rated."
-        listed = ", ".join(f"{counts[status]} {status}" for status in _STATUSES if counts[status])
-        return f"Of {counts.total()} rated value{'s' * (counts.total() > 1)}: {listed}."
 
     @property
     def quality(self) -> str:
@@ -161,33 +138,42 @@ class Digest:
 
     @property
     def missing(self) -> str:
-        if self.report.unread:
-            return "Not known, since some cells were not read."
         listed = ", ".join(self.report.missing)
-        return f"{listed[:1].upper()}{listed[1:]}." if listed else "Nothing essential."
+        return listed and f"{listed[0].upper()}{listed[1:]}."
 
     @property
     def unread(self) -> str:
         return ", ".join(self.report.unread)
 
     @property
-    def conflicts(self) -> list[Finding]:
-        found = [finding for finding in self.report.findings if finding.about == "conflict"]
-        return [
-            each.model_copy(update={"message": each.message.removeprefix("Conflicting evidence: ")}) for each in found
-        ]
+    def warnings(self) -> list[Finding]:
+        """With the conflicts, where the Impression does not state them, as that of an earlier release does not."""
+        states_conflicts = any(sentence.topic == "conflict" for sentence in self.impression)
+        return self.findings("warning", None) if states_conflicts else self.findings("warning", None, "conflict")
 
     def findings(self, severity: str, *about: str | None) -> list[Finding]:
         return [each for each in self.report.findings if each.severity == severity and each.about in about]
 
+    def section(self, name: Section) -> list[Sentence]:
+        return [sentence for sentence in self.report.sentences if sentence.section == name]
+
     @property
-    def sections(self) -> dict[str, list[Sentence]]:
-        """The conclusion before the reasoning."""
-        sentences = self.report.sentences
-        return {
-            "Impression": [each for each in sentences if each.section != "Reasoning"],
-            "Reasoning": [each for each in sentences if each.section == "Reasoning"],
-        }
+    def urgent(self) -> list[Sentence]:
+        return [sentence for sentence in self.section("Diagnosis") if sentence.topic == "urgent"]
+
+    @property
+    def impression(self) -> list[Sentence]:
+        return [sentence for sentence in self.section("Diagnosis") if sentence.topic != "urgent"]
+
+    @property
+    def remarks(self) -> list[str]:
+        """For paper: the reasoning that no table holds."""
+        return [sentence.text for sentence in self.section("Reasoning") if not self._repeats_a_table(sentence)]
+
+    def _repeats_a_table(self, sentence: Sentence) -> bool:
+        cited = {self.items[name].group for name in sentence.evidence}
+        is_on_what_is_missing = sentence.topic == "circumstance" and not cited
+        return sentence.topic in (None, "history", "change") or cited == {"change"} or is_on_what_is_missing
 
     @property
     def clinical(self) -> dict[str, list[Evidence]]:
@@ -200,17 +186,7 @@ class Digest:
     @property
     def provenance(self) -> list[tuple[str, str]]:
         made = self.report.provenance
-        parts = {
-            "Criteria": FRAMEWORK_NAMES[self.report.diagnosis.criteria],
-            "emad": made.emad,
-            "Model": made.model,
-            "Checked by": _READERS.get(made.reader),
-            "Segmenter": made.segmenter,
-            "Cortex segmenter": made.cortex_segmenter,
-            "Norms": made.norms,
-            "Scan checksum": made.scan,
-            "Inputs checksum": made.inputs,
-        }
+        parts = {"Criteria": FRAMEWORK_NAMES[self.report.diagnosis.criteria], "Norms": made.norms, "emad": made.emad}
         return [(name, text) for name, text in parts.items() if text]
 
 
@@ -243,6 +219,6 @@ def _gravest_first(items: list[Evidence]) -> list[Evidence]:
 
     def rank(item: Evidence) -> tuple[int, bool, float]:
         is_hippocampus = item.marker == "N" and item.group == "imaging"
-        return _STATUSES.index(item.status), not is_hippocampus, (item.percentile or 0) if is_hippocampus else 0
+        return GRAVEST_FIRST.index(item.status), not is_hippocampus, (item.percentile or 0) if is_hippocampus else 0
 
     return sorted(items, key=rank)

@@ -101,7 +101,7 @@ class _Row:
         findings += [f"Flagged: {flag.name}" for flag in digest.report.flags]
         if pattern := imaging.report.atrophy_pattern:
             findings.append(f"Atrophy: {pattern.name}")
-        if digest.conflicts:
+        if digest.findings("warning", "conflict"):
             findings.append("Conflicting evidence")
         if digest.is_declining:
             findings.append("Declining")

@@ -27,6 +27,7 @@ def page(report: Report, brain: Brain | None, pdf: bytes | None = None) -> str:
         courses=course_panels(report),
         pushes=drivers.pushes(report),
         pushes_explanation=drivers.EXPLANATION,
+        standing_out=charts.standing_out(report.evidence),
         gauge_key=charts.GAUGE_KEY,
         viewer=brain and _viewer(report, brain),
         brain_map=brain and _brain_map(report, brain),

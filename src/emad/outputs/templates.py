@@ -5,7 +5,6 @@ import base64
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from emad.outputs.brain import region_colour
-from emad.outputs.charts import stands_out
 from emad.outputs.digest import dated_value, percent, status_text
 from emad.outputs.slices import convention
 
@@ -27,4 +26,3 @@ TEMPLATES.filters |= {
     "region_colour": region_colour,
     "status_text": status_text,
 }
-TEMPLATES.tests["standing_out"] = stands_out

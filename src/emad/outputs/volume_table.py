@@ -10,7 +10,6 @@ _NEVER_ASSESSED = ("microbleeds", "infarcts", "masses")
 _DEFINITIONS = {
     "hippocampal_occupancy": "Occupancy is hippocampus / (hippocampus + temporal horn).",
     "hippocampal_asymmetry": "Asymmetry is 200 × (left − right) / (left + right).",
-    "entorhinal_cortex": "The temporal cortex includes the entorhinal.",
     "white_matter_lesions": "Lesions are as T1 shows them, which is less than FLAIR does.",
     "evans_index": "The Evans index is the width of the frontal horns over the skull's inner width.",
 }
@@ -41,6 +40,11 @@ class VolumeTable:
     rows: list[VolumeRow]  # none without a scan
     definitions: str
     not_assessed: str
+
+    @property
+    def listed(self) -> list[VolumeRow]:
+        """The entorhinal cortex can be found in the viewer, but its volume is too unsure to be judged by."""
+        return [row for row in self.rows if row.items[0].measure != "entorhinal_cortex"]
 
     @property
     def has_sides(self) -> bool:

@@ -5,12 +5,7 @@ document.addEventListener("regions", () => {
   all(".reason").forEach((reason, number) => (reason.hidden = sentences[number].getAttribute("aria-pressed") !== "true"));
 });
 
-for (const button of all("[data-sentence]")) {
-  button.addEventListener("click", () => {
-    sentences[button.dataset.sentence].focus();
-    choose(sentences[button.dataset.sentence]);
-  });
-}
+for (const button of all("[data-sentence]")) button.addEventListener("click", () => goTo(sentences[button.dataset.sentence]));
 // A sentence is a span, because a button cannot wrap within a paragraph, so it needs a button's keys.
 one("article").addEventListener("keydown", (event) => {
   if (!["Enter", " "].includes(event.key) || !sentences.includes(event.target)) return;

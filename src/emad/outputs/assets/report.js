@@ -14,8 +14,9 @@ function choose(button, move = true) {
   for (const other of all("[data-evidence]")) other.setAttribute("aria-pressed", other === button);
   for (const sentence of sentences) sentence.classList.toggle("lit", citing.includes(sentence));
   for (const part of all(".reading [data-id]")) part.classList.toggle("lit", evidence.includes(part.dataset.id));
-  // The text is one stop for the Tab key, so that the viewer is the next. The arrow keys move within it.
-  if (sentences.includes(button)) for (const sentence of sentences) sentence.tabIndex = sentence === button ? 0 : -1;
+  // Each text is one stop for the Tab key, so that the viewer follows the Impression. The arrow keys move within it.
+  const text = sentences.includes(button) ? button.closest("article").querySelectorAll(".sentence") : [];
+  for (const sentence of text) sentence.tabIndex = sentence === button ? 0 : -1;
   showCards(evidence);
   one("#no-evidence").hidden = evidence.length > 0;
   one("#cited-by").hidden = !isItem;
@@ -47,24 +48,26 @@ function showRegions(move) {
 
 // The sentences that cite an item may be off the screen, so they are repeated beside it.
 function linkTo(sentence) {
-  const link = Object.assign(document.createElement("button"), { type: "button", textContent: sentence.firstChild.data.trim() });
-  link.addEventListener("click", () => {
-    sentence.focus();
-    choose(sentence);
-  });
+  const link = Object.assign(document.createElement("button"), { type: "button", textContent: sentence.textContent });
+  link.addEventListener("click", () => goTo(sentence));
   return link;
+}
+
+function goTo(sentence) {
+  sentence.closest("details")?.setAttribute("open", "");
+  sentence.focus();
+  choose(sentence);
 }
 
 for (const button of all("[data-evidence]")) button.addEventListener("click", () => choose(button));
 for (const plot of all(".plot[data-id]")) plot.querySelector("svg").addEventListener("click", () => choose(plot.querySelector(".item")));
 for (const tag of all(".tag")) tag.addEventListener("click", () => choose(one(`.chip[data-evidence="${tag.dataset.id}"]`)));
-one("article").addEventListener("keydown", (event) => {
+one("main").addEventListener("keydown", (event) => {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  const next = step && sentences[sentences.indexOf(event.target) + step];
+  const next = step && sentences.includes(event.target) && sentences[sentences.indexOf(event.target) + step];
   if (!next) return;
   event.preventDefault();
-  next.focus();
-  choose(next);
+  goTo(next);
 });
-const onHippocampus = all(".reasoning .sentence").find((each) => /\bhippocampus(_left|_right)?\b/.test(each.dataset.evidence));
-choose(onHippocampus ?? sentences[0]);
+const onHippocampus = sentences.find((each) => /\bhippocampus(_left|_right)?\b/.test(each.dataset.evidence));
+choose(one(".urgent .sentence") ?? onHippocampus ?? sentences[0]);

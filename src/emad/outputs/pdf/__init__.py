@@ -1,8 +1,8 @@
-"""report.pdf: a page of conclusions and, with a scan or earlier visits, a page of measurements."""
+"""report.pdf: one page or, with a scan or earlier visits, two at most."""
 
 import io
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import partial
 
 from reportlab.lib.pagesizes import A4
@@ -12,32 +12,42 @@ from reportlab.platypus import Flowable, Frame, Spacer
 from emad.core.report import Report
 from emad.outputs.brain import Brain
 from emad.outputs.digest import Digest
-from emad.outputs.pdf.conclusions import conclusions
+from emad.outputs.pdf.conclusions import conclusions, notes
 from emad.outputs.pdf.measurements import measurements
-from emad.outputs.pdf.typesetting import FONT, MARGIN, WIDTH, Story, bold, note, table, text, tinted
+from emad.outputs.pdf.typesetting import FONT, MARGIN, WIDTH, Block, Story, bold, note, table, text, tinted
 from emad.outputs.shapes import SOFT, STATUS_COLOURS
 
-FOOT = 62
+FOOT = 50
+ROOM = A4[1] - FOOT - MARGIN + 10
 _ANY_HEIGHT = 1e9
+_UNNOTICED_SCALE = 0.9  # type this much smaller is better than a page that is nearly blank
 
 
 def pdf(report: Report, brain: Brain | None) -> bytes:
     """What does not fit its page is set smaller, so that nothing is cut and there is never a third."""
     digest, encoded = Digest(report), io.BytesIO()
-    pages: list[Callable[[], Story]] = [partial(conclusions, digest)]
-    if report.charts.courses or (brain and report.scan):
-        pages.append(measurements(digest, brain))
+    blocks: list[Block] = [*conclusions(digest), *measurements(digest, brain), partial(notes, digest)]
+    pages = _paged(digest, blocks) if report.history or (brain and report.scan) else [blocks]
     canvas = Canvas(encoded, A4, invariant=True, initialFontName=FONT)
     canvas.setTitle(digest.title)
     for number, page in enumerate(pages, 1):
-        _fill(canvas, partial(_page, digest, page), FOOT, A4[1] - FOOT - MARGIN + 10)
+        _fill(canvas, partial(_page, digest, page), FOOT, ROOM)
         _fill(canvas, partial(_foot, digest, f"Page {number} of {len(pages)}."), 20, FOOT - 26)
         canvas.showPage()
     canvas.save()
     return encoded.getvalue()
 
 
-def _fill(canvas: Canvas, build: Callable[[], Story], bottom: float, height: float) -> None:
+def _paged(digest: Digest, blocks: list[Block]) -> list[list[Block]]:
+    """The first page is filled first. Where two are too few, they share the excess."""
+    heights, room = [_height(block(), WIDTH) for block in blocks], ROOM - _height(_page(digest, []), WIDTH)
+    if sum(heights) * _UNNOTICED_SCALE <= room:
+        return [blocks]
+    split = min(range(len(blocks) - 1, 0, -1), key=lambda at: max(sum(heights[:at]), sum(heights[at:]), room))
+    return [blocks[:split], blocks[split:]] if any(heights[split:]) else [blocks]
+
+
+def _fill(canvas: Canvas, build: Block, bottom: float, height: float) -> None:
     """The story is built anew for each scale, because a table keeps the widths that it was first laid out in."""
     scale, story = 1.0, build()
     while (needed := _height(story, WIDTH / scale) * scale) > height:
@@ -53,8 +63,8 @@ def _height(story: Story, width: float) -> float:
     return sum(each.wrap(width, _ANY_HEIGHT)[1] + each.getSpaceBefore() + each.getSpaceAfter() for each in story)
 
 
-def _page(digest: Digest, content: Callable[[], Story]) -> Story:
-    return [_header(digest), Spacer(0, 6), *content()]
+def _page(digest: Digest, blocks: Sequence[Block]) -> Story:
+    return [_header(digest), Spacer(0, 6), *(flowable for block in blocks for flowable in block())]
 
 
 def _foot(digest: Digest, page_number: str) -> Story:

@@ -1,38 +1,52 @@
-"""The PDF's second page: what was measured on the scan, and how it and the scores have changed."""
+"""In the PDF: what was measured on the scan, and the plots."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 
 from reportlab.platypus import Flowable, Image, Spacer
 
 from emad.core.report import Report
 from emad.outputs import charts, percentile_map
 from emad.outputs.brain import Brain
-from emad.outputs.courses import CoursePlot, course_panels
+from emad.outputs.courses import CoursePanel, course_panels
 from emad.outputs.digest import Digest
-from emad.outputs.pdf.typesetting import WIDTH, Story, bold, drawing, heading, key, note, status, table, text, tinted
-from emad.outputs.shapes import LINE, SOFT
+from emad.outputs.pdf.typesetting import (
+    WIDTH,
+    Block,
+    Story,
+    bold,
+    drawing,
+    grid,
+    heading,
+    judged,
+    key,
+    note,
+    status,
+    table,
+    text,
+    tinted,
+)
+from emad.outputs.shapes import LINE, SOFT, Chart
 from emad.outputs.slices import jpeg, mask_pictures
 from emad.outputs.volume_table import volume_table
 
-PLOTS_ACROSS = 6
-_PLOT_WIDTH = WIDTH / PLOTS_ACROSS - 4
+PLOTS_ACROSS, PICTURES_ACROSS = 4, 3
+_PLOT_WIDTH, _PICTURE_SIDE = WIDTH / PLOTS_ACROSS - 4, 132
 
 
-def measurements(digest: Digest, brain: Brain | None) -> Callable[[], Story]:
-    """The page may be laid out several times, so its pictures are drawn once, beforehand."""
-    report = digest.report
+def measurements(digest: Digest, brain: Brain | None) -> list[Block]:
+    """Beside a scan there is room for one row of each kind of plot. Its pictures are drawn once, beforehand."""
+    report, panels = digest.report, course_panels(digest.report)
     if brain is None or report.scan is None:
-        return lambda: _courses(report)
-    hemispheres = percentile_map.percentile_map(report, brain)
-    pictures, caption = mask_pictures(brain, report.scan.sides_known, pixels=400)
-    encoded = [jpeg(picture) for picture in pictures]
-    return lambda: [
-        *_map(report, hemispheres),
-        *_volumes(report),
-        *_mask(encoded, caption),
-        *_courses(report),
-        *_curves(digest),
+        return [partial(_course_panel, panel, len(panel.plots)) for panel in panels]
+    pictures, caption = mask_pictures(brain, report.scan.sides_known, pixels=480)
+    return [
+        partial(_map, report, percentile_map.percentile_map(report, brain)),
+        partial(_volumes, report),
+        partial(_mask, [jpeg(picture) for picture in pictures], caption),
+        *(partial(_course_panel, panel, PLOTS_ACROSS) for panel in panels),
+        partial(_curves, digest),
     ]
 
 
@@ -55,7 +69,7 @@ def _volumes(report: Report) -> Story:
     sides, total = (["Left", "Right"], "Total, mL") if volumes.has_sides else (["Both sides", ""], "")
     rows = [[note("Structure"), *(note(each, centred=True) for each in sides), note(total), note("% of head")]]
     spans = [] if volumes.has_sides else [("SPAN", (1, 0), (2, 0))]
-    for number, row in enumerate(volumes.rows, 1):
+    for number, row in enumerate(volumes.listed, 1):
         values = [
             text(bold(item.value_text), tinted(SOFT, item.percentile_text or ""), status(item), size=8, centred=True)
             for item in row.items
@@ -73,43 +87,38 @@ def _volumes(report: Report) -> Story:
 
 
 def _mask(pictures: Sequence[bytes], caption: str) -> Story:
-    side = WIDTH / len(pictures) - 3
-    images = [Image(io.BytesIO(picture), side, side) for picture in pictures]
-    return [heading("The mask that was measured"), table([images], [1] * len(images), ruled=False), note(caption)]
+    images = [Image(io.BytesIO(picture), _PICTURE_SIDE, _PICTURE_SIDE) for picture in pictures]
+    rows = [[*row, ""] for row in grid(images, PICTURES_ACROSS)]
+    rows[0][-1] = note(caption)
+    widths = [_PICTURE_SIDE + 3] * PICTURES_ACROSS
+    return [heading("The mask that was measured"), table(rows, [*widths, WIDTH - sum(widths)], ruled=False)]
 
 
-def _courses(report: Report) -> Story:
-    story = []
-    for panel in course_panels(report):
-        cells = [_course(plot) for plot in panel.plots]
-        story += [heading(panel.title, panel.remark), _plots(cells, [plot.stands_out for plot in panel.plots])]
-    return story
-
-
-def _course(plot: CoursePlot) -> Story:
-    trend = (plot.trend.value_text, status(plot.trend)) if plot.trend else ("No trend is rated",)
-    return [text(bold(plot.title), size=7.5), note(plot.caption), note(*trend), drawing(plot.chart, _PLOT_WIDTH)]
+def _course_panel(panel: CoursePanel, most: int) -> Story:
+    plots = [plot for plot in panel.plots if plot.stands_out][:most]
+    cells = [
+        _plot(plot.title, plot.caption, judged(plot.verdict) if plot.verdict else "No trend is rated", plot.chart)
+        for plot in plots
+    ]
+    return [heading(panel.title, panel.remark), _plots(cells)] if cells else []
 
 
 def _curves(digest: Digest) -> Story:
     """Left out where volumes are plotted over time, since those plots have the same bands and take the room."""
-    curves = charts.curves(digest.report)
+    curves, notable = charts.curves(digest.report), charts.standing_out(digest.report.evidence)
     if not curves or not curves.keys().isdisjoint(digest.report.charts.courses):
         return []
-    items = [digest.items[name] for name in curves]
-    cells = [
-        [text(bold(item.name), size=7.5), note(item.value_text, status(item)), drawing(curves[item.id], _PLOT_WIDTH)]
-        for item in items
-    ]
+    items = sorted((digest.items[name] for name in curves), key=lambda item: item.measure not in notable)
+    cells = [_plot(item.name, item.value_text, status(item), curves[item.id]) for item in items[:PLOTS_ACROSS]]
     return [
         heading("Against healthy people", "By age; the band runs from the 5th to the 95th percentile"),
-        _plots(cells, [charts.stands_out(item) for item in items]),
+        _plots(cells),
     ]
 
 
-def _plots(cells: Sequence[Story], stand_out: Sequence[bool]) -> Flowable:
-    """Those that stand out, and as many of the others as fill the last row."""
-    ranked = [cell for first in (True, False) for cell, flag in zip(cells, stand_out, strict=True) if flag == first]
-    padded: list[object] = [*ranked, *[""] * PLOTS_ACROSS]
-    rows = [padded[start : start + PLOTS_ACROSS] for start in range(0, max(sum(stand_out), 1), PLOTS_ACROSS)]
-    return table(rows, [1] * PLOTS_ACROSS, ("VALIGN", (0, 0), (-1, -1), "BOTTOM"), ruled=False)
+def _plot(title: str, caption: str, verdict: str, chart: Chart) -> Story:
+    return [text(bold(title), tinted(SOFT, caption), size=7.5), note(verdict), drawing(chart, _PLOT_WIDTH)]
+
+
+def _plots(cells: Sequence[Story]) -> Flowable:
+    return table(grid(cells, PLOTS_ACROSS), [1] * PLOTS_ACROSS, ("VALIGN", (0, 0), (-1, -1), "BOTTOM"), ruled=False)

@@ -1,7 +1,7 @@
 """Text, tables and charts as reportlab's flowables, in the page's colours."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from xml.sax.saxutils import escape
 
 import font_source_sans_pro as fonts
@@ -17,9 +17,11 @@ from reportlab.platypus import Flowable, Paragraph, Table
 
 from emad.core.evidence import Evidence
 from emad.outputs.digest import status_text
+from emad.outputs.flow_sheet import Verdict
 from emad.outputs.shapes import INK, LINE, SOFT, STATUS_COLOURS, Area, Chart, Dot, Key, Line, Picture, Shape, Tag
 
 Story = list[Flowable]
+Block = Callable[[], Story]  # it stays on one page, and is built anew each time that it is laid out
 MARGIN = 40
 WIDTH = A4[0] - 2 * MARGIN
 FONT, BOLD = "SourceSansPro", "SourceSansProSemibold"
@@ -55,6 +57,10 @@ def status(item: Evidence) -> str:
     return words and tinted(STATUS_COLOURS[item.status], bold(words))
 
 
+def judged(verdict: Verdict) -> Marked:
+    return joined(verdict.change.value_text, status(verdict.change), verdict.period and tinted(SOFT, verdict.period))
+
+
 def text(
     *parts: str, size: float = 9, colour: str = INK, before: float = 0, after: float = 0, centred: bool = False
 ) -> Paragraph:
@@ -84,12 +90,19 @@ def table(rows: Sequence[Sequence[object]], shares: Sequence[float], *style: tup
     """`shares` are the columns' relative widths."""
     base: list[tuple] = [
         ("FONTNAME", (0, 0), (-1, -1), FONT),
+        ("LEADING", (0, 0), (-1, -1), 1),  # so that an empty cell takes no height
         ("VALIGN", (0, 0), (-1, -1), "MIDDLE" if ruled else "TOP"),
     ]
     base += [(f"{side}PADDING", (0, 0), (-1, -1), 1.5) for side in ("TOP", "BOTTOM")]
     base += [("LEFTPADDING", (0, 0), (-1, -1), 0), ("RIGHTPADDING", (0, 0), (-1, -1), 3)]
     base += [("LINEBELOW", (0, 0), (-1, -1), 0.4, LINE)] * ruled
     return Table(rows, [f"{100 * share / sum(shares)}%" for share in shares], style=[*base, *style], hAlign="LEFT")
+
+
+def grid(cells: Sequence[object], across: int) -> list[list[object]]:
+    """The rows of a table that is filled from left to right."""
+    padded = [*cells, *[""] * across]
+    return [padded[start : start + across] for start in range(0, len(cells), across)]
 
 
 def key(entries: Key) -> Table:
