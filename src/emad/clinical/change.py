@@ -78,7 +78,7 @@ def not_repeated(history: Sequence[EarlierVisit], items: Items) -> list[tuple[Ea
     for place in reversed(range(len(history))):
         visit = history[place]
         last = [item for item in visit.evidence if item.id not in seen and item.group != "imaging" and noise_of(item)]
-        if last and not _in_delirium(visit.items):
+        if last and not in_delirium(visit.items):
             seen.update(ids(last))
             found += [(visit, moved) for item in last if (moved := _changes_of(item, history[:place], visit.date))]
     return found
@@ -121,7 +121,7 @@ def worsened(items: Items) -> list[Evidence]:
 
 def declining_scores(items: Items) -> list[Evidence]:
     """Scores in delirium say nothing of the lasting level."""
-    return [] if _in_delirium(items) else [item for item in worsened(items) if not is_of_volume(item)]
+    return [] if in_delirium(items) else [item for item in worsened(items) if not is_of_volume(item)]
 
 
 def rapid_decline(items: Items) -> tuple[str, ...]:
@@ -143,7 +143,8 @@ def worsening(before: Items, now: Evidence) -> int | None:
     if now.id == "cdr":
         return _beyond(float(now.value) - float(then.value), 0)
     statuses = ("normal", "borderline", "abnormal")
-    return _beyond(statuses.index(now.status) - statuses.index(then.status), 0) if then.status in statuses else None
+    is_rated = then.status in statuses and now.status in statuses
+    return _beyond(statuses.index(now.status) - statuses.index(then.status), 0) if is_rated else None
 
 
 def _beyond(worse_by: float, noise: float) -> int:
@@ -156,7 +157,7 @@ def _across_tests(history: Sequence[EarlierVisit], items: Items) -> list[Evidenc
     if len(tests) != 1:
         return []
     test, other = tests[0], _OTHER_TEST[tests[0]]
-    lasting = [visit for visit in history if not _in_delirium(visit.items)]
+    lasting = [visit for visit in history if not in_delirium(visit.items)]
     swapped = [visit for visit in lasting if score(visit.items, other) is not None and test not in visit.items]
     if not swapped:
         return []
@@ -179,7 +180,7 @@ def _across_tests(history: Sequence[EarlierVisit], items: Items) -> list[Evidenc
     return [change]
 
 
-def _in_delirium(items: Items) -> bool:
+def in_delirium(items: Items) -> bool:
     return word(items, "delirium") == "yes"
 
 
@@ -191,7 +192,7 @@ def _measured(history: Sequence[EarlierVisit], name: str) -> list[Point]:
         item = items.get(name)
         if item is None or is_users_own(item) or item.doubt not in (None, IMPLAUSIBLE_CHANGE):
             continue
-        if item.group == "imaging" or not _in_delirium(items):
+        if item.group == "imaging" or not in_delirium(items):
             points.append(Point(visit.date, item))
     return points
 
@@ -305,9 +306,9 @@ def _doubted(change: Evidence) -> Evidence:
 
 def _rapid_loss(history: Sequence[EarlierVisit], items: Items, date: datetime.date | None) -> list[Evidence]:
     """The greatest loss at the rapid pace, since any visit within a year or else since the last one with a test."""
-    if _in_delirium(items):
+    if in_delirium(items):
         return []
-    tested = [visit for visit in history if not _in_delirium(visit.items) and _losses(visit.items, items)]
+    tested = [visit for visit in history if not in_delirium(visit.items) and _losses(visit.items, items)]
     rapid = []
     for visit in tested:
         if (years := years_between(visit.date, date)) is None:

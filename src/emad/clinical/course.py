@@ -11,6 +11,7 @@ from emad.clinical.change import (
     CROSSWALK,
     RAPID_LOSS,
     declining_scores,
+    in_delirium,
     is_of_volume,
     not_repeated,
     trends,
@@ -19,7 +20,7 @@ from emad.clinical.change import (
 )
 from emad.clinical.conclusion import Conclusion
 from emad.clinical.items import abnormal, ids, in_group, measured, present, score
-from emad.clinical.scores import function, global_cdr, rated_tests, staging_evidence, staging_scores
+from emad.clinical.scores import function, global_cdr, rated_tests, staging_evidence
 from emad.clinical.staging import CN, Allowed, Staging, stage_words
 from emad.core.evidence import Evidence, Items
 from emad.core.report import STAGES, EarlierVisit, History, Report, Topic
@@ -61,8 +62,8 @@ def clinical_course(items: Items, staging: Staging, stages: Allowed, history: Hi
         if stages == CN:
             yield Conclusion("course", "declining_while_normal", ids(declining))
     else:
-        yield from _without_decline(items, lasting, has_moved=bool(moves or ratings))
-    yield from [] if moves else ratings
+        yield from _without_decline(items, history, has_moved=bool(moves or ratings))
+    yield from (each for each in ratings if each.words["since"] not in (move.words["since"] for move in moves))
     yield from _decline_not_measured_again(items, history)
 
 
@@ -70,25 +71,26 @@ def _without_decline(items: Items, history: History, *, has_moved: bool) -> Iter
     changes = [change for change in [*trends(items), *present(items, [CROSSWALK])] if not is_of_volume(change)]
     if not changes or RAPID_LOSS in items:
         return
-    since = {"since": visit_name(min((change.date for change in changes if change.date), default=None))}
-    if _have_stayed_within_noise(items, history):
-        yield from [] if has_moved else [Conclusion("course", "stable", ids(changes), words=since)]
-    elif uncertain := [change for change in changes if change.status == "borderline"]:
+    varied = _beyond_noise_of_the_first(items, history)
+    if varied and (uncertain := [change for change in changes if change.status == "borderline"]):
         yield from _since_each_visit("uncertain", uncertain)
     elif better := [change for change in changes if _is_better(change) and change.id != CROSSWALK]:
         yield from _since_each_visit("improving", better)
-    elif not has_moved:
-        yield Conclusion("course", "varying", ids(changes), words=since)
+    elif not has_moved and (told := [change for change in changes if change.measure in varied or not varied]):
+        since = {"since": visit_name(min((change.date for change in told if change.date), default=None))}
+        yield Conclusion("course", "varying" if varied else "stable", ids(told), words=since)
 
 
-def _have_stayed_within_noise(items: Items, history: History) -> bool:
-    """Whether each score has, at every visit, been within noise of its first."""
+def _beyond_noise_of_the_first(items: Items, history: History) -> set[str]:
+    """The scores that have, at some visit, been beyond noise of their first. As in a trend, delirium is left out."""
     first: dict[str, Evidence] = {}
-    for scores in (*(staging_scores(visit.items) for visit in history), staging_scores(items)):
-        if any(worsening(first, item) for item in scores):
-            return False
+    varied: set[str] = set()
+    for visit in (*(visit.items for visit in history if not in_delirium(visit.items)), items):
+        scores = [*in_group(visit, "cognition"), *in_group(visit, "function")]
+        varied.update(item.id for item in scores if worsening(first, item))
         first = {item.id: item for item in scores} | first
-    return True
+    crosswalk = items.get(CROSSWALK)
+    return varied | {crosswalk.measure} if crosswalk and crosswalk.direction else varied
 
 
 def _decline_not_measured_again(items: Items, history: History) -> Iterator[Conclusion]:
