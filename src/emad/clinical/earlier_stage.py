@@ -3,9 +3,11 @@
 import datetime
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from emad.clinical.change import worsening
 from emad.clinical.scores import (
+    SEVERITY_LIMITS,
     function,
     global_cdr,
     rated_tests,
@@ -27,10 +29,9 @@ def staging_over_visits(items: Items, history: History, date: datetime.date | No
     if is_acute(items, history, date):
         return replace(own, acute=True, severity=None)
     visits = _since_stage_was_set(history)
-    if not visits or _is_staged_afresh(items, visits):
-        return own
-    allowed = _within(own.allowed, _left_by(visits, items))
-    grade = _severity(items, visits) if allowed == DEMENTIA else None
+    is_afresh = not visits or _is_staged_afresh(items, visits)
+    allowed = own.allowed if is_afresh else _within(own.allowed, _left_by(visits, items))
+    grade = _severity(items, history) if allowed == DEMENTIA else None
     if allowed == own.allowed:
         return replace(own, severity=grade)
     return Staging(allowed, severity=grade, carried_from=visits[0])
@@ -93,10 +94,14 @@ def _within(own: Allowed, left: Allowed) -> Allowed:
     return own if STAGES.index(own[0]) > STAGES.index(left[0]) or left == CN else left[:1]
 
 
-def _severity(items: Items, visits: Sequence[EarlierVisit]) -> Severity | None:
-    """A screening test does not make it milder than the last CDR did."""
+def _severity(items: Items, history: History) -> Severity | None:
+    """A screening test does not make it milder than the last CDR did, and with no test the last one still counts."""
     own = severity(items)
     if global_cdr(items) is not None:
         return own
-    rated = [severity(visit.items) for visit in visits if global_cdr(visit.items) is not None]
-    return max([own, *(grade for grade in rated[-1:] if grade != "mild")], key=_GRADES.index)
+    staged = [visit for visit in reversed(history) if visit.allowed_stages and not visit.is_acute]
+    earlier = [visit.items for visit in takewhile(lambda visit: visit.allowed_stages == DEMENTIA, staged)]
+    graded = [each for each in earlier if global_cdr(each) is not None][:1]
+    if items.keys().isdisjoint(SEVERITY_LIMITS):
+        graded += [each for each in earlier if severity(each)][:1]
+    return max([own, *(grade for each in graded if (grade := severity(each)) != "mild")], key=_GRADES.index)
