@@ -99,7 +99,7 @@ def _treatment(history: History, items: Items) -> Iterator[Evidence]:
 
 def _is_known_to_be_impaired(staging: Staging, history: History) -> bool:
     """Where this visit leaves the question open, the last one that settled it answers."""
-    stages = [*(visit.stages for visit in history if not visit.is_acute), staging.allowed]
+    stages = [*(visit.allowed_stages for visit in history if not visit.is_acute), staging.allowed]
     settled = [each for each in stages if each == CN or (each and "CN" not in each)]
     return bool(settled) and settled[-1] != CN
 

@@ -119,10 +119,10 @@ def caveats(items: Items, cause: Conclusion | None, pattern: AtrophyPattern | No
 def _results_not_followed(items: Items) -> Iterator[Conclusion]:
     result = amyloid(items)
     for voice in biomarkers.specimen_results(items):
-        if result.status == "unknown":
-            yield Conclusion("caveat", "blood_test_needs_impairment", voice.evidence)
-        elif voice.status not in ("borderline", result.status) and set(voice.evidence).isdisjoint(result.evidence):
-            yield Conclusion("caveat", f"overruled_{voice.status}", voice.evidence)
+        differs = voice.status not in ("borderline", result.status) and set(voice.evidence).isdisjoint(result.evidence)
+        if differs or result.status == "unknown":
+            name = f"overruled_{voice.status}" if biomarkers.counts(voice, items) else "blood_test_needs_impairment"
+            yield Conclusion("caveat", name, voice.evidence)
 
 
 def _raised_beside_poor_kidneys(items: Items) -> tuple[str, ...]:
