@@ -126,7 +126,7 @@ class Assessment:
 
     @cached_property
     def _markers(self) -> dict[AtnGroup, biomarkers.MarkerResult]:
-        return {group: biomarkers.marker_result(self.items, group) for group in get_args(AtnGroup)}
+        return biomarkers.marker_results(self.items, self.history)
 
     @cached_property
     def biomarkers(self) -> Biomarkers:
@@ -135,7 +135,10 @@ class Assessment:
     @cached_property
     def cause(self) -> Conclusion:
         """What the biomarkers say under the chosen framework."""
-        found = causes.cause(self.items, self._stages_for_cause, self.framework)
+        has_rival = self.staging.acute or bool(likely_cause.leading_flags(self._picture, self.flags))
+        found = causes.cause(
+            self.items, self._stages_for_cause, self.framework, self._markers["N"], has_rival=has_rival
+        )
         return replace(found, name=self.stored_cause) if self.stored_cause else found
 
     @cached_property
@@ -211,7 +214,7 @@ class Assessment:
             yield Conclusion("biology", "neurodegeneration", injury.evidence)
         if self.cause.name not in causes.WITHOUT_VERDICT:
             yield self.cause
-        yield from filter(None, [causes.preclinical(self.items, self._stages_for_cause, self.framework)])
+        yield from filter(None, [causes.preclinical(self.items, self._stages_for_cause, self.framework, self.cause)])
 
     def _atrophy(self) -> Iterator[Conclusion]:
         """Unless the cause or a flag has already told of it."""

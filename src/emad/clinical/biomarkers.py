@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from emad.catalogue.measure import AtnGroup
 from emad.catalogue.variables import AMYLOID_PET, CSF, EITHER_ELECSYS, STORED_ASSAYS
-from emad.clinical.atrophy import cortical_atrophy, has_region_in_doubt
-from emad.clinical.items import abnormal, ids, is_users_own, present, rated, word
+from emad.clinical.atrophy import cortical_atrophy, has_region_in_doubt, last_scan
+from emad.clinical.items import abnormal, ids, in_group, is_users_own, measured, present, rated, word
 from emad.clinical.staging import staging
 from emad.clinical.treatment import TREATMENT, is_treated
 from emad.core.evidence import Evidence, Items, Status
-from emad.core.report import Marker
+from emad.core.report import History, Marker
 
 # Each specimen's results, in the order in which they speak for it. The first is the laboratory's own reading.
 CSF_AMYLOID_RANKS = ("csf_amyloid", "csf_abeta42_40", "csf_ptau181_abeta42", "csf_ttau_abeta42", "csf_abeta42")
@@ -31,8 +31,16 @@ class MarkerResult:
     strong: bool = False  # for amyloid: it rests on a strong result
 
 
-def marker_result(items: Items, group: AtnGroup) -> MarkerResult:
-    return {"A": amyloid, "T": tau, "N": neurodegeneration}[group](items)
+def marker_results(items: Items, history: History) -> dict[AtnGroup, MarkerResult]:
+    """N does not rest on an earlier scan, and neither is it negative against one."""
+    injury, scan = neurodegeneration(items), None if in_group(items, "imaging") else last_scan(history)
+    if injury.status == "negative" and scan and (cortical_atrophy(scan.items) or _small_hippocampi(scan.items)):
+        injury = MarkerResult("unknown")
+    return {"A": amyloid(items), "T": tau(items), "N": injury}
+
+
+def _small_hippocampi(items: Items) -> list[Evidence]:
+    return abnormal(measured(items, "hippocampus"))
 
 
 def amyloid(items: Items) -> MarkerResult:

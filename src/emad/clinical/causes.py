@@ -4,10 +4,10 @@ from emad.catalogue.variables import AMYLOID_PET, MEMORY_TESTS
 from emad.clinical.biomarkers import (
     CSF_AMYLOID_RANKS,
     PLASMA_AMYLOID_RANKS,
+    MarkerResult,
     amyloid,
     has_prion_profile,
     is_by_blood,
-    neurodegeneration,
     tau,
 )
 from emad.clinical.conclusion import Conclusion
@@ -62,13 +62,16 @@ def any_of(*truths: Truth) -> Truth:
     return None if None in truths else False
 
 
-def cause(items: Items, stages: Allowed, framework: Framework) -> Conclusion:
-    """`stages` is the report's stage or its range; a choice of MCI or dementia counts only if CN is not allowed."""
+def cause(items: Items, stages: Allowed, framework: Framework, injury: MarkerResult, *, has_rival: bool) -> Conclusion:
+    """`stages` is the report's stage or its range; a choice of MCI or dementia counts only if CN is not allowed.
+
+    `injury` is N. A rival is an acute illness, or another disease that is the likely cause.
+    """
     match framework:
         case "nia-aa-2018":
-            return _atn_2018(items)
+            return _atn_2018(items, injury)
         case "nia-aa-2011":
-            return _likelihood_2011(items, stages)
+            return _likelihood_2011(items, stages, injury, has_rival)
         case "aa-2024":
             return _revised_2024(items)
         case "iwg-2":
@@ -77,11 +80,10 @@ def cause(items: Items, stages: Allowed, framework: Framework) -> Conclusion:
             return _iwg_2024(items, stages)
 
 
-def preclinical(items: Items, stages: Allowed, framework: Framework) -> Conclusion | None:
+def preclinical(items: Items, stages: Allowed, framework: Framework, found: Conclusion) -> Conclusion | None:
     """The framework's own term for an unimpaired person with positive markers. IWG 2024 has it as a cause."""
     if stages != ("CN",) or amyloid(items).status != "positive":
         return None
-    found = cause(items, stages, framework)
     terms = {
         "nia-aa-2018": "preclinical_disease" if found.name == "alzheimers_disease" else "preclinical_change",
         "nia-aa-2011": "preclinical_2011",
@@ -92,9 +94,9 @@ def preclinical(items: Items, stages: Allowed, framework: Framework) -> Conclusi
     return Conclusion("biology", name, amyloid(items).evidence) if name else None
 
 
-def _atn_2018(items: Items) -> Conclusion:
+def _atn_2018(items: Items, n: MarkerResult) -> Conclusion:
     """Jack et al. 2018."""
-    a, t, n = amyloid(items), tau(items), neurodegeneration(items)
+    a, t = amyloid(items), tau(items)
     if a.status in ("unknown", "borderline"):
         unrated = ids(item for item in items.values() if item.marker == "A")
         return Conclusion("biology", f"amyloid_{a.status}", a.evidence or unrated)
@@ -113,18 +115,18 @@ def _atn_2018(items: Items) -> Conclusion:
     return Conclusion("biology", name, (*a.evidence, *t.evidence, *n.evidence), words=words)
 
 
-def _likelihood_2011(items: Items, stages: Allowed) -> Conclusion:
+def _likelihood_2011(items: Items, stages: Allowed, n: MarkerResult, has_rival: bool) -> Conclusion:
     """McKhann et al. and Albert et al. 2011, for which p-tau counts as a marker of injury."""
-    a, t, n = amyloid(items), tau(items), neurodegeneration(items)
+    a, t = amyloid(items), tau(items)
     tested = [_TRUTH.get(result.status) for result in (t, n) if result.status != "unknown"]
     has_amyloid, has_injury = _TRUTH.get(a.status), any_of(*tested) if tested else None
-    atypical = (stages == ("Dementia",) and _is_excluded(items)) or has_prion_profile(items)
+    atypical = (stages == ("Dementia",) and _is_excluded(items)) or has_prion_profile(items) or has_rival
     if not _is_impaired(stages):
         grade = "not_applicable"
     elif has_amyloid is False and has_injury is False:
         grade = "lowest"
     elif has_amyloid and has_injury:
-        grade = "high_second_cause" if atypical else "high"
+        grade = "high_second_cause" if atypical or t.status == "negative" else "high"
     elif {has_amyloid, has_injury} == {True, None} and not atypical:
         grade = "intermediate"
     else:

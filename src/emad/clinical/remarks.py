@@ -28,7 +28,8 @@ def history_remarks(items: Items) -> Iterator[Conclusion]:
     for name, answer in (("features_present", "yes"), ("features_absent", "no")):
         if listed := ids(item for item in features if item.value == answer):
             yield Conclusion("history", name, listed)
-    if carried := ids(item for item in history if item.earlier and not item.treated_before):
+    repeated = "amnestic" if "presentation" in items else None  # the leading symptom says it
+    if carried := ids(item for item in history if item.earlier and not item.treated_before and item.id != repeated):
         yield Conclusion("history", "carried", carried)
     if any(item.treated_before for item in history):
         yield Conclusion("history", "treatment_stopped", (TREATMENT,))
