@@ -159,7 +159,8 @@ def _lapsed_tests(
 
     One that was taken during impairment still explains that impairment, until the stage changes.
     """
-    years, since, then = years_between(visit.date, date), amyloid(newer), set(visit.allowed_stages)
+    years, since = years_between(visit.date, date), amyloid(newer)
+    then = set(() if visit.is_acute else visit.allowed_stages)
     if since.status == "positive" and not is_by_blood(since):
         why = "amyloid has been found since"
     elif then and "CN" not in then and not any(stages and then.isdisjoint(stages) for stages in later_stages):
