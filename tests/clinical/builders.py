@@ -106,10 +106,11 @@ def sentences_of(lines, case):
     ]
 
 
-def report_of(case, sentences=()):
+def report_of(case, sentences=(), date=None):
     shares = case.choice.shares
     diagnosis = diagnosis_of(case, Estimate(shares and dict.fromkeys(STAGES, 0.0) | shares))
     return Report(
+        date=date,
         diagnosis=diagnosis,
         biomarkers=case.biomarkers,
         flags=case.flags,

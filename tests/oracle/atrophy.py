@@ -1,10 +1,12 @@
 """The pattern of atrophy, as docs/criteria.md defines it, and the sentences that name it."""
 
-from oracle.meaning import Meaning
+from oracle.chart import once
+from oracle.meaning import VALUES, Meaning, among
 
 LOBES = ("frontal_cortex", "temporal_cortex", "parietal_cortex", "occipital_cortex")
 CORTEX = (*LOBES, "entorhinal_cortex")
 REGIONS = ("hippocampus", *CORTEX)
+HIPPOCAMPAL = ("hippocampus", "hippocampus_left", "hippocampus_right", "mta_left", "mta_right")
 OTHER_SIDE = {"left": "right", "right": "left"}
 WORDS = {
     ("medial_temporal", None): "medial temporal",
@@ -28,6 +30,7 @@ def is_in_doubt(chart):
     return any(chart.items[name]["doubt"] for name in chart.given(of(*REGIONS)))
 
 
+@once
 def pattern(chart):
     """Its id and side, or None."""
     if is_in_doubt(chart) or not lost(chart, *REGIONS) or not chart.rated(of(*LOBES)):
@@ -46,13 +49,13 @@ def pattern(chart):
 
 
 def meanings(chart):
+    yield Meaning(f"There is hippocampal atrophy, given {VALUES}", among(chart.having("abnormal", HIPPOCAMPAL)))
     for named, words in WORDS.items():
-        yield Meaning(f"The pattern of atrophy is {words}", pattern(chart) == named, lost(chart, *REGIONS))
+        due = "" if named[0] == "medial_temporal" else "the pattern of atrophy"  # "hippocampal atrophy" may tell of it
+        yield Meaning(f"The pattern of atrophy is {words}", pattern(chart) == named, lost(chart, *REGIONS), due=due)
 
 
-def faults(chart, given, sentences):
+def faults(chart, given):
     named = given and (given["id"], given["side"])
     if named != pattern(chart):
         yield f"the pattern of atrophy is {named}, not {pattern(chart)}"
-    if named and not any(sentence["text"].startswith("The pattern of atrophy") for sentence in sentences):
-        yield "no sentence names the pattern of atrophy"

@@ -1,14 +1,16 @@
 """A, T and N. A marker is "+", "-", "~" (borderline) or "?" (untested)."""
 
-from oracle import atrophy, scores
+from oracle import atrophy, change, scores, staging
+from oracle.chart import once
 
 WORDS = {"+": "positive", "-": "negative", "~": "borderline", "?": "unknown"}
-CSF_ORDER = ("csf_abeta42_40", "csf_ptau181_abeta42", "csf_ttau_abeta42", "csf_abeta42")
+STRONG_CSF = ("csf_amyloid", "csf_abeta42_40", "csf_ptau181_abeta42")
+CSF_ORDER = (*STRONG_CSF, "csf_ttau_abeta42", "csf_abeta42")
 PET = ("amyloid_pet_centiloid", "amyloid_pet")
-PLASMA = ("plasma_ptau217_abeta42", "plasma_ptau217")
+PLASMA = ("plasma_amyloid", "plasma_ptau217_abeta42", "plasma_ptau217")
 RANGE_ENDS = {
-    "csf_abeta42": {"elecsys": 1700, "elecsys2": 2500},
-    "csf_ttau": {"elecsys": 1300, "elecsys2": 1300},
+    "csf_abeta42": {"elecsys": 1700, "elecsys1": 1700, "elecsys2": 2500, "elecsys_unspecified": 2500},
+    "csf_ttau": dict.fromkeys(("elecsys", "elecsys1", "elecsys2", "elecsys_unspecified"), 1300),
 }
 
 
@@ -38,60 +40,108 @@ def has_prion_profile(chart):
     return very_high and (total["value"] >= least if censored else total["value"] > least)
 
 
-def is_treated(chart):
-    return chart.value("anti_amyloid_treatment") == "yes"
+def is_strong(chart, name):
+    return name in STRONG_CSF + PET or (name == "csf_abeta42" and is_above_range(chart, name))
 
 
-def _first_clear(chart, ranked):
-    """A borderline result yields to a clear one of a lower rank."""
-    rated = chart.rated(ranked)
-    return ([name for name in rated if chart.status(name) != "borderline"] or rated)[:1]
-
-
-def deciding_csf(chart):
-    if has_prion_profile(chart):
-        return []
-    if is_above_range(chart, "csf_abeta42") and chart.rated(["csf_abeta42"]):
-        return ["csf_abeta42"]
+def csf_results(chart):
+    """Those that can speak of amyloid, in their order."""
     very_high = chart.has("csf_ttau") and (chart.value("csf_ttau") > 1400 or is_above_range(chart, "csf_ttau"))
-    if very_high and not chart.has("csf_ptau181"):
-        return _first_clear(chart, [name for name in CSF_ORDER if name != "csf_ttau_abeta42"])
-    return _first_clear(chart, CSF_ORDER)
+    unfit = (
+        CSF_ORDER if has_prion_profile(chart) else ["csf_ttau_abeta42"] * (very_high and not chart.has("csf_ptau181"))
+    )
+    usable = [name for name in chart.rated(CSF_ORDER) if name not in unfit]
+    return sorted(usable, key=lambda name: not is_strong(chart, name))
+
+
+def blood_results(chart):
+    """A number needs two cut-offs."""
+    usable = [name for name in chart.rated(PLASMA) if name == PLASMA[0] or len(chart.items[name]["limits"]) > 1]
+    return [] if has_prion_profile(chart) else usable
+
+
+def voice_of(chart, results):
+    """The sign that a specimen gives, whether it is strong, and the results behind it."""
+    sign, clear = gravest(chart, results[:1]), [name for name in results if chart.status(name) != "borderline"]
+    if sign == "~" and gravest(chart, clear[:1]) == "+":
+        return "+", is_strong(chart, results[0]), [results[0], clear[0]]
+    is_lone_abeta42 = results[0] == "csf_abeta42" and sign == "+" and chart.status("csf_ptau181") == "normal"
+    return "~" if is_lone_abeta42 else sign, is_strong(chart, results[0]), results[:1]
+
+
+@once
+def voices(chart):
+    each_for_itself = [[name] for name in chart.rated(chart.marking("A")) if name not in CSF_ORDER + PLASMA]
+    blood = blood_results(chart) if is_known_to_be_impaired(chart) else []
+    return [voice_of(chart, results) for results in (csf_results(chart), *each_for_itself, blood) if results]
+
+
+def rests_on_strong(chart):
+    return any(strong for _, strong, _ in voices(chart))
+
+
+def _deciding(chart):
+    equals = [voice for voice in voices(chart) if voice[1] == rests_on_strong(chart)]
+    return [voice for voice in equals if voice[0] != "~"] or equals
 
 
 def amyloid_tests(chart):
-    """The items that decide A. A laboratory's own marker ranks with CSF and PET."""
-    if is_treated(chart):
+    """The items that decide A."""
+    if change.was_treated(chart):
         return ["anti_amyloid_treatment"]
-    direct = deciding_csf(chart) + chart.rated(name for name in chart.marking("A") if name not in CSF_ORDER + PLASMA)
-    if direct or has_prion_profile(chart) or not is_known_to_be_impaired(chart):
-        return direct
-    return deciding_blood(chart)
+    return [name for _, _, names in _deciding(chart) for name in names]
 
 
 def is_known_to_be_impaired(chart):
     """By the last visit that settles it."""
-    for stages in (set(scores.allowed_stages(chart)), *(set(visit["stages"]) for visit in reversed(chart.history))):
-        if stages == {"CN"} or (stages and "CN" not in stages):
-            return stages != {"CN"}
+    for stages in (staging.allowed_stages(chart), *(visit.allowed for visit in reversed(chart.staged))):
+        if stages == {scores.CN} or (stages and scores.CN not in stages):
+            return stages != {scores.CN}
     return False
 
 
-def deciding_blood(chart):
-    return _first_clear(chart, [name for name in chart.given(PLASMA) if len(chart.items[name]["limits"]) > 1])
+def against_a_negative(chart):
+    abnormal = chart.having("abnormal", csf_results(chart))
+    if rests_on_strong(chart):
+        return [name for name in abnormal if is_strong(chart, name)]
+    others = chart.rated(["csf_ptau181", "tau_pet", *PLASMA])
+    return abnormal + [name for name in others if chart.status(name) != "normal"]
 
 
+@once
 def amyloid(chart):
-    if is_treated(chart):
+    signs = {sign for sign, _, _ in _deciding(chart)}
+    if change.was_treated(chart):
         return "+"
-    tests = amyloid_tests(chart)
-    seen = chart.ratings(tests)
-    raised_by_kidneys = (
-        "abnormal" in seen and set(tests) <= set(PLASMA) and chart.has("egfr") and chart.value("egfr") < 60
-    ) and not any(chart.items[name]["earlier"] for name in tests)
-    if {"normal", "abnormal"} <= seen or seen == {"borderline"} or raised_by_kidneys:
+    if len(signs) > 1 or (signs == {"-"} and against_a_negative(chart)):
         return "~"
-    return "+" if "abnormal" in seen else "-" if seen else "?"
+    return signs.pop() if signs else "?"
+
+
+def is_disputed(chart):
+    """Whether A is borderline although a result that would decide it is clear."""
+    return amyloid(chart) == "~" and chart.ratings(amyloid_tests(chart)) != {"borderline"}
+
+
+def overruled(chart, sign):
+    """The results of each clear specimen that says `sign` and that A does not follow."""
+    if change.was_treated(chart) or amyloid(chart) == sign or not rests_on_strong(chart):
+        return []
+    return [names for said, strong, names in voices(chart) if said == sign and not strong]
+
+
+def is_by_blood(chart):
+    return bool(amyloid_tests(chart)) and set(amyloid_tests(chart)) <= set(PLASMA)
+
+
+def is_cleared(chart):
+    scans = chart.ratings(chart.new(PET) or PET)
+    return change.was_treated(chart) and "normal" in scans and "abnormal" not in scans
+
+
+def unrated(chart, fluid):
+    results = [name for name in chart.group("biomarker") if name.startswith(fluid) and "assay" not in name]
+    return [name for name in results if chart.status(name) == "unrated"]
 
 
 def tau_tests(chart):
@@ -111,7 +161,7 @@ def neurodegeneration(chart):
     looks = ("radiology",) if atrophy.is_in_doubt(chart) else ("radiology", "imaging")
     imaged = any(name == "fdg_pet" or chart.items[name]["group"] in looks for name in tests)
     sign = gravest(chart, tests)
-    return "?" if sign == "-" and not imaged else sign
+    return "?" if sign == "-" and (not imaged or atrophy.lost(chart.last_scan, *atrophy.REGIONS)) else sign
 
 
 def profile(chart):

@@ -1,6 +1,7 @@
-"""The ways in which clinical evidence can contradict itself, and which of them a report must name."""
+"""The ways in which evidence can contradict itself. A report must name each."""
 
-from oracle import course, scores
+from oracle import biology, change, scores
+from oracle.chart import once
 from oracle.meaning import VALUES, Meaning, among
 
 AT_ODDS = "(?:conflicts with|is at odds with)"
@@ -8,68 +9,93 @@ AT_ODDS = "(?:conflicts with|is at odds with)"
 BOXES = {0: (0, 3), 0.5: (0.5, 15), 1: (2.5, 15.5), 2: (7, 15), 3: (10, 18)}
 
 
-def _conflicts(chart):
-    """Each as the words for its two sides, the evidence on each side, and whether the specification lists it."""
+def _of_scores(chart):
+    """Each wording with the evidence on its sides. A side that the words themselves state is True or False."""
     cdr, rating = scores.rating(chart), chart.given(["cdr", "cdr_sb"])
-    demented = [name for name in scores.function_at(chart, "lost") if name in rating]
-    failing, not_kept = scores.impaired_tests(chart), scores.function_at(chart, "doubtful", "lost")
-    worst, declined = scores.worst_test(chart), chart.value("decline") == "yes"
-    yield "A normal rating", "an impaired score", rating[:1] if cdr == 0 else [], failing + not_kept, True
-    yield (
-        "A rating of dementia",
-        "a normal FAQ",
-        demented,
-        ["faq"] if chart.within("faq", 0, 5) else [],
-        (cdr or 0) >= 1,
-    )
-    yield "A rating of dementia", "independence in daily life", demented, chart.affirmed(["independent"]), False
-    yield (
-        "A rating of moderate or severe dementia",
-        "a screening test above its cut-off",
-        rating if (cdr or 0) >= 2 else [],
-        chart.having("normal", scores.SCREENING),
-        False,
-    )
-    impossible = len(rating) == 2 and not chart.within("cdr_sb", *BOXES[cdr])
-    unusual = len(rating) == 2 and scores.rating_by_boxes(chart) != cdr
-    yield "The global CDR", "its sum of boxes", ["cdr"] if unusual or impossible else [], ["cdr_sb"], impossible
-    yield (
-        "Impaired daily function",
-        "tests that are not impaired",
-        not_kept,
-        [] if failing else scores.tests_at(chart, "normal", "borderline"),
-        cdr is None and worst == "normal" and (scores.function(chart) == "lost" or not declined),
-    )
-    kept = [] if not_kept else scores.function_at(chart, "kept")
-    yield "A very low test score", "preserved daily function", scores.tests_at(chart, "marked"), kept, cdr is None
-    impairment = failing + not_kept + (rating if cdr else [])
-    denial = ["decline"] if chart.value("decline") == "no" else []
-    yield "A history of no decline", "an impaired score", denial, impairment, True
-    yield "A history of no decline", "a measured decline", denial, course.declining(chart), True
+    failing, marked = scores.impaired_tests(chart), scores.tests_at(chart, "marked")
+    not_kept, kept = scores.function_at(chart, "doubtful", "lost"), scores.kept_function(chart)
+    denied, clinician, own = chart.value("decline") == "no", scores.clinicians_stage(chart), scores.by_scores(chart)
+    is_unexplained = cdr is None and scores.worst_test(chart) == "normal" and not scores.has_declined(chart)
+    return {
+        f"A normal rating {AT_ODDS} an impaired score": (cdr == 0, rating, failing + not_kept),
+        "The measures of daily function (?:conflict|disagree) with each other": (
+            cdr != 0,
+            scores.function_at(chart, "lost"),
+            kept,
+        ),
+        f"A rating of moderate or severe dementia {AT_ODDS} a screening test above its cut-off": (
+            (cdr or 0) >= 2,
+            rating,
+            chart.having("normal", scores.SCREENING),
+        ),
+        f"The global CDR {AT_ODDS} its sum of boxes": (
+            len(rating) == 2 and not chart.within("cdr_sb", *BOXES[cdr]),
+            ["cdr"],
+            ["cdr_sb"],
+        ),
+        f"Impaired daily function {AT_ODDS} tests that are not impaired": (
+            is_unexplained,
+            not_kept,
+            scores.tests_at(chart, "normal"),
+        ),
+        f"A very low test score {AT_ODDS} preserved daily function": (
+            cdr != 0 and not not_kept,
+            marked,
+            [name for name in kept if name not in rating[:1]],
+        ),
+        f"A history of no decline {AT_ODDS} an impaired score": (denied, failing + not_kept + (rating if cdr else [])),
+        f"A history of no decline {AT_ODDS} a measured decline": (denied, change.declining(chart)),
+        f"The clinician's stage is {scores.in_words({clinician})}, whereas the scores fit {scores.in_words(own)}": (
+            bool(clinician and own) and clinician not in own,
+            chart.group("cognition", "function"),
+        ),
+        "The clinician's stage of normal cognition conflicts with a very low score": (
+            clinician == scores.CN and own <= {scores.CN},
+            marked,
+        ),
+    }
 
 
-def _meaning(chart, one, other, this_side, that_side):
-    """A yes or no is said by the words themselves, so only the scores must be quoted."""
-    sides = (this_side, that_side)
-    scored = [side for side in sides if not any(isinstance(chart.value(name), str) for name in side)]
-    quotes = among(*scored, context=[*this_side, *that_side, *chart.given(["cdr", "cdr_sb"])])
-    changes = [name for name in that_side if name in chart.group("change")]
-    return Meaning(f"{one} {AT_ODDS} {other}: {VALUES}", quotes if all(sides) else False, sides, changes)
+@once
+def of_the_scores(chart):
+    return any(all(sides) for sides in _of_scores(chart).values())
 
 
-def meanings(chart):
-    return (_meaning(chart, *conflict) for *conflict, _ in _conflicts(chart))
+def of_the_history(chart):
+    return chart.has("amnestic") and (chart.value("amnestic") == "yes") != scores.amnestic(chart)
 
 
 def exist(chart):
-    return any(this_side and that_side for _, _, this_side, that_side, _ in _conflicts(chart))
+    return of_the_scores(chart) or of_the_history(chart)
 
 
-def unnamed(chart, sentences):
-    texts = [sentence["text"] for sentence in sentences]
-    for one, other, this_side, that_side, is_listed in _conflicts(chart):
-        named = any(text.startswith(one) and f"with {other}: " in text for text in texts)
-        if is_listed and this_side and that_side and not named:
-            yield f"a conflict is not named: {one.lower()} against {other}"
-    if chart.value("other_cause") == "yes" and not any(text.startswith("Another condition") for text in texts):
-        yield "a conflict is not named: another possible cause"
+def _against_a_reading(chart):
+    """A laboratory's reading, and the numbers of its specimen that say the opposite."""
+    for reading, *numbers in filter(None, (biology.csf_results(chart), biology.blood_results(chart))):
+        opposite = {"normal": "abnormal", "abnormal": "normal"}.get(chart.status(reading))
+        if numbers and reading in ("csf_amyloid", "plasma_amyloid"):
+            _, _, deciding = biology.voice_of(chart, numbers)
+            yield from [[reading, *deciding]] if chart.having(opposite, deciding) else []
+
+
+def meanings(chart):
+    context = chart.given(["cdr", "cdr_sb"])
+    for number, (words, sides) in enumerate(_of_scores(chart).items(), 1):
+        quoted = [side for side in sides if isinstance(side, list)]
+        holds = all(sides) and among(*quoted, context=context)
+        changes = change.declining(chart) if "measured decline" in words else ()
+        yield Meaning(f"{words}: {VALUES}", holds, changes=changes, due=f"conflict {number} of the scores")
+    words = "Another condition that could (?:explain|account for) symptoms is recorded"
+    yield Meaning(words, chart.affirmed(["other_cause"]), ["other_cause"], due="another possible cause")
+    words = (
+        "The history both affirms and denies that memory is the leading complaint, and the named symptom is followed"
+    )
+    yield Meaning(words, of_the_history(chart), ["amnestic", "presentation"], due="the conflict in the history")
+    markers = chart.rated([*chart.marking("A"), *biology.PLASMA, "csf_ptau181", "tau_pet"])
+    sides = chart.having("normal", markers), [name for name in markers if chart.status(name) != "normal"]
+    words = f"The results (?:conflict|disagree) with each other, so amyloid status is borderline: {VALUES}"
+    yield Meaning(words, biology.is_disputed(chart) and among(*sides), due="the conflict of amyloid results")
+    specimens = list(_against_a_reading(chart))
+    words = f"The laboratory's reading conflicts with its numbers: {VALUES}"
+    holds = bool(specimens) and among([name for names in specimens for name in names])
+    yield Meaning(words, holds, due="" if biology.is_disputed(chart) else "the conflict of a reading with its numbers")

@@ -1,15 +1,12 @@
-"""The specification's "Over time": what must be said of earlier visits, and what each such sentence means."""
+"""What must be said of earlier visits, and what each such sentence means."""
 
 import re
 
-from oracle import biology, scores
+from oracle import biology, change, scores, staging
+from oracle.change import NOISE, years
 from oracle.meaning import NAMES, VALUES, Meaning, among
+from oracle.scores import ORDER, in_words
 
-# A change up to this is noise: points, or percent of a volume.
-NOISE = {"mmse": 2, "moca": 3, "ace3": 7, "rudas": 2, "adas13": 3.7, "cdr_sb": 0.5, "faq": 2, "iadl": 1}
-RISES_WITH_DISEASE = ("adas13", "cdr_sb", "faq", "lateral_ventricle", "temporal_horn", "white_matter_lesions")
-STAGES = {"normal cognition": scores.CN, "MCI": scores.MCI, "dementia": scores.DEMENTIA}
-ORDER = list(STAGES.values())
 MARKERS = {"A": "Amyloid", "T": "Tau", "N": "Neurodegeneration"}
 NOISE_WORDS = "beyond measurement noise"
 SCAN_FINDINGS = {
@@ -18,180 +15,114 @@ SCAN_FINDINGS = {
     "extensive white-matter disease": "^white_matter_lesions$",
     "a raised Evans index": "^evans_index$",
 }
+CARRIED_IF_YES = (
+    "hallucinations",
+    "fluctuation",
+    "rem_sleep_disorder",
+    "parkinsonism",
+    "behaviour_change",
+    "gait_disorder",
+)
+LASTING = {"decline": "yes", "onset": "gradual"} | dict.fromkeys(CARRIED_IF_YES, "yes")
 
 
-def years(before, after):
-    """Between two ISO dates, or None."""
-
-    def day(date):
-        year, month, day = map(int, date.split("-"))
-        year, month = (year - 1, month + 9) if month < 3 else (year, month - 3)
-        return 365 * year + year // 4 - year // 100 + year // 400 + (153 * month + 2) // 5 + day
-
-    return (day(after) - day(before)) / 365.25 if before and after else None
-
-
-def value_at(visit, name):
-    return next((item["value"] for item in visit["evidence"] if item["id"] == name), None)
-
-
-def _visit(date):
+def visit_of(date):
     return f"the visit of {date}" if date else "an earlier visit"
-
-
-def _changes(chart, *kinds):
-    return [name for name in chart.group("change") if name.endswith(kinds or ("_change", "_trend"))]
-
-
-def _measured(chart, name):
-    return chart.items[chart.items[name]["derived_from"][0]]
-
-
-def _is_volume(chart, name):
-    return _measured(chart, name)["group"] == "imaging"
-
-
-def _has_improved(chart, name):
-    item, now = chart.items[name], _measured(chart, name)["value"]
-    worse_is_up = name.startswith(RISES_WITH_DISEASE)
-    return item["status"] == "normal" and item["direction"] and (now > item["prior_value"]) != worse_is_up
-
-
-def declining(chart):
-    if chart.value("delirium") == "yes":
-        return []
-    return [name for name in chart.having("abnormal", _changes(chart)) if not _is_volume(chart, name)]
-
-
-def was_scanned(chart):
-    return any(value_at(visit, "icv") for visit in chart.history)
-
-
-def rapid_losses(chart):
-    """Each date since which 6 MMSE points a year or their equivalent were lost, with the points."""
-    if chart.value("delirium") == "yes":
-        return []
-    found = []
-    tested = [(visit, _pairs(visit, chart)) for visit in chart.history if value_at(visit, "delirium") != "yes"]
-    tested = [(visit, pairs) for visit, pairs in tested if pairs]
-    for visit, pairs in tested:
-        interval = years(visit["date"], chart.date)
-        if interval is not None and (interval <= 13 / 12 or visit is tested[-1][0]):
-            for before, after in pairs:
-                lost = _as_mmse(before, value_at(visit, before)) - _as_mmse(after, chart.value(after))
-                if round(lost, 1) >= 6 * max(1, interval - 1 / 12):
-                    found.append((visit["date"], round(lost, 1)))
-    return found
-
-
-def _pairs(visit, chart):
-    then, now = [test for test in scores.SCREENING if value_at(visit, test) is not None], chart.given(scores.SCREENING)
-    across = [(before, after) for before in then for after in now if {before, after} == {"mmse", "moca"}]
-    return [(test, test) for test in then if test in now] or across
-
-
-def _as_mmse(test, score):
-    """The MoCA by Fasnacht et al. 2022."""
-    if test != "moca":
-        return 0.3 * score if test == "ace3" else score
-    if score <= 18:
-        return score + 7
-    return max(mmse for least, mmse in ((19, 25), (20, 26), (21, 27), (23, 28), (25, 29), (27, 30)) if score >= least)
 
 
 def meanings(chart):
     """A wording that names a visit is offered for each earlier date. With any other date, it is unreadable."""
-    yield from _earlier_results(chart)
-    yield from _measured_changes(chart)
-    dates = [visit["date"] for visit in chart.history] + [chart.items[name]["date"] for name in _changes(chart)]
-    for date in dict.fromkeys(dates):
+    declining, acute = change.declining(chart), change.is_acute(chart)
+    yield Meaning(
+        "A fall from the person's own earlier scores can be the first sign of disease, though the stage is still normal",
+        declining and chart.stage == scores.CN,
+        [declining],
+    )
+    worse = chart.having("abnormal", change.of_scores(chart))
+    yield Meaning(f"The acute illness may explain the worsening in {VALUES}", acute and among(worse), changes=worse)
+    falls = f"(?:{'|'.join(_earlier_falls(chart).values())})"
+    yield Meaning(f"An earlier decline was not measured again: {falls}(?:; {falls})*", _earlier_falls(chart))
+    for date in dict.fromkeys(visit.date for visit in chart.history):
         yield from _since(chart, date)
     for visit in reversed(chart.history):
         yield from (meaning for meaning in _then_and_now(chart, visit) if meaning.holds)
-    yield Meaning(r"(?:The stage|The global CDR|\w+ status) (?:has progressed|has improved|was) .+", False)
+    yield from _marker_changes(chart, "A")
+    yield Meaning(r"(?:The stage|The global CDR|Amyloid status) (?:has progressed|has improved|was) .+", False)
+    scan = chart.last_scan
+    found = scan.having("abnormal", scan.items) if scan is not chart else []
+    shown = [words for words, pattern in SCAN_FINDINGS.items() if any(re.search(pattern, name) for name in found)]
+    words = f"The last scan, at {visit_of(scan.date)}, showed {'(?:,| and) '.join(shown)}"
+    yield Meaning(words, shown, due="what the last scan showed")
 
 
-def _earlier_results(chart):
+def reasoning(chart):
     earlier = [name for name, item in chart.items.items() if item["earlier"]]
     ends = {"abnormal": "still stand", "borderline": "still stand", "normal": "have not been repeated"}
     for status, end in ends.items():
         yield Meaning(f"Earlier results that were {status} {end}: {VALUES}", among(chart.having(status, earlier)))
-    tests = biology.amyloid_tests(chart)
-    retested = {*chart.marking("A"), *chart.given(biology.PLASMA)} - set(earlier)
-    yield Meaning(
-        f"Amyloid was not tested again, so its status rests on {VALUES}",
-        not retested and among([name for name in tests if name in earlier]),
-    )
-    yield Meaning(
-        f"An earlier negative amyloid test no longer counts, because amyloid can turn positive with time: {VALUES}",
-        among([name for name in earlier if chart.items[name]["lapsed"]]),
-    )
+    grown = [name for name in change.of_volumes(chart) if change.has_improved(chart, name)]
+    words = f"A change opposite to atrophy, which may come from the scanner or the outline, is seen in {VALUES}"
+    yield Meaning(words, among(grown), changes=grown)
+    words = f"No volumes were measured at this visit, and the last scan is from {visit_of(chart.last_scan.date)}"
+    yield Meaning(words, chart.last_scan is not chart)
+    yield from _marker_changes(chart, "T")
+    yield from _marker_changes(chart, "N")
 
 
-def _measured_changes(chart):
-    trends, last = _changes(chart, "_trend"), _changes(chart, "_change")
-    better = [name for name in _changes(chart) if _has_improved(chart, name)]
-    volumes = [name for name in _changes(chart) if _is_volume(chart, name)]
-    worse_scores = set(chart.having("abnormal", _changes(chart))) - set(volumes)
-    lists = {
-        f"During delirium, which may explain it, there is worsening {NOISE_WORDS} in": worse_scores
-        if chart.value("delirium") == "yes"
-        else [],
-        f"Since it was last measured, there is worsening {NOISE_WORDS} in": chart.having("abnormal", last),
-        f"Since it was last measured, there is improvement {NOISE_WORDS} in": set(better) & set(last) - set(volumes),
-        "Over all visits, there is a worsening that noise or ageing could still explain in": chart.having(
-            "borderline", trends
-        ),
-        f"Over all visits, there is improvement {NOISE_WORDS} in": set(better) & set(trends) - set(volumes),
-        "A change opposite to atrophy, which may come from the scanner or the outline, is seen in": set(better)
-        & set(volumes),
-    }
-    for words, names in lists.items():
-        yield Meaning(f"{words} {VALUES}", among(names), changes=names)
-    steady = [name for name in chart.having("normal", trends) if not chart.items[name]["direction"]]
-    yield Meaning(f"Over all visits, change is within measurement noise for {NAMES}", among(steady), changes=steady)
-    yield Meaning(
-        "A fall from the person's own earlier scores can be the first sign of disease, "
-        "though the stage is still normal",
-        declining(chart) and chart.stage == scores.CN,
-        [declining(chart)],
-    )
+def _series(chart, name):
+    """The visits at which a score was measured, the first one first."""
+    return [visit for visit in (*change.without_delirium(chart), chart) if visit.has(name)]
+
+
+def _earlier_falls(chart):
+    """For each score that had declined beyond noise and was not repeated, the words for that."""
+    falls = {}
+    for name in NOISE.keys() - chart.items.keys():
+        *before, last = _series(chart, name) or [None]
+        starts = [
+            visit for visit in before if change.worsening(name, visit.value(name), last.value(name)) > NOISE[name]
+        ]
+        if starts:
+            values = "|".join(f"{visit.value(name):g}" for visit in starts)
+            falls[name] = (
+                f"{re.escape(last.items[name]['name'])} from (?:{values}) to {last.value(name):g} by {visit_of(last.date)}"
+            )
+    return dict(sorted(falls.items()))
+
+
+def _is_steady(chart, name):
+    """Whether the score has stayed within noise of its first."""
+    if name == change.CROSSWALK:
+        return abs(chart.value(name)) <= change.CROSSWALK_NOISE
+    score = change.measured(chart, name)
+    values = [visit.value(score) for visit in _series(chart, score)]
+    return all(round(abs(value - values[0]), 6) <= NOISE[score] for value in values)
 
 
 def _since(chart, date):
-    since = _visit(date)
-    from_then = [name for name in _changes(chart) if chart.items[name]["date"] == date]
-    falling = [name for name in declining(chart) if name in from_then]
-    yield Meaning(f"Since {since}, there is decline {NOISE_WORDS} in {VALUES}", among(falling), changes=falling)
-    shrinking = [name for name in chart.having("abnormal", from_then) if _is_volume(chart, name)]
-    yield Meaning(
-        f"Since {since}, atrophy has advanced {NOISE_WORDS} and ageing in {VALUES}", among(shrinking), changes=shrinking
-    )
-    of_scores = [name for name in _changes(chart) if not _is_volume(chart, name)]
-    yield Meaning(
-        f"Since {since}, no decline {NOISE_WORDS} is seen in {NAMES}, which does not exclude a slow one",
-        chart.ratings(of_scores) == {"normal"} and not rapid_losses(chart) and among(of_scores),
-        changes=of_scores,
-    )
-    for then, lost in rapid_losses(chart):
-        if then == date:
-            words = f"Since {since}, the loss on {NAMES} amounts to {lost:g} MMSE points"
-            yield Meaning(words, chart.has("rapid_loss") and among(["rapid_loss"]), changes=["rapid_loss"])
-    scans = [visit for visit in chart.history if value_at(visit, "icv")]
-    is_last = bool(scans) and scans[-1]["date"] == date and not chart.has("icv")
-    yield Meaning(f"No volumes were measured at this visit, and the last scan is from {since}", is_last)
-    found = [item["id"] for item in scans[-1]["evidence"] if item.get("status") == "abnormal"] if is_last else []
-    shown = [words for words, pattern in SCAN_FINDINGS.items() if any(re.search(pattern, name) for name in found)]
-    verb = "were" if len(shown) > 1 else "was"
-    yield Meaning(f"The last scan, at {since}, showed {' and '.join(shown)}, which {verb} not measured again", shown)
-
-
-def _stages_now(chart):
-    return scores.allowed_stages(chart) if chart.stage == "Undetermined" else {chart.stage}
-
-
-def _in_words(stages):
-    return "open" if len(stages) == 3 else " or ".join(words for words, stage in STAGES.items() if stage in stages)
+    since, of_scores = f"Since {visit_of(date)},", change.of_scores(chart)
+    from_then = [name for name in change.changes(chart) if chart.items[name]["date"] == date]
+    shrinking = chart.having("abnormal", change.of_volumes(chart))
+    within_norms = [name for name in shrinking if chart.status(change.measured(chart, name)) == "normal"]
+    lists = {
+        f"{since} there is decline {NOISE_WORDS} in": [] if change.is_acute(chart) else change.declining(chart),
+        f"{since} there is a worsening that noise could still explain in": chart.having("borderline", from_then),
+        f"{since} there is improvement {NOISE_WORDS} in": [
+            name for name in of_scores if change.has_improved(chart, name)
+        ],
+        f"{since} atrophy has advanced {NOISE_WORDS} and ageing in": shrinking,
+        f"Volumes are still in the normal range, but since {visit_of(date)} they have changed by more than noise "
+        "and ageing in": within_norms,
+    }
+    for words, names in lists.items():
+        dated = [name for name in names if name in from_then]
+        yield Meaning(f"{words} {VALUES}", among(dated), changes=dated)
+    steady = [name for name in of_scores if _is_steady(chart, name)]
+    yield Meaning(f"{since} scores are stable on {NAMES}", steady == of_scores and among(steady), changes=steady)
+    tests = chart.given(["mmse", "moca"]) if any(change.swapped_tests(visit, chart) for visit in chart.history) else []
+    varied = [name for name in of_scores if name not in steady or change.measured(chart, name) in tests]
+    words = f"{since} scores on {NAMES} have varied, with no clear trend"
+    yield Meaning(words, not change.declining(chart) and among(varied), changes=varied)
 
 
 def _move(before, now):
@@ -202,115 +133,140 @@ def _move(before, now):
 
 def _has_equivalent_test(chart, visit):
     """The MMSE at one visit and the MoCA at the other, alike once converted."""
-    pairs = [pair for pair in _pairs(visit, chart) if pair[0] != pair[1]]
-    return any(
-        abs(_as_mmse(before, value_at(visit, before)) - _as_mmse(after, chart.value(after))) <= NOISE["mmse"]
-        for before, after in pairs
-    )
+    losses = [change.points_lost(visit, chart, pair) for pair in change.swapped_tests(visit, chart)]
+    return any(abs(lost) <= change.CROSSWALK_NOISE for lost in losses)
+
+
+def _settled(chart):
+    return [visit for visit in chart.staged if visit.stages != scores.ANY]
 
 
 def _then_and_now(chart, visit):
-    since, before, now = _visit(visit["date"]), set(visit["stages"]), _stages_now(chart)
-    move = _move(before, now)
-    yield Meaning(
-        f"The stage was {_in_words(before)} at {since}, and is now {_in_words(now)}, "
-        "but the MMSE and the MoCA on which this rests are equivalent",
-        before != now and _has_equivalent_test(chart, visit),
-    )
-    is_last_staged = before and visit is [each for each in chart.history if each["stages"]][-1]
-    yield Meaning(f"The stage was last found to be {_in_words(before)}, at {since}", is_last_staged and not now)
-    yield Meaning(f"The stage has {move} from {_in_words(before)} to {_in_words(now)} since {since}", move)
-    yield Meaning(f"The stage was {_in_words(before)} at {since}, and is now {_in_words(now)}", before != now)
-    cdrs = value_at(visit, "cdr"), chart.value("cdr")
+    since, before, now, acute = visit_of(visit.date), visit.stages, staging.stages_now(chart), change.is_acute(chart)
+    differs = f"The stage was {in_words(before)} at {since}, and is now {in_words(now)}"
+    yield Meaning(differs, before != now)
+    words = f"{differs}, but the MMSE and the MoCA on which this rests are equivalent"
+    yield Meaning(words, before != now and _has_equivalent_test(chart, visit))
+    words = f"The stage was last found to be {in_words(before)}, at {since}"
+    yield Meaning(words, [visit] == _settled(chart)[-1:] and (acute or not now))
+    move = None if acute or visit.acute else _move(before, now)
+    yield Meaning(f"The stage has {move} from {in_words(before)} to {in_words(now)} since {since}", move)
+    cdrs = visit.value("cdr"), chart.value("cdr")
     if None not in cdrs:
         yield Meaning(f"The global CDR was {cdrs[0]:g} at {since}, and is now {cdrs[1]:g}", cdrs[0] != cdrs[1], ["cdr"])
-    for (letter, name), sign in zip(MARKERS.items(), biology.profile(chart), strict=True):
-        then, status = visit["biomarkers"][letter], biology.WORDS[sign]
-        yield Meaning(f"{name} status was {then} at {since}, and is now {status}", then != status)
+
+
+def _marker_changes(chart, letter):
+    now = biology.WORDS[biology.profile(chart)["ATN".index(letter)]]
+    for visit in chart.history:
+        words = f"{MARKERS[letter]} status was {visit.biomarkers[letter]} at {visit_of(visit.date)}, and is now {now}"
+        has_turned = visit is chart.history[-1] and {visit.biomarkers[letter], now} == {"positive", "negative"}
+        due = f"the change of {letter}" if has_turned and chart.new(chart.marking(letter)) else ""
+        yield Meaning(words, visit.biomarkers[letter] != now, due=due)
 
 
 def headline_holds(chart, words):
     """`words` are the summary's own on the course; they may be empty only if nothing has got worse."""
-    now = _stages_now(chart)
-    changed_test = any(_has_equivalent_test(chart, visit) for visit in chart.history)
-    true = {f"Declining since {_visit(chart.items[name]['date'])}" for name in declining(chart)}
-    for visit in chart.history:
-        if move := _move(set(visit["stages"]), now):
-            true.add(f"{move.title()} from {_in_words(visit['stages'])} since {_visit(visit['date'])}")
-    volumes = [name for name in chart.having("abnormal", _changes(chart)) if _is_volume(chart, name)]
-    true |= {f"Atrophy advancing since {_visit(chart.items[name]['date'])}" for name in volumes}
-    by_test = {move for move in true if move.startswith(("Progressed", "Improved"))} if changed_test else set()
-    return words in true if words else not true - by_test
+    acute, of_scores = change.is_acute(chart), change.of_scores(chart)
+    since = {name: f"since {visit_of(chart.items[name]['date'])}" for name in change.changes(chart)}
+    worse = set() if acute else {f"Declining {since[name]}" for name in change.declining(chart)}
+    for name in chart.having("abnormal", change.of_volumes(chart)):
+        is_normal = chart.status(change.measured(chart, name)) == "normal"
+        worse.add(f"{'Losing volume' if is_normal else 'Atrophy advancing'} {since[name]}")
+    moves = {
+        f"{move.title()} from {in_words(visit.stages)} since {visit_of(visit.date)}"
+        for visit in chart.staged
+        if (move := not acute and _move(visit.stages, staging.stages_now(chart)))
+    }
+    is_stable = all(_is_steady(chart, name) for name in of_scores) and not worse
+    stable = {f"Stable {since[name]}" for name in of_scores if is_stable}
+    return words in worse | moves | stable if words else not worse
 
 
 def faults(chart, sentences):
-    text = " ".join(sentence["text"] for sentence in sentences)
-    if any(visit["date"] and chart.date and visit["date"] > chart.date for visit in chart.history):
+    if any(visit.date and chart.date and visit.date > chart.date for visit in chart.history):
         yield "the report knows a later visit"
-    if declining(chart) and re.search("stable|unchanged", text):
-        yield "someone who is declining is called stable"
     if chart.history:
-        yield from _unstated_changes(chart, text)
+        yield from _unstated_changes(chart, " ".join(sentence["text"] for sentence in sentences))
         yield from _trend_faults(chart)
+        yield from _forgotten(chart)
         yield from _carrying_faults(chart)
 
 
 def _unstated_changes(chart, text):
-    last = chart.history[-1]
-    is_new_stage = last["stages"] and _stages_now(chart) not in (set(), set(last["stages"]))
-    if is_new_stage and not re.search("The stage (has|was) ", text):
+    before, now = [visit.stages for visit in _settled(chart)[-1:]], staging.stages_now(chart)
+    is_new = before not in ([], [now]) and not (staging.is_carried(chart) and before[0] & now)
+    if is_new and not re.search("The stage (has|was) ", text):
         yield "a change of stage is not stated"
-    cdrs = {value_at(last, "cdr"), chart.value("cdr")}
-    if len(cdrs) == 2 and None not in cdrs and value_at(last, "delirium") != "yes" and "The global CDR was" not in text:
+    last = chart.history[-1]
+    told = f"The global CDR was|The stage [^.]+ {visit_of(last.date)}"
+    cdrs = {last.value("cdr"), chart.value("cdr")}
+    if len(cdrs - {None}) == 2 and not last.acute and not change.is_acute(chart) and not re.search(told, text):
         yield "a change of CDR is not stated"
-    for (letter, name), sign in zip(MARKERS.items(), biology.profile(chart), strict=True):
-        if {last["biomarkers"][letter], biology.WORDS[sign]} == {"positive", "negative"}:
-            is_retested = any(not chart.items[each]["earlier"] for each in chart.marking(letter))
-            if is_retested and f"{name} status was" not in text:
-                yield f"a change of {letter} is not stated"
+    if not chart.affirmed(["delirium"]) and not change.declining(chart) and "An earlier decline" not in text:
+        for name in _earlier_falls(chart):
+            first, *_, last = (visit.value(name) for visit in _series(chart, name))
+            if change.worsening(name, first, last) > NOISE[name]:
+                yield f"the earlier decline in {name} is not stated"
 
 
 def _trend_faults(chart):
     """Of scores alone, and only what the specification settles: the slope, and the clear cases of its rating."""
     for name in chart.given(NOISE):
-        visits = [visit for visit in chart.history if value_at(visit, "delirium") != "yes"]
-        points = [(visit["date"], value) for visit in visits if (value := value_at(visit, name)) is not None]
-        if not points:
+        series = _series(chart, name)
+        if len(series) < 2:
             continue
         if not chart.has(f"{name}_trend"):
             yield f"{name} has no trend"
             continue
-        points.append((chart.date, chart.value(name)))
-        times, values = [years(points[0][0], date) for date, _ in points], [value for _, value in points]
+        times, values = [years(series[0].date, visit.date) for visit in series], [visit.value(name) for visit in series]
         if None not in times and times[-1] >= 0.5:
             centred = [time - sum(times) / len(times) for time in times]
             slope = sum(time * value for time, value in zip(centred, values, strict=True)) / sum(t * t for t in centred)
             if abs(slope - chart.value(f"{name}_trend")) > 0.051:
                 yield f"the trend of {name} is not its slope of {slope:.2f}"
-        worsening = [(value - values[0]) * (1 if name in RISES_WITH_DISEASE else -1) for value in values]
-        status, is_beyond_noise = chart.status(f"{name}_trend"), round(worsening[-1], 6) > NOISE[name]
+        status, is_beyond_noise = (
+            chart.status(f"{name}_trend"),
+            change.worsening(name, values[0], values[-1]) > NOISE[name],
+        )
         if status == ("normal" if is_beyond_noise else "abnormal"):
             yield f"the trend of {name} is rated {status}"
 
 
-def _carrying_faults(chart):
-    for name in ("sex", "education_years", "apoe", *biology.CSF_ORDER, *biology.PET, "tau_pet", "fdg_pet"):
+def _forgotten(chart):
+    for name in ("sex", "education_years", "apoe", *biology.CSF_ORDER, *biology.PET, "tau_pet", "fdg_pet", "dat_scan"):
         kin = next((tests for tests in (biology.CSF_ORDER, biology.PET) if name in tests), [name])
-        if any(value_at(visit, name) is not None for visit in chart.history) and not chart.has(*kin):
+        if any(visit.has(name) for visit in chart.history) and not chart.has(*kin):
             yield f"{name} is not carried forward"
-    was_treated = any(value_at(visit, "anti_amyloid_treatment") == "yes" for visit in chart.history)
-    if was_treated and not biology.is_treated(chart):
-        yield "anti_amyloid_treatment is not carried forward"
+    calm = [visit for visit in chart.history if not visit.acute]
+    answers = {name: visit.value(name) for visit in calm for name in visit.group("history")}
+    lasting = [name for name, word in LASTING.items() if answers.get(name) == word]
+    may_have_recovered = any(
+        visit.ratings(visit.group("cognition", "function")) == {"normal"} for visit in (*calm[1:], chart)
+    )
+    for name in lasting + ["anti_amyloid_treatment"] * change.was_treated(chart):
+        if not chart.has(name) and not (name == "decline" and may_have_recovered):
+            yield f"{name} is not carried forward"
+    if answers.keys() & {"amnestic", "presentation"} and scores.amnestic(chart) is None:
+        yield "the presentation is not carried forward"
+    for name in set(chart.group("history")) - set(chart.new(chart.items)):
+        if name not in (*lasting, "amnestic", "presentation", "anti_amyloid_treatment"):
+            yield f"{name} is carried forward, and should not be"
+
+
+def _carrying_faults(chart):
     for name, item in chart.items.items():
-        if item["earlier"] and not any(
-            (visit["date"], value_at(visit, name)) == (item["date"], item["value"]) for visit in chart.history
-        ):
+        if item["earlier"] and (item["date"], item["value"]) not in [
+            (each.date, each.value(name)) for each in chart.history
+        ]:
             yield f"{name} is not the result of its date"
         if item["group"] == "biomarker" and any(
             chart.items[part]["date"] != item["date"] for part in item["derived_from"]
         ):
             yield f"{name} mixes dates"
     for name in biology.amyloid_tests(chart) if biology.amyloid(chart) == "-" else ():
-        age = years(chart.items[name]["date"], chart.date)
-        if chart.items[name]["earlier"] and (age is None or age > 2.01):
+        item = chart.items[name]
+        age, then = years(item["date"], chart.date), [visit for visit in chart.staged if visit.date == item["date"]]
+        was_impaired = then and scores.CN not in then[0].allowed
+        if item["earlier"] and (age is None or age > 2.01) and not was_impaired:
             yield f"the negative {name} has not lapsed"

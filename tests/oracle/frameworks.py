@@ -1,16 +1,16 @@
 """What each framework makes of the markers and the syndrome."""
 
-from oracle import biology, scores
+from oracle import biology, change, scores, staging
 
-CORE = (*biology.PET, *biology.CSF_ORDER[:3], *biology.PLASMA)
+CORE = (*biology.PET, *biology.CSF_ORDER[:4], *biology.PLASMA)
 EXCLUDE_IWG_2 = ("gait_disorder", "hallucinations", "fluctuation", "parkinsonism")
 
 
-def causes(chart):
+def causes(chart, has_rival):
     """The acceptable values of `diagnosis.cause`: one, except where the specification leaves a choice."""
     frameworks = {
         "nia-aa-2018": by_2018,
-        "nia-aa-2011": by_2011,
+        "nia-aa-2011": lambda chart: by_2011(chart, has_rival),
         "aa-2024": by_2024,
         "iwg-2": by_iwg_2,
         "iwg-2024": by_iwg_2024,
@@ -25,9 +25,10 @@ def is_atypical(chart):
 
 def amnesia(chart):
     """The evidence that shows amnesia."""
-    if chart.value("amnestic") == "no":
+    if scores.amnestic(chart) is False:
         return []
-    return chart.affirmed(["amnestic"]) + chart.having("abnormal", scores.MEMORY)
+    history = chart.affirmed(["amnestic"]) + chart.saying("presentation", "memory")
+    return history + [name for name in scores.impaired_tests(chart) if name in scores.MEMORY]
 
 
 def by_2018(chart):
@@ -42,9 +43,9 @@ def by_2018(chart):
     return "amyloid_borderline" if a == "~" else "amyloid_unknown"
 
 
-def by_2011(chart):
+def by_2011(chart, has_rival):
     """An atypical course lowers the grade in dementia, so a stage left open may take either grade."""
-    if not scores.is_impaired(chart):
+    if not staging.is_impaired(chart):
         return "likelihood_not_applicable"
     # Normal fluids alone leave N unknown, and what is unknown is no negative marker of injury.
     of_n = [] if biology.neurodegeneration(chart) == "?" else biology.neurodegeneration_tests(chart)
@@ -52,9 +53,11 @@ def by_2011(chart):
     pair = (biology.amyloid(chart) + injury).replace("~", "?")
     typical = {"++": "high", "--": "lowest", "+?": "intermediate", "?+": "intermediate"}
     possible = {"++": "high_second_cause", "--": "lowest"}
-    if biology.has_prion_profile(chart):  # atypical at any stage
+    if biology.tau(chart) == "-":
+        typical["++"] = possible["++"]
+    if has_rival or biology.has_prion_profile(chart) or change.is_acute(chart):  # atypical at any stage
         typical = possible
-    stages = scores.allowed_stages(chart) if chart.stage == "Undetermined" else {chart.stage}
+    stages = staging.stages_now(chart)
     return {
         "likelihood_"
         + (possible if is_atypical(chart) and stage == scores.DEMENTIA else typical).get(pair, "uninformative")
@@ -63,7 +66,7 @@ def by_2011(chart):
 
 
 def by_2024(chart):
-    if biology.is_treated(chart):
+    if change.was_treated(chart):
         return "core_treated"
     clear = chart.ratings(biology.PET + biology.PLASMA if biology.has_prion_profile(chart) else CORE) - {"borderline"}
     amyloid = biology.amyloid(chart)
@@ -76,26 +79,32 @@ def by_2024(chart):
 
 def by_iwg_2(chart):
     """A stands for low Aβ42, so that its ratios and PET can overrule it. Plasma decides nothing."""
-    amyloid = "?" if set(biology.amyloid_tests(chart)) & set(biology.PLASMA) else biology.amyloid(chart)
+    amyloid = "?" if biology.is_by_blood(chart) else biology.amyloid(chart)
     support = {biology.gravest(chart, names) for names in (["csf_ttau"], ["csf_ptau181"], biology.PET)}
-    if biology.is_treated(chart):
+    if change.was_treated(chart):
         support = {"+"}
     memory = chart.ratings(scores.MEMORY)
-    denied = "no" in (chart.value("amnestic"), chart.value("decline")) or memory == {"normal"}
+    denied = scores.amnestic(chart) is False or chart.value("decline") == "no" or memory == {"normal"}
     excluded = is_atypical(chart) or chart.affirmed(EXCLUDE_IWG_2)
-    if scores.is_unimpaired(chart) or denied or excluded or amyloid == "-" or support == {"-"}:
+    if staging.is_unimpaired(chart) or denied or excluded or amyloid == "-" or support == {"-"}:
         return "iwg_not_met"
     history = all(chart.has(name) for name in ("decline", "onset", "other_cause"))
-    met = scores.is_impaired(chart) and "abnormal" in memory and history and amyloid == "+" and "+" in support
+    met = staging.is_impaired(chart) and "abnormal" in memory and history and amyloid == "+" and "+" in support
     return "iwg_met" if met else "iwg_not_established"
 
 
 def by_iwg_2024(chart):
-    amyloid, impaired = biology.amyloid(chart), scores.is_impaired(chart)
-    if amyloid in "?~" or not (impaired or scores.is_unimpaired(chart)):
+    amyloid, impaired = biology.amyloid(chart), staging.is_impaired(chart)
+    if amyloid in "?~" or not (impaired or staging.is_unimpaired(chart)):
         return "iwg_not_assessable"
     if amyloid == "-":
         return "iwg_not_supported"
     if not impaired:
         return "iwg_at_risk"
     return "iwg_alzheimers_disease" if amnesia(chart) and not is_atypical(chart) else "iwg_phenotype_not_established"
+
+
+def needs_more(chart):
+    """Whether the framework stops short of naming Alzheimer's disease, though A is positive."""
+    short = ("iwg_not", "iwg_phenotype", "core_discordant", "core_not", "likelihood_uninformative")
+    return chart.diagnosis["cause"].startswith(short)

@@ -1,17 +1,16 @@
 """Everything that is wrong with a report."""
 
-import re
-
 from oracle import (
     atrophy,
     biology,
+    cause_wordings,
     choice,
-    conflicts,
+    contradictions,
     course,
     flags,
     frameworks,
+    impression,
     measurements,
-    next_steps,
     scores,
     statements,
     summary,
@@ -27,20 +26,24 @@ def faults(report: dict) -> list[str]:
     return [
         *_rating_faults(chart),
         *choice.faults(chart),
-        *_biology_faults(chart, report["biomarkers"], sentences),
-        *atrophy.faults(chart, report["atrophy_pattern"], sentences),
-        *flags.faults(chart, report["flags"], sentences),
-        *conflicts.unnamed(chart, sentences),
-        *next_steps.faults(chart, sentences),
+        *_biology_faults(chart, report["biomarkers"]),
+        *atrophy.faults(chart, report["atrophy_pattern"]),
+        *flags.faults(chart, report["flags"]),
         *course.faults(chart, sentences),
         *summary.faults(chart),
-        *(fault for sentence in sentences for fault in sentence_faults(sentence, report)),
+        *impression.faults(chart, sentences),
+        *contradictions.faults(report),
+        *(fault for sentence in sentences for fault in _sentence_faults(sentence, chart)),
         *(f"{name} is abnormal and uncited" for name in abnormal if name not in cited),
     ]
 
 
 def sentence_faults(sentence: dict, report: dict) -> list[str]:
-    chart, text, cited = Chart(report), sentence["text"], sentence["evidence"]
+    return _sentence_faults(sentence, Chart(report))
+
+
+def _sentence_faults(sentence, chart):
+    text, cited = sentence["text"], sentence["evidence"]
     try:
         spoken, errors = statements.read(text, chart) or measurements.read(text, chart)
     except UnreadableError:
@@ -68,17 +71,18 @@ def _rating_faults(chart):
             yield f"{name} is rated {chart.status(name)}, not {status}"
         if chart.items[name]["marked"] != marked:
             yield f"{name} should {'' if marked else 'not '}be marked"
+    for name in chart.having("abnormal", chart.new([*biology.PLASMA, "plasma_nfl"])):
+        limits = chart.items[name]["limits"]
+        is_twice = bool(limits) and chart.value(name) >= 2 * limits[0] and chart.within("egfr", 30, 60)
+        if chart.status("egfr") == "abnormal" and not is_twice:
+            yield f"{name} is rated abnormal, though the kidneys may have raised it"
 
 
-def _biology_faults(chart, biomarkers, sentences):
+def _biology_faults(chart, biomarkers):
     for letter, sign in zip("ATN", biology.profile(chart), strict=True):
         if biomarkers[letter] != biology.WORDS[sign]:
             yield f"{letter} is {biomarkers[letter]}, not {biology.WORDS[sign]}"
-    if (cause := chart.diagnosis["cause"]) not in (causes := frameworks.causes(chart)):
+    if (cause := chart.diagnosis["cause"]) not in (causes := frameworks.causes(chart, flags.leading(chart))):
         yield f"the cause is {cause}, not {' or '.join(sorted(causes))}"
-    text = " ".join(sentence["text"] for sentence in sentences)
-    if biology.neurodegeneration(chart) == "+" and "Neurodegeneration, which" not in text:
-        yield "the report does not say what shows neurodegeneration"
-    told_of_disease = cause.startswith("alzheimers_") or cause in ("core_positive", "core_treated")
-    if scores.is_unimpaired(chart) and told_of_disease and not re.search("preclinical|asymptomatic", text):
-        yield "an unimpaired person with positive markers is not told of as at risk or preclinical"
+    if (likely := chart.diagnosis["likely_cause"]) != cause_wordings.likely_cause(chart):
+        yield f"the likely cause is {likely or 'none'}, not {cause_wordings.likely_cause(chart) or 'none'}"

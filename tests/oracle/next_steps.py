@@ -2,63 +2,75 @@
 
 import re
 
-from oracle import biology, conflicts, course, flags, scores
+from oracle import biology, change, conflicts, flags, scores, staging
 from oracle.meaning import Meaning
 
-URGENT_STEPS = {
-    "prion_profile": "urgent specialist review, with diffusion-weighted MRI and CSF RT-QuIC",
-    "rapid_decline": "a prompt work-up for rapidly progressive dementia",
-    "sudden_onset": "a prompt search for stroke, delirium and other acute causes",
-    "delirium": "find the cause of the delirium, and test again once it has cleared",
-}
+MOST = 3
+UNREAD = "a review of the cells that were not read, which may change this report"
+IMAGING = "structural imaging by MRI or CT, with routine blood tests if not yet done"
+MOOD = "an assessment of mood"
+IF_IT_MATTERS, TO_SETTLE = "if knowing the cause would change care", "to settle amyloid status"
 
 
 def meanings(chart):
-    holding = flags.raised(chart)
-    urgent = {words: flag in holding for flag, words in URGENT_STEPS.items()}
-    for words, holds in (urgent | _clinical_steps(chart) | _investigations(chart)).items():
-        yield Meaning(f"Next step: {words}", holds)
-
-
-def faults(chart, sentences):
-    steps = [sentence["text"] for sentence in sentences if sentence["text"].startswith("Next step")]
-    urgent = [URGENT_STEPS[flag] for flag in flags.raised(chart) if flag in URGENT_STEPS]
-    if urgent and not (steps and re.search("|".join(urgent), steps[0])):
-        yield "the step for an urgent flag does not come first"
+    steps = _clinical_steps(chart) | _investigations(chart)
+    if change.is_acute(chart) or biology.has_prion_profile(chart) or chart.unread:
+        steps = dict.fromkeys(steps, False) | {UNREAD: chart.unread}
+    for holds in (True, False):
+        step = "(?:" + "|".join(re.escape(words) for words in steps if steps[words] or not holds) + ")"
+        between = f"{{0,{MOST - 2}}}" if holds else "*"
+        yield Meaning(f"Next step(?:: {step}|s: {step}(?:; {step}){between}; and {step})", holds)
 
 
 def _clinical_steps(chart):
-    allowed, informant = scores.allowed_stages(chart), "a history from someone who knows the person"
+    allowed, raised = staging.allowed_stages(chart), flags.raised(chart)
+    amyloid_results = [*chart.marking("A"), *biology.PLASMA]
+    is_open, is_severe = len(allowed) != 1, staging.is_severe(chart)
+    is_well = allowed == {scores.CN} and not (scores.has_declined(chart) or chart.having("abnormal", amyloid_results))
     return {
-        "review the cells that were not read, which may change this report": chart.unread,
-        f"review the conflicting values, with {informant}": conflicts.exist(chart),
-        "a cognitive test, such as the MoCA": scores.worst_test(chart) is None and not chart.has("moca"),
+        UNREAD: chart.unread,
+        "a radiologist's read of the scan for hydrocephalus": "hydrocephalus" in raised,
+        "a review of the conflicting values with someone who knows the person": conflicts.exist(chart),
+        "a cognitive test, such as the MoCA": scores.worst_test(chart) is None,
         "a measure of daily function, such as the FAQ": not chart.has("faq"),
-        f"{informant}, to tell whether there has been decline": not chart.has("decline"),
-        "neuropsychological testing, to tell normal cognition from MCI": {scores.CN, scores.MCI} <= allowed
-        or (allowed == {scores.CN} and course.declining(chart)),
-        "a CDR, to settle the stage": not chart.has("cdr") and len(allowed) != 1,
-        "assess mood, and test cognition again once it has improved": chart.within("gds15", 5, 15),
+        "an informant's history of any decline": not chart.has("decline"),
+        "neuropsychological testing": {scores.CN, scores.MCI} <= allowed
+        or (allowed == {scores.CN} and (scores.has_declined(chart) or change.declining(chart))),
+        "a CDR, to settle the stage": not chart.has("cdr") and is_open,
+        MOOD: "depression" in raised,
+        "an offer of genetic counselling": "young_onset" in raised and chart.affirmed(["family_history"]),
+        "a radiologist's read of where the microbleeds lie": "amyloid_angiopathy" in raised,
+        "a review of vascular risk factors": "vascular" in raised,
+        "reassessment within a year": not (is_well or is_severe or raised.keys() & flags.URGENT),
     }
 
 
+def is_unscanned(chart):
+    return not chart.last_scan.has("icv") and not chart.group("radiology", "imaging")
+
+
 def _investigations(chart):
-    unrated = [name for name in chart.group("biomarker") if chart.status(name) == "unrated" and "assay" not in name]
-    csf, plasma = ([name for name in unrated if name.startswith(fluid)] for fluid in ("csf_", "plasma_"))
-    volumes, ratings = chart.group("imaging"), chart.group("radiology")
-    severe = scores.rating(chart) == 3 or chart.diagnosis["severity"] == "severe"
-    may_test = (volumes or ratings or course.was_scanned(chart)) and not scores.is_unimpaired(chart) and not severe
-    amyloid, has_pet, has_csf = biology.amyloid(chart), chart.has(*biology.PET), chart.has(*biology.CSF_ORDER)
+    csf, plasma = biology.unrated(chart, "csf_"), biology.unrated(chart, "plasma_")
+    may_test, amyloid = staging.is_impaired(chart) and not staging.is_severe(chart), biology.amyloid(chart)
+    is_suspect = chart.value("fdg_pet") == "temporoparietal" or flags.has_amnesia_with_atrophy(chart)
+    confirms = may_test and (amyloid == "~" or (amyloid == "-" and not biology.rests_on_strong(chart) and is_suspect))
+    by_csf, by_pet = (confirms and not chart.rated(tests) for tests in (biology.STRONG_CSF, biology.PET))
+    is_named = "probable" in [flags.certainty(chart, flag) for flag in (*flags.LEADING, "late")]
+    lewy_body, frontotemporal = (may_test and flags.certainty(chart, flag) == "possible" for flag in flags.LEADING)
     return {
-        "name the CSF assay, so that the CSF values can be rated": csf and not chart.has("csf_assay"),
-        "name the plasma assay, so that the blood test can be rated": plasma and not chart.has("plasma_assay"),
-        "supply the laboratory's cut-offs, so that its results can be rated": unrated,
-        "structural imaging, by MRI or CT": not volumes and not ratings and not course.was_scanned(chart),
-        "have a radiologist read the scan for hydrocephalus": "hydrocephalus" in flags.raised(chart),
-        "have a radiologist read the scan, or repeat it": volumes and not ratings,
-        "an amyloid test by CSF or PET, if knowing the cause would change care": may_test
-        and amyloid in "?~"
-        and not (has_pet and has_csf),
-        "amyloid PET, to settle the borderline result": may_test and amyloid == "~" and not has_pet,
-        "CSF testing, to settle the borderline result": may_test and amyloid == "~" and not has_csf,
+        IMAGING: is_unscanned(chart),
+        "a radiologist's read of the scan, or a new scan": chart.group("imaging") and not chart.group("radiology"),
+        "the generation of the Elecsys assay": chart.value("csf_assay") == "elecsys_unspecified",
+        "the name of the CSF assay, so that its values can be rated": csf and not chart.has("csf_assay"),
+        "the name of the plasma assay, so that the blood test can be rated": plasma and not chart.has("plasma_assay"),
+        "the laboratory's cut-offs, so that its results can be rated": csf + plasma,
+        "a DaT scan": lewy_body and not chart.has("dat_scan"),
+        "FDG PET": frontotemporal and not chart.has("fdg_pet"),
+        f"an amyloid test by blood (p-tau217), CSF or PET, {IF_IT_MATTERS}": may_test
+        and amyloid == "?"
+        and not is_named,
+        f"an amyloid test by CSF or PET, {IF_IT_MATTERS}": may_test and amyloid == "?" and not is_named,
+        f"a CSF amyloid ratio or amyloid PET, {TO_SETTLE}": by_csf and by_pet,
+        f"a CSF amyloid ratio, {TO_SETTLE}": by_csf,
+        f"amyloid PET, {TO_SETTLE}": by_pet,
     }

@@ -26,6 +26,9 @@ NAMES = {
     "the ACE-III": "ace3",
     "the RUDAS": "rudas",
     "the Lawton IADL": "iadl",
+    "the five-item Lawton IADL": "iadl_of_5",
+    "the laboratory's reading of CSF amyloid": "csf_amyloid",
+    "the laboratory's reading of the blood amyloid test": "plasma_amyloid",
     "independence in daily life": "independent",
     "the GDS-15": "gds15",
     "the NPI-Q": "npi_q",
@@ -66,6 +69,21 @@ FEATURES = {
     "a change in behaviour": "behaviour_change",
     "a gait disorder": "gait_disorder",
     "anti-amyloid treatment": "anti_amyloid_treatment",
+}
+PRESENTATIONS = {
+    "memory": "an amnestic",
+    "language": "a language",
+    "visuospatial": "a visuospatial",
+    "behaviour": "a behavioural",
+    "executive": "an executive",
+}
+# A phrase that is itself an answer, with the items that may have given it.
+ANSWERS = {
+    **{f"{words} presentation": {"presentation": word} for word, words in PRESENTATIONS.items()},
+    **{f"a {word} onset": {"onset": word} for word in ("gradual", "subacute", "sudden")},
+    "an amnestic presentation": {"presentation": "memory", "amnestic": "yes"},
+    "a non-amnestic presentation": {"amnestic": "no"},
+    "cognitive decline": {"decline": "yes"},
 }
 
 
@@ -114,8 +132,12 @@ def subjects(cursor, chart):
 
 def _is_change_quoted_rightly(figures, item, chart):
     """Whether "28 to 21 points, -1.7 points a year" gives the earlier value, the present one and the change."""
-    parts = re.fullmatch(r"([\d.]+) to ([^,]+), (.+)", figures)
     measured = chart.items[item["derived_from"][0]]
+    if item["prior_value"] is None:
+        when = f"since {item['date']}" if item["id"] == "rapid_loss" else "by conversion"
+        now, _, loss = figures.partition(", ")
+        return is_quoted_rightly(now, measured) and loss == f"a loss of {-item['value']:g} MMSE points {when}"
+    parts = re.fullmatch(r"([\d.]+) to ([^,]+), (.+)", figures)
     ends = parts and float(parts[1]) == item["prior_value"] and is_quoted_rightly(parts[2], measured)
     return bool(ends) and is_quoted_rightly(parts[3], item)
 
@@ -131,7 +153,7 @@ def listed(text, chart, with_values, changes=()):
     if len({name for name, _ in quoted}) < len(quoted):
         errors.append("an item is listed twice")
     for name, figures in quoted:
-        figures, _, date = (figures or "").partition(", from ")
+        figures, date = re.fullmatch(r"(.*?)(?:(?:^|, )from (.+))?", figures or "").groups("")
         item = chart.items.get(name, {})
         its_date = (item["date"] or "an earlier visit") if item.get("earlier") else ""
         if with_values and (date or shared_date) != its_date:
@@ -142,7 +164,7 @@ def listed(text, chart, with_values, changes=()):
             errors += [] if _is_change_quoted_rightly(figures, item, chart) else [f"{name} is not {figures}"]
         elif figures and not is_quoted_rightly(figures, chart.items[name]):
             errors.append(f"{name} is not {figures}")
-        elif with_values and not figures and chart.value(name) not in ("yes", "positive"):
+        elif with_values and not figures and item["group"] != "history" and item["value"] not in ("yes", "positive"):
             errors.append(f"the value of {name} is not given")
     return [name for name, _ in quoted], errors
 
@@ -162,10 +184,12 @@ def _subject(cursor, chart):
             return [(f"{name}_{apart[1]}", apart[2]), (f"{name}_{apart[3]}", apart[4])]
         if pair[1].lower() == "both" or not chart.has(name):
             return [(f"{name}_left", None), (f"{name}_right", None)]
+    elif answers := cursor.choose(ANSWERS, "(?=[ ,.])"):
+        name = next((name for name, word in answers.items() if chart.value(name) == word), "such answer")
     else:
-        own = {re.escape(chart.items[key]["name"]): key for key in chart.group("biomarker")}
+        own = {re.escape(chart.items[key]["name"]): key for key in chart.group("biomarker", "cognition")}
         own = {pattern: key for pattern, key in own.items() if key not in NAMES.values()}
-        name = cursor.choose(own, r"(?= \()") or cursor.choose(NAMES | FEATURES, "(?=[ ,.])")
+        name = cursor.choose(own, r"(?= \(|\.)") or cursor.choose(NAMES | FEATURES, "(?=[ ,.])")
         if name is None:
             raise UnreadableError
     figures = cursor.take(r" \(([^()]+)\)")

@@ -1,41 +1,77 @@
 """What each sentence on the stage and on confidence in it would mean to a clinician."""
 
-from oracle import choice, conflicts, course, scores
+from oracle import change, conflicts, scores, staging
+from oracle.course import visit_of
 from oracle.meaning import Meaning
+from oracle.phrases import PRESENTATIONS
 from oracle.scores import CN, DEMENTIA, MCI
 
 MILD = r"mild cognitive impairment \(MCI\)"
 STAGES = {r"normal cognition \(CN\)": CN, MILD: MCI, "dementia": DEMENTIA}
+ACUTE = "but during an acute illness they may not show the lasting level"
 
 
 def meanings(chart):
     yield from _stages(chart)
+    yield from _ranges(chart)
     yield from _no_stage(chart)
-    yield from _confidence(chart)
+
+
+def _led(chart):
+    """The leading symptom, which may be left out."""
+    by_memory = {True: "an amnestic", False: "a non-amnestic"}.get(scores.amnestic(chart))
+    words = PRESENTATIONS.get(chart.value("presentation"), by_memory)
+    return f"(?:, with {words} presentation)?" if words else ""
+
+
+def _with_earlier(chart):
+    return f"The findings, with those of (?:{'|'.join(visit_of(visit.date) for visit in chart.staged)}),"
+
+
+def _meets_criteria(chart):
+    history = [chart.value(name) for name in ("decline", "onset", "other_cause")] == ["yes", "gradual", "no"]
+    fits = (chart.stage, scores.function(chart)) in ((MCI, "kept"), (DEMENTIA, "lost"))
+    return history and fits and scores.impaired_tests(chart) and not conflicts.exist(chart)
 
 
 def _stages(chart):
-    provisional, allowed = scores.is_provisional(chart), scores.allowed_stages(chart)
-    basis, is_open = [chart.group("cognition") + chart.group("function")], chart.stage == "Undetermined"
+    provisional, acute = staging.is_provisional(chart), change.is_acute(chart)
+    basis = [chart.rated(chart.group("cognition", "function"))]
     for words, stage in STAGES.items():
-        said = chart.stage == stage and stage in allowed
-        opening = "(?:The findings are|Overall, the picture is|Taken together, the scores are)"
-        yield Meaning(f"{opening} consistent with {words}", said and not provisional, basis)
-        opening = "Provisionally, as daily function is not known, the (?:findings|test scores) are"
-        yield Meaning(f"{opening} consistent with {words}", said and provisional, basis)
-        opening = "With the history, the (?:presentation|picture) meets the criteria for"
-        yield Meaning(f"{opening} {words}", said and scores.meets_criteria(chart), ["decline", *basis])
-        leaning = f"The model leans towards {words}, which (?:does not|is not enough to) settle the stage"
-        yield Meaning(leaning, is_open and stage in choice.leanings(chart))
-    apart = "scores do not (?:separate|distinguish)"
+        said = chart.stage == stage and stage in staging.allowed_stages(chart)
+        yield Meaning(f"The scores are in the range of {words}, {ACUTE}", said and acute, basis)
+        severity = f"(?:{staging.severity(chart)} )?" if stage == DEMENTIA else ""
+        by_clinician = said and scores.clinicians_stage(chart) == stage
+        yield Meaning(f"The clinician's diagnosis is {severity}{words}{_led(chart)}", by_clinician, ["clinical_stage"])
+        said &= not acute
+        subjective = f"There is subjective cognitive decline, and tests and daily function show {words}"
+        yield Meaning(subjective, said and stage == CN and staging.is_subjective(chart), basis)
+        openings = {
+            "(?:The findings are|Overall, the picture is|Taken together, the scores are) consistent with": not provisional,
+            "Provisionally, as daily function is not known, the (?:findings|test scores) are consistent with": provisional,
+            "The history and the (?:scores|findings) meet the criteria for": _meets_criteria(chart),
+            f"{_with_earlier(chart)} are consistent with": staging.is_carried(chart),
+        }
+        for opening, holds in openings.items():
+            yield Meaning(f"{opening} {severity}{words}{_led(chart)}", said and holds, basis)
+
+
+def _ranges(chart):
+    allowed, apart = staging.allowed_stages(chart), "scores do not (?:separate|distinguish)"
     ranges = {
-        f"The {apart} normal cognition from {MILD}": {CN, MCI},
-        f"There is cognitive impairment, and the {apart} {MILD} from dementia": scores.IMPAIRED,
+        f"The {apart} normal cognition from {MILD}": allowed == {CN, MCI},
+        "The decline is subjective so far, since tests and daily function are normal, "
+        f"but early {MILD} is not excluded": allowed == {CN, MCI} and staging.is_subjective(chart),
+        f"There is cognitive impairment{_led(chart)}, and the {apart} {MILD} from dementia": allowed == scores.IMPAIRED,
+        f"The scores are impaired, {ACUTE}": allowed == scores.IMPAIRED and change.is_acute(chart),
         f"No test is in the impaired range, but tests alone (?:do not exclude|cannot rule out) {MILD} "
-        "or mild dementia": scores.ANY,
+        "or mild dementia": allowed == scores.ANY and not scores.impaired_tests(chart),
+        f"{_with_earlier(chart)} allow {scores.in_words(allowed)}{_led(chart)}": staging.is_carried(chart),
     }
-    for words, stages in ranges.items():
-        yield Meaning(words, allowed == stages, basis)
+    for words, holds in ranges.items():
+        yield Meaning(
+            words, holds and chart.stage == "Undetermined", [chart.rated(chart.group("cognition", "function"))]
+        )
 
 
 def _no_stage(chart):
@@ -48,21 +84,25 @@ def _no_stage(chart):
     }
     for reason, holds in reasons.items():
         words = f"The cognitive stage (?:is undetermined|cannot be determined), because {reason}"
-        yield Meaning(words, holds and not scores.allowed_stages(chart))
+        yield Meaning(words, holds and not staging.allowed_stages(chart))
 
 
-def _confidence(chart):
-    allowed, rated, tested = scores.allowed_stages(chart), scores.rating(chart) is not None, scores.worst_test(chart)
+def confidence(chart):
+    allowed, rated, tested = staging.allowed_stages(chart), scores.rating(chart) is not None, scores.worst_test(chart)
     disputed, staged = chart.diagnosis["disputed"], chart.stage != "Undetermined"
     reasons = {
         ("low", "none could be assigned"): not staged,
+        ("low", "the scores may reflect an acute illness"): change.is_acute(chart),
+        ("moderate", "it rests on an earlier visit"): staging.is_carried(chart),
+        ("high", "the clinician's stage and the scores agree"): scores.clinicians_stage(chart)
+        in scores.by_scores(chart),
         ("low", "the scores allow more than one"): len(allowed) > 1,
         ("low", "daily function is not known"): scores.function(chart) == "unknown",
         ("moderate", "the scores allow more than one and the model chose among them"): len(allowed) > 1 and staged,
         ("moderate", "the model, which does not see the CDR, finds it unlikely"): len(allowed) == 1 and disputed,
         ("moderate", "part of the clinical evidence speaks against it"): conflicts.exist(chart)
         or chart.value("other_cause") == "yes",
-        ("moderate", "scores have declined since an earlier visit"): course.declining(chart),
+        ("moderate", "scores have declined since an earlier visit"): change.declining(chart),
         ("moderate", "it does not rest on a CDR"): not chart.has("cdr"),
         ("moderate", "it does not rest on a cognitive test"): not tested,
         ("high", "the rating and test scores allow no other"): rated and tested and len(allowed) == 1 and not disputed,

@@ -2,9 +2,10 @@
 
 import re
 
-from oracle import atrophy, cause_wordings, conflicts, course, flags, next_steps, stage_wordings
-from oracle.meaning import NAMES, Meaning, among
-from oracle.phrases import is_quoted_rightly, listed
+from oracle import atrophy, cause_wordings, change, conflicts, course, flags, next_steps, scores, stage_wordings
+from oracle.chart import once
+from oracle.meaning import NAMES, VALUES, Meaning, among
+from oracle.phrases import PRESENTATIONS, is_quoted_rightly, listed
 
 HISTORY = {
     "(?:The history describes|There is a history of) cognitive decline": ("decline", "yes"),
@@ -12,10 +13,10 @@ HISTORY = {
     "(?:Onset|Symptoms had an onset that) was gradual": ("onset", "gradual"),
     "Memory is the (?:leading|main) complaint": ("amnestic", "yes"),
     "Memory is not the (?:leading|main) complaint": ("amnestic", "no"),
-    "Another condition that could (?:explain|account for) symptoms is recorded": ("other_cause", "yes"),
     "No other condition that could (?:explain|account for) symptoms is recorded": ("other_cause", "no"),
     "There is a (?:family history|history in the family) of dementia": ("family_history", "yes"),
     "There is no (?:family history|history in the family) of dementia": ("family_history", "no"),
+    **{f"The leading symptom is in the {word} domain": ("presentation", word) for word in PRESENTATIONS},
     "The person is independent in daily life": ("independent", "yes"),
     "The person is not independent in daily life": ("independent", "no"),
 }
@@ -25,12 +26,33 @@ def read(text, chart):
     """The ids of the items that the sentence speaks of, and what it gets wrong; None for another kind of sentence."""
     if found := _person(text, chart) or _genotype(text, chart) or _doubt(text, chart):
         return found
-    topics = (stage_wordings, cause_wordings, atrophy, conflicts, flags, next_steps, course)
-    for meanings in (_circumstances, *(topic.meanings for topic in topics)):
-        for meaning in meanings(chart):
-            if found := meaning.read(text, chart):
-                return found
-    return None
+    readings = [meaning.read(text, chart) for _, meaning in wordings_of(text, chart)]
+    return min(readings, key=lambda reading: len(reading[1]), default=None)
+
+
+@once
+def meanings(chart):
+    """Every wording with its topic. Those of the Impression are in its order."""
+    topics = {
+        "urgent": flags.urgent_meanings,
+        "stage": stage_wordings.meanings,
+        "cause": cause_wordings.likely_causes,
+        "pattern": atrophy.meanings,
+        "flag": flags.meanings,
+        "caveat": cause_wordings.caveats,
+        "conflict": conflicts.meanings,
+        "course": course.meanings,
+        "next step": next_steps.meanings,
+        "confidence": stage_wordings.confidence,
+        "circumstance": _circumstances,
+        "change": course.reasoning,
+        "biology": cause_wordings.verdicts,
+    }
+    return [(topic, meaning) for topic, of_topic in topics.items() for meaning in of_topic(chart)]
+
+
+def wordings_of(text, chart):
+    return [(topic, meaning) for topic, meaning in meanings(chart) if meaning.match(text)]
 
 
 def _person(text, chart):
@@ -80,6 +102,15 @@ def _circumstances(chart):
     for words, value in (("includes", "yes"), ("is negative for", "no")):
         features = [name for name in chart.group("history") if chart.value(name) == value]
         yield Meaning(f"The history {words} {NAMES}", among(features))
+    carried = [name for name in chart.group("history") if chart.items[name]["earlier"]]
+    yield Meaning(f"Earlier visits recorded {VALUES}", among(carried))
+    stopped = change.was_treated(chart) and chart.value("anti_amyloid_treatment") == "no"
+    yield Meaning("Anti-amyloid treatment was given earlier, and has been stopped", stopped)
+    lone, uncounted = scores.lone_test(chart), scores.function_at(chart, "not counted")
+    words = f"One low score among normal ones is common in health, so {NAMES} counts as borderline"
+    yield Meaning(words, among(lone), due="the lone low test")
+    words = f"Without an impaired test or decline, {NAMES} does not count as a loss of function"
+    yield Meaning(words, among(uncounted), due="the Lawton score that is not counted")
     volumes, ratings, all_read = chart.group("imaging"), chart.group("radiology"), not chart.unread
     measured = set(chart.group("biomarker")) - {"csf_assay", "plasma_assay", "egfr", "dat_scan"}
     yield Meaning("No MRI was (?:provided|available)", all_read and not volumes and not ratings)
