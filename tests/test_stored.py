@@ -1,4 +1,4 @@
-"""Files as release 0.2.0 writes them. They are never edited: a new format version adds its own."""
+"""Files as releases 0.2.0 and 0.3.0 write them. They are never edited: a new format version adds its own."""
 
 import json
 import shutil
@@ -11,6 +11,9 @@ import torch
 import emad
 from emad.anatomy.norms import Norms
 from emad.anatomy.segmenters import Segmenters
+from emad.app.drafts import Draft
+from emad.clinical.cutoffs import Cutoffs
+from emad.clinical.rating import clinical_evidence
 from emad.cohorts.records import read_records
 from emad.model.encoders import Inputs
 from emad.model.estimator import Estimator
@@ -18,23 +21,27 @@ from emad.model.folder import ModelFolder
 from emad.model.grounder import Grounder
 from emad.model.network import Network
 from emad.outputs.folder import read_report
+from emad.readers.form import read_form
 
 STORED = Path(__file__).parent / "data" / "stored"
 
 
 def holds(opened, stored):
-    """Whether every stored value is still there; a later version may add more."""
+    """Whether every stored value is still there; a later version may add more. `elecsys` is the first generation."""
     if isinstance(stored, dict):
         return all(name in opened and holds(opened[name], value) for name, value in stored.items())
     if isinstance(stored, list):
         return len(opened) == len(stored) and all(map(holds, opened, stored))
-    return opened == stored
+    return opened == ("elecsys1" if stored == "elecsys" else stored)
 
 
 def test_each_opens_whole():
     opened = {
         "report-1/report.json": read_report(STORED / "report-1"),
         "report-1-charts/report.json": read_report(STORED / "report-1-charts"),
+        "report-1-elecsys/report.json": read_report(STORED / "report-1-elecsys"),
+        "cohort-1-elecsys.jsonl": read_records(STORED / "cohort-1-elecsys.jsonl")[0],
+        "draft-elecsys.json": Draft.model_validate_json((STORED / "draft-elecsys.json").read_bytes()),
         "norms-1.json": Norms.read(STORED / "norms-1.json"),
         "cohort-1.jsonl": read_records(STORED / "cohort-1.jsonl")[0],
     }
@@ -62,6 +69,34 @@ def test_a_stored_report_serves_as_a_prior_and_for_a_check(tmp_path):
     assert (report.biomarkers.A, report.history[0].stages) == ("positive", ("MCI",))
     (tmp_path / "letter.txt").write_text("Her MMSE was 26. Her MoCA was 29.")
     verdicts = [each.verdict for each in emad.check(tmp_path / "letter.txt", STORED / "report-1")]
+    assert verdicts == ["supported", "contradicted"]
+
+
+def statuses(visit, cutoffs=None):
+    return {item.id: item.status for item in clinical_evidence(visit, Cutoffs.read(cutoffs))}
+
+
+def test_a_stored_cohorts_elecsys_is_rated_as_the_first_generation():
+    (record,) = read_records(STORED / "cohort-1-elecsys.jsonl")
+    assert (record.visit.csf_ptau181.value, statuses(record.visit)["csf_ptau181"]) == (27, "abnormal")
+
+
+@pytest.mark.parametrize(
+    ("assay", "status"), [("elecsys1", "abnormal"), ("Elecsys", "abnormal"), ("elecsys2", "normal")]
+)
+def test_a_stored_cutoff_file_holds_for_the_first_generation_and_for_nfl_without_an_assay(assay, status):
+    visit = read_form({"age": "75", "csf_assay": assay, "csf_ptau181": "22", "plasma_nfl": "30"}, {}).visit
+    found = statuses(visit, STORED / "cutoffs-elecsys.toml")
+    assert (found["csf_ptau181"], found["plasma_nfl"]) == (status, "abnormal")
+
+
+def test_a_stored_reports_elecsys_is_the_first_generation_in_a_follow_up_and_a_check(tmp_path):
+    values = {"date": "2025-03-01", "mmse": 24, "cdr": 0.5}
+    report = emad.report(id="example", values=values, prior=STORED / "report-1-elecsys", out=tmp_path / "report")
+    (ptau,) = (item for item in report.evidence if item.id == "csf_ptau181")
+    assert (ptau.assay, ptau.status, report.biomarkers.A) == ("elecsys1", "abnormal", "positive")
+    (tmp_path / "letter.txt").write_text("CSF was analysed on the Elecsys. CSF was analysed on the Elecsys II.")
+    verdicts = [each.verdict for each in emad.check(tmp_path / "letter.txt", STORED / "report-1-elecsys")]
     assert verdicts == ["supported", "contradicted"]
 
 

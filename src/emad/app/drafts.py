@@ -5,12 +5,13 @@ import threading
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
 from emad.app.store import Store, save
 from emad.app.tasks import Task
 from emad.app.uploads import check_self_contained
 from emad.app.wording import plain
+from emad.catalogue.variables import STORED_ASSAYS
 from emad.core.errors import EmadError
 from emad.core.report import Framework
 from emad.outputs.folder import DICOM_SOURCE, MEASUREMENT
@@ -30,6 +31,12 @@ class Draft(BaseModel):
     keeps_dicom_source: bool = False
     unread_are_entered: bool = False  # the user has typed in what a table's unread columns held
     drops_stored_scan: bool = False
+
+    @field_validator("fields")
+    @classmethod
+    def _with_assay_as_stored(cls, fields: dict[str, str]) -> dict[str, str]:
+        assay = STORED_ASSAYS.get(fields.get("csf_assay", ""))
+        return fields | {"csf_assay": assay} if assay else fields
 
 
 class DraftScan(BaseModel):

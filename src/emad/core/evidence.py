@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from emad.catalogue import measure_and_side
 from emad.catalogue.measure import AtnGroup, Direction, Group, Side
+from emad.catalogue.variables import CSF, STORED_ASSAYS
 from emad.core.visit import Bound
 
 Status = Literal["normal", "borderline", "abnormal", "unrated"]
@@ -59,6 +60,17 @@ class Evidence(BaseModel):
             case {"group": "change", "derived_from": [str(measured), *_]} | {"id": str(measured)}:
                 measure, side = measure_and_side(measured)
                 return fields | {"measure": measure, "side": side}
+        return fields
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_assay_as_stored(cls, fields: Any) -> Any:
+        """A stored report's word for a CSF assay keeps the meaning that it had."""
+        match fields:
+            case {"id": "csf_assay", "value": str(assay)} if assay in STORED_ASSAYS:
+                return fields | {"value": STORED_ASSAYS[assay]}
+            case {"id": str(name), "assay": str(assay)} if name in CSF and assay in STORED_ASSAYS:
+                return fields | {"assay": STORED_ASSAYS[assay]}
         return fields
 
     @property

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from emad.catalogue.variables import STORED_ASSAYS
 from emad.clinical.carrying import visit_name
 from emad.clinical.course import own_evidence, own_visit
 from emad.clinical.rating import clinical_evidence
@@ -40,9 +39,7 @@ def _given_items(report: Report) -> list[Evidence]:
 
 
 def _as_typed(item: Evidence) -> str:
-    if not isinstance(item.value, str):
-        return f"{item.bound or ''}{item.value:.15g}"
-    return STORED_ASSAYS.get(item.value, item.value) if item.id == "csf_assay" else item.value
+    return item.value if isinstance(item.value, str) else f"{item.bound or ''}{item.value:.15g}"
 
 
 def kept_measurement(folder: Path, report: Report) -> Path | None:
