@@ -2,8 +2,10 @@
 
 import json
 import re
+import shutil
 import zipfile
 from io import BytesIO
+from pathlib import Path
 
 import numpy as np
 import pydicom
@@ -11,11 +13,13 @@ from playwright.sync_api import expect
 from readers import dicom_builders as build
 
 import emad
+from emad.app.store import new_key
 from emad.catalogue.variables import VARIABLES
 from emad.core.volume import Grid
 from emad.outputs.folder import read_report
 
 NAME = "Quillfeather"
+STORED = Path(__file__).parents[1] / "data" / "stored"
 
 
 def fill(page, **values):
@@ -224,3 +228,40 @@ def test_the_first_start_asks_for_a_folder_and_the_next_remembers_it(page, serve
     restart()
     page.reload()
     expect(page.locator(".empty")).to_contain_text(str(tmp_path / "my reports"))
+
+
+def test_choices_are_offered_in_words_and_a_lawton_out_of_five_may_be_typed_in_either_field(page, reports):
+    follow(page, "New patient")
+    fill(page, id="a", mmse="24", iadl="4/5", presentation="language", csf_amyloid="positive", plasma_assay="simoa")
+    fill(page, clinical_stage="mild cognitive impairment", csf_assay="Elecsys, generation not known")
+    write(page)
+    assert values_of(reports / "a") == {
+        **{"mmse": 24, "iadl_of_5": 4, "presentation": "language", "clinical_stage": "MCI"},
+        **{"csf_amyloid": "positive", "csf_assay": "elecsys_unspecified", "plasma_assay": "simoa"},
+    }
+    follow(page, "Change values")
+    expect(page.locator("#clinical_stage")).to_have_value("MCI")
+    expect(page.locator("#iadl_of_5")).to_have_value("4")
+
+
+def test_the_elecsys_of_an_earlier_releases_report_stays_the_first_generation_when_edited(page, reports):
+    shutil.copytree(STORED / "report-1-elecsys", reports / "example")
+    (reports / "example" / "report.html").write_text("<p>The form shows the stored page beside it.")
+    page.reload()
+    follow(page, "example")
+    follow(page, "Change values")
+    expect(page.locator("#csf_assay option:checked")).to_have_text("Elecsys, first generation")
+    update(page, mmse="25")
+    assert values_of(reports / "example").items() >= {"mmse": 25, "csf_assay": "elecsys1"}.items()
+    assert read_report(reports / "example").biomarkers.T == "positive"
+
+
+def test_the_elecsys_of_an_earlier_releases_draft_stays_the_first_generation(page, server, reports):
+    folder = server.session.desk.store.own / "drafts" / new_key()
+    folder.mkdir(parents=True)
+    shutil.copy(STORED / "draft-elecsys.json", folder / "draft.json")
+    page.reload()
+    follow(page, "example")
+    write(page)
+    assert values_of(reports / "example")["csf_assay"] == "elecsys1"
+    assert read_report(reports / "example").biomarkers.T == "positive"

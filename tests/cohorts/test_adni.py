@@ -46,7 +46,7 @@ def test_adnimerge(tmp_path):
         "date": "2011-03-25", "age": 72.2, "mmse": 22, "cdr_sb": 4.5, "label": "Dementia",
     }  # fmt: skip
     first = records["adni-12_bl"].visit
-    assert (first.csf_abeta42.bound, first.csf_abeta42.value, first.csf_assay) == (">", 1700, "elecsys")
+    assert (first.csf_abeta42.bound, first.csf_abeta42.value, first.csf_assay) == (">", 1700, "elecsys1")
     assert first.origins["mmse"] == "ADNIMERGE_14Oct2024.csv, row 2, column MMSE"
     assert first.origins.keys() == values(records["adni-12_bl"]).keys() - {"label"}
     assert records["adni-34_bl"].label is None  # the group at entry is not the diagnosis
@@ -57,7 +57,7 @@ def test_source_tables(tmp_path, files):
     records, _ = imported(tmp_path, "adni", files)
     person = {"sex": "female", "education_years": 14, "apoe": "ε3/ε4"}
     csf = {"csf_abeta42": {"value": 1700, "bound": ">"}, "csf_ptau181": {"value": 8, "bound": "<"}}
-    scores = {"mmse": 26, "cdr": 0.5, "cdr_sb": 2, "adas13": 14.67, "csf_ttau": {"value": 210}, "csf_assay": "elecsys"}
+    scores = {"mmse": 26, "cdr": 0.5, "cdr_sb": 2, "adas13": 14.67, "csf_ttau": {"value": 210}, "csf_assay": "elecsys1"}
     assert [values(record) for record in records.values()] == [
         person | csf | scores | {"date": "2011-06-20", "age": 71.0, "label": "MCI"},
         person | {"date": "2012-06-25", "age": 72.0, "cdr": 1, "label": "Dementia"},
@@ -75,7 +75,7 @@ def test_the_assay_goes_by_table_and_two_are_never_mixed(tmp_path):
     records, dropped = imported(tmp_path, "adni", {"ADNIMERGE.csv": merge, "UPENNBIOMK_MASTER.csv": master})
     old, both = records["adni-12_m12"].visit, records["adni-34_bl"].visit
     assert (old.csf_abeta42.value, old.csf_assay) == (145, "alzbio3")
-    assert (both.csf_abeta42.value, both.csf_ptau181, both.csf_assay) == (641.2, None, "elecsys")
+    assert (both.csf_abeta42.value, both.csf_ptau181, both.csf_assay) == (641.2, None, "elecsys1")
     assert "UPENNBIOMK_MASTER.csv, row 2, column BATCH" in dropped
 
 

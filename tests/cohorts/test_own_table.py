@@ -115,3 +115,32 @@ def test_each_oasis1_session_has_its_own_volumes_and_slab(real_data):
     with np.load(folder / "slabs.npz") as stored:
         slabs = dict(zip(stored["ids"], stored["slabs"], strict=True))
     assert len(records) == 436 and all(np.array_equal(each.image("slab"), slabs[n]) for n, each in records.items())
+
+
+CLINIC = """
+    participant_id,diagnosis,Clinician's stage,Leading symptom,CSF amyloid status,Blood amyloid test,IADL,csf_assay
+    sub-1,Dementia,MCI,language,positive,negative,4/5,Elecsys
+    sub-2,MCI,,,,,7,Elecsys Gen I
+    sub-3,MCI,,,,,5,
+"""
+
+
+@pytest.mark.parametrize("kind", ["table", "bids"])
+def test_a_clinics_own_words_are_imported_and_its_label_is_never_the_clinicians_stage(tmp_path, kind):
+    files = {"clinic.csv": CLINIC.replace("participant_id", "id"), "participants.tsv": CLINIC.replace(",", "\t")}
+    folder = written(tmp_path / "clinic", files)
+    studies = {kind: folder / "clinic.csv" if kind == "table" else folder}
+    result = emad.import_cohort(studies, out=tmp_path / "cohort.jsonl", measure=False)
+    first, second, third = map(values, result.records)
+    assert first == {
+        **{"label": "Dementia", "clinical_stage": "MCI", "presentation": "language", "iadl_of_5": 4},
+        **{"csf_amyloid": "positive", "plasma_amyloid": "negative", "csf_assay": "elecsys_unspecified"},
+    }
+    assert (second, third) == ({"label": "MCI", "iadl": 7, "csf_assay": "elecsys1"}, {"label": "MCI"})
+    assert any("may be out of 5 or of 8" in each.reason for each in result.dropped)
+
+
+@pytest.mark.parametrize("columns", [{"clinical_stage": "Diagnosis"}, {"clinical_stage": "Group", "label": "group"}])
+def test_the_label_cannot_be_named_as_the_clinicians_stage(table, columns):
+    with pytest.raises(ClinicalError, match="label cannot be the clinician's stage"):
+        imported(table, columns=columns)

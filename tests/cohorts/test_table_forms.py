@@ -25,7 +25,7 @@ def test_a_study_table_as_people_save_it(tmp_path, form):
     (tmp_path / "download").mkdir()
     (tmp_path / "download" / f"ADNIMERGE.{'xlsx' if form == 'workbook' else 'csv'}").write_bytes(FORMS[form])
     records, dropped = imported(tmp_path, "adni", {})
-    expected = {"date": "2024-03-14", "age": 72.6, "csf_abeta42": {"value": 1250.5}, "csf_assay": "elecsys"}
+    expected = {"date": "2024-03-14", "age": 72.6, "csf_abeta42": {"value": 1250.5}, "csf_assay": "elecsys1"}
     assert {name: values(record) for name, record in records.items()} == {"adni-1034_bl": expected}
     assert all(line.startswith("column") for line in dropped.splitlines())
 

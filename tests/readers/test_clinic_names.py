@@ -8,7 +8,7 @@ from emad.clinical.rating import clinical_evidence
 from emad.core.errors import ClinicalError
 from emad.core.visit import Reading
 from emad.readers.clinical import read_visit
-from emad.readers.columns import name_column
+from emad.readers.columns import corrected_column, name_column
 
 
 @pytest.fixture
@@ -35,6 +35,14 @@ def values_of(visit, findings):
     [
         *[(name, "64", "ace3", 64) for name in ("ACE-III total /100", "ACE3", "Addenbrooke's III", "ACE-111")],
         ("ACE-III", "99/100", "ace3", 99),
+        *[(name, "4", "iadl_of_5", 4) for name in ("IADL (0-5)", "Lawton /5", "IADL_0_5", "Five-item Lawton")],
+        *[("IADL", cell, "iadl_of_5", 4) for cell in ("4/5", "4 out of 5")],
+        ("Clinician's stage", "mild dementia", "clinical_stage", "Dementia"),
+        ("Presenting symptom", "Behavioral", "presentation", "behaviour"),
+        ("CSF amyloid status", "Likely positive", "csf_amyloid", "borderline"),
+        ("Blood amyloid test", "neg", "plasma_amyloid", "negative"),
+        ("CSF assay", "Elecsys", "csf_assay", "elecsys_unspecified"),
+        ("CSF assay", "Roche Elecsys Gen I", "csf_assay", "elecsys1"),
         ("RUDAS (/30)", "21", "rudas", 21),
         *[(name, "3", "iadl", 3) for name in ("Lawton", "IADL (0-8)", "Lawton-Brody IADL score")],
         *[(name, "4", "gds15", 4) for name in ("GDS-15", "GDS /15", "Geriatric Depression Scale (short form)")],
@@ -173,3 +181,23 @@ def test_a_plasma_assay_finds_its_cut_off_and_a_laboratorys_own_comes_first(assa
 def test_a_variables_name_on_the_page_is_never_read_as_another(variable):
     column = name_column(variable.name, {})
     assert column.variable is None or variable.id in (column.variable, *column.alternatives)
+
+
+@pytest.mark.parametrize("name", ["diagnosis", "Diagnosis", "DX"])
+def test_a_diagnosis_is_never_the_clinicians_stage(read, name):
+    assert read(name, "MCI")[0] == {}
+    assert corrected_column(name, "clinical_stage", {}).variable is None
+
+
+def test_beside_lawton_scores_out_of_five_a_bare_one_that_fits_both_scales_is_not_read(read):
+    values, unread, warnings = read("IADL", "5", "4/5")
+    assert (values, unread) == ({}, ("IADL",)) and "may be out of 5 or of 8" in warnings
+    assert [read("IADL", cell, "4/5")[0] for cell in ("7", "5/8")] == [{"iadl": 7}, {"iadl": 5}]
+    assert read("IADL|IADL (0-5)", "4/5|")[0] == {"iadl_of_5": 4}
+
+
+@pytest.mark.parametrize(("column", "cell"), [("IADL", "2/5"), ("IADL (0-5)", "2"), ("IADL", "7")])
+@pytest.mark.parametrize("option", ["iadl=4/5", "iadl_of_5=4"])
+def test_an_option_overrides_lawton_on_either_scale(tmp_path, column, cell, option):
+    (tmp_path / "clinic.csv").write_text(f"id,{column}\na,{cell}\n")
+    assert values_of(*read_visit(tmp_path / "clinic.csv", "a", [option], {}))[0] == {"iadl_of_5": 4}

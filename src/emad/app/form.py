@@ -1,7 +1,7 @@
 """The form's sections and fields, from the catalogue."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from emad.catalogue.measure import Choice, LaboratoryValue, Number, Text, Variable
 from emad.catalogue.variables import VARIABLES
@@ -17,7 +17,7 @@ class Field:
     name: str
     label: str
     unit: str = ""
-    choices: tuple[str, ...] = ()
+    choices: Mapping[str, str] = field(default_factory=dict)  # the title of each, by its value
     suggestions: tuple[str, ...] = ()
     scale: str = ""  # such as "0 to 30"
     is_number: bool = False  # a laboratory's value is not, since it may begin with < or >
@@ -50,12 +50,12 @@ def _title(variable: Variable) -> str:
 def _field(variable: Variable) -> Field:
     name, label, unit = variable.id, variable.name, variable.unit
     match variable.values:
-        case Choice(words=words):
-            return Field(name, label, choices=words)
+        case Choice(words=words, titles=titles):
+            return Field(name, label, choices={word: titles.get(word, word) for word in words})
         case Text(spellings=spellings):
             return Field(name, label, suggestions=tuple(spellings))
         case Number(only=only) if only:
-            return Field(name, label, choices=tuple(f"{value:g}" for value in only))
+            return Field(name, label, choices={f"{value:g}": f"{value:g}" for value in only})
         case Number(least=least, most=most):
             return Field(name, label, unit, scale=f"{least:g} to {most:g}", is_number=least >= 0)
         case LaboratoryValue() if variable.ratio_of:

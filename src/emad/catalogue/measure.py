@@ -50,6 +50,7 @@ class Choice:
     rule: str | None = None  # what a report says of the rating
     source: str | None = None
     spellings: Mapping[str, str] = field(default_factory=dict)  # by word: a pattern for other ways to write it
+    titles: Mapping[str, str] = field(default_factory=dict)  # by word: how a form offers it, if not as it is
 
 
 @dataclass(frozen=True)

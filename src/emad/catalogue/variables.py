@@ -31,6 +31,14 @@ _CSF_ASSAYS = {
     "alzbio3": "(fujirebio)?(innobia)?alzbio3",
 }
 CSF_ASSAYS = tuple(_CSF_ASSAYS)
+_CSF_ASSAY_TITLES = {
+    "elecsys1": "Elecsys, first generation",
+    "elecsys2": "Elecsys II",
+    EITHER_ELECSYS: "Elecsys, generation not known",
+    "lumipulse": "Lumipulse",
+    "innotest": "INNOTEST",
+    "alzbio3": "AlzBio3",
+}
 _PLASMA_ASSAYS = {
     "lumipulse": f"{_LUMIPULSE}(plasma)?(ptau217)?(plasma)?(fujirebio)?",
     "alzpath": "(quanterix)?(simoa)?alzpath(dx)?(ptau217)?(v2)?(quanterix)?(simoa)?(hdx)?(ptau217)?",
@@ -58,7 +66,7 @@ _LABORATORY_READING = Choice(
         "negative": _NEGATIVE,
     },
 )
-_READING = "(reading|result|status|interpretation)"
+_READING = "(laboratory['’]?s?)?(reading|result|status|interpretation)"
 _LAWTON = Noise(1, "emad's own figure: one step of the scale")
 _ADDENBROOKES = "addenbrooke['’]?s?(cognitiveexam(ination)?)?"
 _HYPOMETABOLISM = "(hypometabolism|pattern)?"
@@ -133,7 +141,7 @@ _ROWS = (
                 "behaviour": "behaviou?r(al)?", "executive": "dysexecutive",
             },
         ),
-        columns="(clinical|cognitive)presentation|(leading|predominant)(symptom|domain)",
+        columns="(clinical|cognitive)presentation|(leading|predominant|presenting)(symptom|domain)",
     ),
     Variable(
         id="clinical_stage", name="Clinician's stage", group="history", is_diagnosis=True,
@@ -141,8 +149,9 @@ _ROWS = (
             ("CN", "MCI", "Dementia"),
             spellings={
                 "CN": "cn|cu|normal(cognition)?|cognitively(normal|unimpaired)", "MCI": "mci|mildcognitiveimpairment",
-                "Dementia": "dementia",
+                "Dementia": "(mild|moderate|severe)?dementia",
             },
+            titles={"CN": "normal cognition", "MCI": "mild cognitive impairment", "Dementia": "dementia"},
         ),
         columns="clinician['’]?s?stage",
     ),
@@ -355,6 +364,7 @@ _ROWS = (
     Variable(  # without cooking, housekeeping and laundry, as men were once scored
         id="iadl_of_5", name="Five-item Lawton IADL", phrase="the five-item Lawton IADL", group="function",
         unit="points", worse="low", values=Number(0, 5, step=1), noise=_LAWTON,
+        columns="(five|5)item(lawton(iadl)?|iadl)",
     ),
     Variable(
         id="independent", name="Independent in daily life", phrase="independence in daily life", group="function",
@@ -411,7 +421,7 @@ _ROWS = (
     # CSF
     Variable(
         id="csf_assay", name="CSF assay", group="biomarker", estimator_input=True,
-        values=Choice(CSF_ASSAYS, spellings=_CSF_ASSAYS),
+        values=Choice(CSF_ASSAYS, spellings=_CSF_ASSAYS, titles=_CSF_ASSAY_TITLES),
         prose=(
             "(?:csf )?assay(?= (?:(?:is|was|remains|remained) )?(?:not |un)(?:named|stated|specified|known|recorded))",
         ),
@@ -566,7 +576,8 @@ _ROWS = (
     Variable(
         id="plasma_amyloid", name="Blood amyloid test, laboratory's reading", group="biomarker",
         phrase="the laboratory's reading of the blood amyloid test", values=_LABORATORY_READING, specimen="plasma",
-        columns=f"(plasma|blood)amyloid(test)?{_READING}?",
+        prose=("(?:plasma|blood) amyloid(?: test| result| status|(?= (?:is |was )?(?:positive|negative|borderline)))",),
+        columns=f"(plasma|blood)amyloid(test)?({_READING})?",
     ),
     Variable(
         id="plasma_ptau217", name="Plasma p-tau217", phrase="plasma p-tau217", group="biomarker", unit="pg/mL",

@@ -28,7 +28,7 @@ from emad.cohorts.written_reports import read_reports
 from emad.core.errors import ClinicalError
 from emad.model.folder import ModelFolder
 from emad.readers.clinical import read_visit
-from emad.readers.columns import VARIABLES
+from emad.readers.columns import VARIABLES, is_named_diagnosis, squash
 
 logger = logging.getLogger(__name__)
 Place = str | Path
@@ -135,6 +135,12 @@ def _read(
         raise ClinicalError(f"Give the download of at least one study, from: {', '.join(kinds)}.")
     if unknown := [variable for variable in columns if variable not in MAPPABLE]:
         raise ClinicalError(f"--column: there is no variable {unknown[0]}. Choose from: {', '.join(MAPPABLE)}.")
+    stage = columns.get("clinical_stage")
+    if stage and (is_named_diagnosis(stage) or squash(stage) == squash(columns.get("label", ""))):
+        raise ClinicalError(
+            f"--column clinical_stage={stage}: a cohort's label cannot be the clinician's stage, since each report "
+            f"would then repeat its label. Give it as --column label={stage} alone."
+        )
     if values and not paths.get("table"):
         raise ClinicalError("--set gives values to the rows of a --table, and there is none.")
     defaults = _parsed(values)

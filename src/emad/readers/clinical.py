@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 
+from emad.catalogue.variables import LAWTON
 from emad.core.errors import ClinicalError
 from emad.core.evidence import Finding
 from emad.core.visit import Visit
@@ -47,6 +48,8 @@ def read_visits(
     if table is not None:
         try:
             overridden = {entry.column.variable for entry in options}
+            if overridden.difference(markers).intersection(LAWTON):  # a column of either scale may hold the other
+                overridden.update(name for name in LAWTON if name not in markers)
             found, other_sheets = read_table(table, markers)
             builder.problems += repeated_columns(found, table.name, overridden)
             with naming(table):

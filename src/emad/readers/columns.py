@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from emad.catalogue.measure import LaboratoryValue, Number, Variable
 from emad.catalogue.variables import VARIABLES as CATALOGUE
+from emad.readers.lawton import OUT_OF_FIVE, is_out_of_five
 from emad.readers.sheets import tidy
 from emad.readers.units import CONCENTRATION
 
@@ -22,7 +23,7 @@ Corrections = Mapping[int, str]
 DATE_ORDERS = ("date (dd/mm/yyyy)", "date (mm/dd/yyyy)")
 
 _LONGEST_NAME = 80
-OUT_OF_FIVE = re.compile(r"[ (\[]*(/|(out )?of|0 ?[-–]) ?5[)\]]?$", re.IGNORECASE)  # the five-item Lawton IADL
+_DIAGNOSIS = re.compile("diagnos[ie]s|dx")
 
 
 def name_pattern(variable: Variable, names: str) -> re.Pattern[str]:
@@ -87,7 +88,7 @@ def name_column(name: str, markers: Mapping[str, str]) -> Column:
             return Column(name, marker, unit)
     if name in _READ:  # an id itself has no alternatives
         return Column(name, name)
-    if OUT_OF_FIVE.search(name) and _SPELLINGS["iadl"].fullmatch(name_key(OUT_OF_FIVE.sub("", name))):
+    if is_out_of_five(name) and _SPELLINGS["iadl"].fullmatch(name_key(OUT_OF_FIVE.sub("", name))):
         return Column(name, "iadl_of_5")
     # A user's own marker takes the place of the variable of its id, and goes by that id alone.
     known = [variable for variable, pattern in _SPELLINGS.items() if variable not in markers and pattern.fullmatch(key)]
@@ -104,8 +105,14 @@ def corrected_column(name: str, correction: str, markers: Mapping[str, str]) -> 
         return Column(correction)
     if correction not in (*VARIABLES, "scan", *markers):
         return Column(name, doubt="it was left out by choice")
+    if correction == "clinical_stage" and is_named_diagnosis(name):
+        return Column(name, doubt="a diagnosis is never read as the clinician's stage; name the column clinical_stage")
     unit = CONCENTRATION.search(name)
     return Column(name, correction, unit[0] if unit and correction in (*LABORATORY_UNITS, *markers) else "")
+
+
+def is_named_diagnosis(name: str) -> bool:
+    return bool(_DIAGNOSIS.fullmatch(squash(name)))
 
 
 def is_strict(column: Column, markers: Mapping[str, str]) -> bool:

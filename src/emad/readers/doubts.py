@@ -186,6 +186,8 @@ def _specimen_doubt(column: Column, variable: Variable, context: _Context) -> st
         return f"it could be CSF or plasma; name it {' or '.join((variable.id, *column.alternatives))}"
     elif variable.specimen == "csf":
         is_certain = specimens == {"csf"} or (not specimens and context.has_csf_analyte)
+    elif isinstance(variable.values, Choice):  # a laboratory's reading means the same in plasma as in serum
+        is_certain = "csf" not in specimens
     else:
         is_certain = "plasma" in specimens and "csf" not in specimens
     if is_certain:

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from emad.catalogue.measure import LaboratoryValue, Number
-from emad.catalogue.variables import VARIABLES
+from emad.catalogue.variables import LAWTON, VARIABLES
 from emad.core.errors import ClinicalError
 from emad.core.evidence import Finding
 from emad.core.visit import Visit
-from emad.readers.columns import OUT_OF_FIVE, Column, is_strict, may_be_evidence, name_key
+from emad.readers.columns import Column, is_strict, may_be_evidence, name_key
 from emad.readers.dates import date_order
 from emad.readers.doubts import SAMPLED_ROWS
+from emad.readers.lawton import doubt_among_fives, is_out_of_five
 from emad.readers.quantities import decimal_mark, parse_quantity
 from emad.readers.sheets import Cell, tidy
 from emad.readers.tables import Table
@@ -51,6 +52,7 @@ class TableReader:
     notations: dict[int, Notation]  # of the columns to read, by index
     doubts: dict[int, str]
     declared_codes: set[float]
+    with_fives: set[int]  # the columns of Lawton's IADL in which a score is out of 5
 
     @classmethod
     def of(cls, table: Table, markers: Mapping[str, str], overridden: Collection[str | None] = ()) -> "TableReader":
@@ -77,7 +79,9 @@ class TableReader:
             index: scale_doubt(read[index], cells, notations[index], declared, counts["cdr_sb"] > 0, markers)
             for index, cells in samples.items()
         }
-        return cls(table, notations, doubts, declared)
+        lawton = (index for index in samples if read[index].variable == "iadl" and "iadl" not in markers)
+        with_fives = {index for index in lawton if any(map(is_out_of_five, samples[index]))}
+        return cls(table, notations, doubts, declared, with_fives)
 
     def entries(self, number: int, id_index: int | None) -> list[Entry]:
         table, row = self.table, self.table.rows[number]
@@ -96,7 +100,7 @@ class TableReader:
                 f"{table.place(number)}, {table.sheet.column_word} {table.columns[index].name}",
                 notation,
                 declared_codes=self.declared_codes,
-                doubt=self.doubts.get(index, ""),
+                doubt=doubt_among_fives(row[index]) if index in self.with_fives else self.doubts.get(index, ""),
             )
             for index, notation in notations.items()
         ]
@@ -137,6 +141,8 @@ class VisitBuilder:
                     self._warn(f"{subject} {error}. It was not used.")
                     self.unread.append(entry.column.name)
                 continue
+            if value is None and variable in LAWTON:  # the other scale's field may give it
+                continue
             if self._values.setdefault(variable, value) != value:
                 self.problems.append(f"{entry.origin}: {variable} is set twice, to different values. Keep one.")
             self._origins[variable] = entry.origin
@@ -155,7 +161,7 @@ class VisitBuilder:
 
     def _on_its_scale(self, entry: Entry) -> Entry:
         """A Lawton IADL that is written as "4/5" is of five items."""
-        if entry.column.variable == "iadl" and "iadl" not in self.markers and OUT_OF_FIVE.search(tidy(str(entry.cell))):
+        if entry.column.variable == "iadl" and "iadl" not in self.markers and is_out_of_five(entry.cell):
             return replace(entry, column=replace(entry.column, variable="iadl_of_5"))
         return entry
 

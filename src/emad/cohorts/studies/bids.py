@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from emad.catalogue.variables import LAWTON
 from emad.catalogue.variables import VARIABLES as CATALOGUE
 from emad.cohorts.dropped import Dropped
 from emad.cohorts.studies import adni, aibl
@@ -32,6 +33,7 @@ from emad.core.errors import ClinicalError
 from emad.readers.columns import VARIABLES, Column, is_strict, name_column, squash
 from emad.readers.doubts import name_columns, without_repeats
 from emad.readers.entries import scale_doubt
+from emad.readers.lawton import doubt_among_fives, is_out_of_five
 from emad.readers.sheets import Cell
 from emad.readers.study_tables import read_columns, read_header
 from emad.readers.values import Notation
@@ -172,7 +174,8 @@ def header_fields(
     chosen = {
         variable: each for variable, column in columns.items() for each in header if squash(each) == squash(column)
     }
-    table = read_columns(path, lambda each: each == header[0] or name_column(each, {}).variable is not None)
+    wanted = (header[0], chosen.get("iadl"))
+    table = read_columns(path, lambda each: each in wanted or name_column(each, {}).variable is not None)
     rows = {number: [row.get(squash(each), "") for each in header] for number, row in table.rows.items()}
     found: dict[str, str] = {}
     named = name_columns([(each,) for each in header], rows, [path.stem], {})
@@ -190,6 +193,9 @@ def header_fields(
             )
     fields, refused = [], []
     for variable, heading in (found | chosen).items():
+        if variable == "iadl" and any(is_out_of_five(row[header.index(heading)]) for row in rows.values()):
+            fields += [Field(scale, heading, partial(_lawton_score, scale)) for scale in LAWTON]
+            continue
         try:
             fields.append(_field(variable, heading, described.get(squash(heading), Description())))
         except ValueError as why:
@@ -213,6 +219,13 @@ def _other_scale(column: Column, cells: list[Cell], description: Description | N
         return ""
     doubt = scale_doubt(column, cells, Notation("."), set(), has_sum_of_boxes=False, markers={})
     return doubt and f"it {doubt}"
+
+
+def _lawton_score(scale: str, text: str) -> str | None:
+    """None for a score on the other scale."""
+    if scale == "iadl" and (doubt := doubt_among_fives(text)):
+        raise ValueError(doubt)
+    return text if is_out_of_five(text) == (scale == "iadl_of_5") else None
 
 
 def _years_of_education(participant: str, level: str) -> str:
