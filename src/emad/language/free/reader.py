@@ -12,7 +12,7 @@ from emad.language.free.mentions import Binding, Mention, bound
 from emad.language.free.phrases import is_doubt, phrases
 from emad.language.free.spelling import spelled
 from emad.language.free.terms import Term, terms
-from emad.language.free.vocabulary import FINDINGS, HISTORY_FACTS
+from emad.language.free.vocabulary import FINDINGS, HISTORY_FACTS, OTHER_DOMAINS
 from emad.language.set_wordings import read_set_wording
 from emad.language.topics import TOPICS, has_sides, name_of, subject_of
 
@@ -33,6 +33,7 @@ _COUNTS = ("microbleeds",)
 # Facts that give a subject its value.
 _ANSWERS = {name: (name, "yes") for name in HISTORY_FACTS}
 _ANSWERS |= {"female": ("sex", "female"), "male": ("sex", "male"), "gradual": ("onset", "gradual")}
+_ANSWERS |= {f"{domain}_led": ("presentation", domain) for domain in OTHER_DOMAINS}
 _DIAGNOSES = {stage: ("stage", stage) for stage in ("CN", "MCI", "Dementia")}
 _DIAGNOSES |= {cause: ("cause", cause) for cause in ("alzheimers", "continuum", "alzheimers_change", "non_alzheimers")}
 _PRONOUNS = {"she": "female", "he": "male"}
@@ -191,7 +192,7 @@ def _fact(fact: Term, subjects: list[str]) -> tuple[str, Predicate]:
         case "assay":
             in_fluid = {"csf", "csf_abeta", "csf_tau", "csf_injury", *TOPICS["csf"]}
             is_plasma = in_fluid.isdisjoint(subjects) and not set(TOPICS["fluid"]).isdisjoint(subjects)
-            name = fact.text.replace(" ", "").replace("gen", "").replace("ii", "2")
+            name = re.sub("i$", "1", re.sub(" |gen", "", fact.text).replace("ii", "2"))
             return "plasma_assay" if is_plasma else "csf_assay", Predicate("assay", value=name)
     return "apoe", _apoe(fact)
 

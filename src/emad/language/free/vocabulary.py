@@ -16,6 +16,7 @@ NEUTRAL_WORDS = {word: group for group, words in _WORDS["neutral"].items() for w
 TITLE_WORDS = frozenset(_WORDS["titles"].split())
 # To name one of these is to say that the history has it.
 HISTORY_FACTS = tuple(row.id for row in VARIABLES.values() if row.group == "history" and isinstance(row.values, YesNo))
+OTHER_DOMAINS = ("language", "visuospatial", "behaviour", "executive")  # of a presentation that is not amnestic
 # To name one of these is to say that it is abnormal.
 FINDINGS = (
     "A", "T", "N", "uptake", "csf_abeta", "csf_tau", "mri_injury", "csf_injury", "hippocampal_asymmetry", "lesions",

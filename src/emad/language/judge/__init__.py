@@ -42,6 +42,8 @@ def items_of(claim: Claim, case: Assessment) -> list[Evidence]:
     """The evidence that a claim is about. "Amyloid PET" without a number is also its visual read."""
     if claim.subject == "amyloid_pet_centiloid" and not claim.numbers:
         return members("uptake", None, case.items)
+    if claim.subject == "csf_abeta" and not (claim.numbers or claim.says("low", "high")):  # a reading has no level
+        return [*members("csf_amyloid", None, case.items), *members(claim.subject, None, case.items)]
     return members(claim.subject, claim.side, case.items)
 
 

@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable
 
 from emad.catalogue.measure import AtnGroup
+from emad.catalogue.variables import EITHER_ELECSYS
 from emad.clinical.assessment import Assessment
 from emad.clinical.causes import ALZHEIMERS_CAUSES, Truth
 from emad.clinical.items import rated
 from emad.clinical.scores import staging_evidence
+from emad.clinical.symptoms import is_amnestic
 from emad.language.claims import Claim, Predicate
 from emad.language.judge.ruling import Ruling, negated_if
 from emad.language.topics import members, name_of
@@ -34,6 +36,9 @@ def rule_fact(said: Predicate, claim: Claim, case: Assessment) -> Ruling:
 
 
 def rule_answer(name: str, answer: str, case: Assessment) -> Ruling:
+    """The leading symptom also says whether the presentation is amnestic."""
+    if name == "amnestic" and name not in case.items and "presentation" in case.items:
+        return Ruling.on(is_amnestic(case.items) == (answer == "yes"), [case.items["presentation"]])
     return _rule_value(name, case, lambda value: value == answer)
 
 
@@ -123,10 +128,14 @@ def _confidence(said: Predicate, _: Claim, case: Assessment) -> Ruling:
 
 
 def _assay(said: Predicate, claim: Claim, case: Assessment) -> Ruling:
-    """An Elecsys of either generation is an Elecsys."""
+    """An Elecsys of either generation is an Elecsys. A record without the generation cannot tell which it was."""
 
-    def is_named(assay: str) -> bool:
-        return assay.lower() in said.value or (assay.startswith("elecsys") and said.value.endswith("elecsys"))
+    def is_named(assay: str) -> Truth:
+        if assay.startswith("elecsys") and said.value.endswith("elecsys"):
+            return True
+        if assay == EITHER_ELECSYS and "elecsys" in said.value:
+            return None
+        return assay.lower() in said.value
 
     return _rule_value(claim.subject, case, is_named)
 

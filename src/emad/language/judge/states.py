@@ -32,9 +32,10 @@ def rule_state(said: Predicate, claim: Claim, items: list[Evidence], case: Asses
     if not deciding:
         return Ruling.on(None, items) if items else Ruling.absent(claim.subject)
     truths = [_holds(state, said.negated, claim, item) for item in deciding]
-    # Two readings of one amyloid PET bear out only what they agree on.
+    # Two readings of one amyloid PET, or a laboratory's reading and its numbers, bear out only what they agree on.
     is_one_scan = claim.subject in ("uptake", "amyloid_pet_centiloid")
-    if is_one_scan and len(set(truths) - {None}) > 1:
+    is_one_sample = claim.subject == "csf_abeta" and "csf_amyloid" in ids(deciding)
+    if (is_one_scan or is_one_sample) and len(set(truths) - {None}) > 1:
         return Ruling.on(None, deciding)
     needs_all = (state == "normal") != said.negated or is_said_of_each(claim) or "cutoff" in state
     truth = all_of(*truths) if needs_all else any_of(*truths)

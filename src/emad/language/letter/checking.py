@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from emad.catalogue import MEASURES
 from emad.clinical.assessment import Assessment
 from emad.clinical.causes import Truth
+from emad.clinical.items import abnormal, present
 from emad.core.errors import EmadError
-from emad.core.evidence import Evidence
+from emad.core.evidence import Evidence, Items
 from emad.language.checker import Checked, verdict_on
 from emad.language.claims import PRESENT, Claim, Setting
 from emad.language.free.vocabulary import FINDINGS
@@ -19,6 +20,7 @@ from emad.language.letter.layout import Passage, passages
 from emad.language.letter.reader import LetterReader, PassageReading
 from emad.language.letter.results import ANY_VISIT
 from emad.language.letter.wording import worded
+from emad.language.topics import TOPICS, members
 
 # A letter is where the history is told, so a report that lacks these casts no doubt on it.
 _NARRATIVE = (
@@ -26,6 +28,7 @@ _NARRATIVE = (
     "memory", "cognition", "function", "history", "comparison",
 )  # fmt: skip
 _SUMMARIES = ("stage", "cognition", "cause")  # to give one of these is not to mention the results behind it
+_BLOOD = (*TOPICS["plasma"], "plasma", "nfl")
 MAX_SENTENCES = 5000
 _SURE = 0.75  # the grounder's probability
 
@@ -108,7 +111,23 @@ def _doubted_if_ambiguous(claim: Claim, claims: tuple[Claim, ...], case: Assessm
 
 
 def _rulings(claim: Claim, case: Assessment) -> list[Ruling]:
-    return [_explained(ruling, claim) for ruling in judge_in_time(claim, case) if _counts(ruling.truth, claim, case)]
+    rulings = list(judge_in_time(claim, case))
+    if not all(ruling.truth for ruling in rulings) and (raised := _raised_despite_kidneys(claim, case)):
+        as_measured = list(judge_in_time(claim, replace(case, items={**case.items, **raised})))
+        rulings = as_measured if all(ruling.truth for ruling in as_measured) else rulings
+    return [_explained(ruling, claim) for ruling in rulings if _counts(ruling.truth, claim, case)]
+
+
+def _raised_despite_kidneys(claim: Claim, case: Assessment) -> Items:
+    """A blood marker that is borderline only for a low eGFR is over its cut-off, and a letter may call it raised."""
+    if claim.subject not in _BLOOD or not abnormal(present(case.items, ("egfr",))):
+        return {}
+    return {
+        item.id: item.model_copy(update={"status": "abnormal"})
+        for item in members(claim.subject, None, case.items)
+        if item.status == "borderline"
+        and (item.value == "positive" or (item.limits and float(item.value) > item.limits[0]))
+    }
 
 
 def _counts(truth: Truth, claim: Claim, case: Assessment) -> bool:

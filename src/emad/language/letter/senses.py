@@ -96,7 +96,9 @@ def _is_everyday(before: list[Term], term: Term, after: list[Term]) -> bool:
 
 
 def as_rated(mention: Mention, items: Items) -> Mention:
-    """Medial temporal atrophy and white matter lesions, as the ratings that the report holds of them."""
+    """Lawton's scale, medial temporal atrophy and white matter lesions, as the ratings that the report holds."""
+    if mention.subject == "iadl" and "iadl_of_5" in items and "iadl" not in items:
+        return replace(mention, subject="iadl_of_5")
     if mention.subject == "lesions" and _is_of_lesion_volume(mention, items):
         return replace(mention, subject="white_matter_lesions", side=None)
     if mention.subject == "lesions" and "fazekas" in items:
