@@ -20,7 +20,7 @@ def run(*words, cwd):
 def test_the_demo_shows_invented_atrophy_over_visits_with_no_other_warning_and_is_the_same_twice(tmp_path):
     for name in "ab":
         done = run("demo", "--out", name, cwd=tmp_path)
-        assert done.returncode == 0 and done.stdout.startswith("Mild cognitive impairment, with biomarkers of Alz")
+        assert done.returncode == 0 and done.stdout.startswith("Mild cognitive impairment, likely due to Alz")
     report = json.loads((tmp_path / "a" / "report.json").read_bytes())
     (notice,) = report["findings"]
     assert "invented" in notice["message"] and report["scan"]["quality"] == "passed"

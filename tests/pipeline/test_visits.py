@@ -107,7 +107,7 @@ def test_each_row_has_a_report_that_knows_the_earlier_visits_and_never_the_later
 def test_the_latest_report_says_what_has_changed(study):
     report = read_report(study / "out" / "a" / "2024-04-20")
     assert report.diagnosis.summary == (
-        "Mild dementia, with biomarkers of Alzheimer's disease. Progressed from MCI since the visit of 2022-03-15"
+        "Mild dementia, likely due to Alzheimer's disease. Progressed from MCI since the visit of 2022-03-15"
     )
     assert "decline beyond measurement noise in the MMSE (28 to 21 points, -1.7 points a year)" in text(report)
     assert [items(report)[name].value for name in ("sex", "education_years", "apoe")] == ["female", 16, "ε3/ε4"]
@@ -209,16 +209,38 @@ def test_a_visit_that_leaves_the_table_keeps_its_report(tmp_path):
 @pytest.mark.parametrize(
     ("first", "year", "later", "amyloid", "words"),
     [
-        (POSITIVE_CSF, 2026, {}, "positive", "rests on the p-tau/Aβ42 ratio (0.0541, from 2020-03-01)"),
+        (POSITIVE_CSF, 2026, {}, "positive", "ratio (0.0541) and CSF p-tau (33 pg/mL), each from 2020-03-01"),
         (POSITIVE_CSF, 2021, {"plasma_assay": "lumipulse", "plasma_ptau217": 0.05}, "positive", "still stand"),
         ({"amyloid_pet": "negative"}, 2022, {}, "negative", "(negative, from 2020-03-01)"),
-        ({"amyloid_pet": "negative"}, 2023, {}, "unknown", "no longer counts"),
-        (POSITIVE_CSF | {"csf_ptau181": 10}, 2023, {}, "unknown", "no longer counts"),
+        ({"amyloid_pet": "negative"}, 2023, {}, "negative", "(negative, from 2020-03-01)"),
+        ({"amyloid_pet": "negative"}, 2023, {"mmse": 21, "cdr": 1}, "unknown", "no longer counts"),
+        (
+            {"amyloid_pet": "negative", "mmse": 29, "cdr": 0},
+            2023,
+            {"mmse": 29, "cdr": 0},
+            "unknown",
+            "no longer counts",
+        ),
+        (POSITIVE_CSF | {"csf_ptau181": 10}, 2023, {}, "negative", "(0.0164, from 2020-03-01)"),
+        (POSITIVE_CSF | {"csf_ptau181": 10}, 2023, {"mmse": 21, "cdr": 1}, "unknown", "no longer counts"),
         ({"amyloid_pet": "negative"}, 2021, POSITIVE_CSF, "positive", "was negative at the visit of 2020-03-01"),
-        (POSITIVE_CSF, 2021, {"amyloid_pet": "negative"}, "borderline", "The amyloid tests conflict"),
-        (POSITIVE_CSF, 2021, {"csf_assay": "elecsys2", "csf_abeta42": 1600}, "negative", "and is now negative"),
-        ({"anti_amyloid_treatment": True}, 2022, {"amyloid_pet": "negative"}, "positive", "shows clearance"),
-        ({"anti_amyloid_treatment": True}, 2022, {"anti_amyloid_treatment": False}, "positive", "proven amyloid"),
+        (POSITIVE_CSF, 2021, {"amyloid_pet": "negative"}, "borderline", "The results conflict with each other"),
+        (POSITIVE_CSF, 2021, {"csf_assay": "elecsys2", "csf_abeta42": 1600}, "borderline", "and is now borderline"),
+        (POSITIVE_CSF, 2021, POSITIVE_CSF | {"csf_abeta42": 1600, "csf_ptau181": 15}, "negative", "is now negative"),
+        (
+            {"anti_amyloid_treatment": True},
+            2022,
+            {"amyloid_pet": "negative"},
+            "positive",
+            "has been cleared by treatment",
+        ),
+        (
+            {"anti_amyloid_treatment": True},
+            2022,
+            {"anti_amyloid_treatment": False},
+            "positive",
+            "treatment has been given",
+        ),
     ],
     ids=str,
 )
@@ -245,12 +267,12 @@ def test_no_ratio_mixes_dates_and_an_earlier_result_keeps_its_assay(course):
     ("first", "later", "words"),
     [
         ({"mmse": 30, "cdr": 0}, {"mmse": 27, "cdr": 0}, "can be the first sign of disease"),
-        ({"mmse": 30, "cdr": 0}, {"mmse": 27, "cdr": 0}, "Next step: neuropsychological testing"),
+        ({"mmse": 30, "cdr": 0}, {"mmse": 27, "cdr": 0}, "Next steps: neuropsychological testing;"),
         ({"mmse": 30}, {"mmse": 27, "faq": 0, "decline": False}, "no decline conflicts with a measured decline"),
-        ({"mmse": 28}, {"mmse": 21}, "amounts to 7 MMSE points"),
-        ({"mmse": 28}, {"mmse": 21, "delirium": True}, "During delirium"),
+        ({"mmse": 28}, {"mmse": 21}, "a loss of 7 MMSE points"),
+        ({"mmse": 28}, {"mmse": 21, "delirium": True}, "The acute illness may explain the worsening in the MMSE"),
         (MCI, {"mmse": 29, "cdr": 0}, "has improved from MCI to normal cognition"),
-        (MCI, MCI | {"mmse": 25}, "does not exclude a slow one"),
+        (MCI, MCI | {"mmse": 25}, "scores are stable on the MMSE"),
         (MCI, {"ace3": 70, "cdr": 0.5, "faq": 7}, "was MCI at the visit of 2020-03-01, and is now MCI or dementia"),
     ],
     ids=str,
@@ -301,8 +323,7 @@ def test_the_cortex_of_a_brain_that_changed_too_much_to_be_real_is_not_rated(cou
         ("(28 to 21 points", "(27 to 21 points", "false"),
         ("Since the visit of 2020-02-11, there", "Since the visit of 2022-03-15, there", "false"),
         ("to dementia since the visit of 2022-03-15", "to dementia since the visit of 2023-04-04", "false"),
-        ("(0.0541, from 2020-02-11)", "(0.0541)", "false"),
-        ("The global CDR was 0.5", "The global CDR was 0", "false"),
+        ("(33 pg/mL), each from 2020-02-11", "(33 pg/mL)", "false"),
         ("The stage has progressed", "Nothing has progressed", "a change of stage is not stated"),
         ('"value": -1.7', '"value": -1.5', "the trend of mmse is not its slope"),
         ("Progressed from MCI", "Improved from MCI", "the summary contradicts the course"),
@@ -312,6 +333,12 @@ def test_the_oracle_catches_a_false_account_of_the_course(study, true, false, fa
     stored = [path.read_text(encoding="utf-8") for path in (study / "out" / "a").glob("202[34]*/report.json")]
     faults = [each for report in stored for each in oracle.faults(json.loads(report.replace(true, false)))]
     assert any(each.startswith(fault) for each in faults)
+
+
+def test_the_oracle_catches_a_false_account_of_the_cdr(course):
+    stored = course((2020, {"mmse": 21, "cdr": 1}), (2022, {"mmse": 17, "cdr": 2})).model_dump_json()
+    faults = oracle.faults(json.loads(stored.replace("The global CDR was 1", "The global CDR was 0.5")))
+    assert any(each.startswith("false") for each in faults)
 
 
 def test_on_paquid_a_steady_fall_is_abnormal_and_a_steady_score_is_not(real_data):
@@ -343,11 +370,14 @@ def test_a_blood_test_counts_while_the_person_is_known_to_be_impaired(course, vi
 def test_a_raised_blood_test_that_an_earlier_pet_outranks_reaches_the_impression(course):
     report = course((2020, MCI | {"amyloid_pet": "negative"}), (2021, MCI | POSITIVE_BLOOD))
     assert report.biomarkers.A == "negative"
-    assert "CSF and PET outrank a blood test" in text(report)
+    assert "Amyloid would be positive by plasma p-tau217 (0.9 pg/mL), but a stronger test decides." in text(report)
 
 
-def test_a_visit_without_a_stage_names_the_last_one(course):
-    report = course((2020, MCI), (2021, {"mmse": 21, "cdr": 1}), (2022, POSITIVE_BLOOD))
+def test_a_visit_without_scores_keeps_the_last_stage_and_one_in_delirium_names_it(course):
+    visits = (2020, MCI), (2021, {"mmse": 21, "cdr": 1})
+    report = course(*visits, (2022, POSITIVE_BLOOD))
+    assert report.diagnosis.stage == "Dementia" and "with those of the visit of 2021-03-01" in text(report)
+    report = course(*visits, (2022, {"delirium": True}))
     assert "The stage was last found to be dementia, at the visit of 2021-03-01." in text(report)
 
 
@@ -355,7 +385,7 @@ def test_delirium_is_no_rapid_dementia_and_its_cdr_is_no_baseline(course):
     visits = (2020, MCI), (2021, {"mmse": 15, "cdr": 2, "delirium": True})
     report = course(*visits)
     assert [flag.id for flag in report.flags] == ["delirium"]
-    assert "Next step: find the cause of the delirium" in text(report)
+    assert "Urgent: find the cause of the delirium" in text(report)
     assert "The global CDR was" not in text(course(*visits, (2022, MCI)))
 
 
@@ -363,7 +393,7 @@ def test_delirium_is_no_rapid_dementia_and_its_cdr_is_no_baseline(course):
     ("before", "after", "headline"),
     [
         ({"mmse": 28}, {"moca": 22}, ""),
-        ({"moca": 21}, {"mmse": 28}, ""),
+        ({"moca": 21}, {"mmse": 28}, "Stable"),
         ({"mmse": 29}, {"moca": 17}, "Progressed"),
         ({"mmse": 28, "cdr": 0}, {"moca": 22, "cdr": 0.5}, "Progressed"),
     ],
@@ -377,7 +407,7 @@ def test_a_change_of_test_alone_is_neither_progress_nor_improvement(course, befo
 
 def test_no_decline_is_said_only_of_the_scores_that_were_compared(course):
     report = course((2020, {"mmse": 28, "trails_b": 60, "faq": 0}), (2024, {"mmse": 28, "trails_b": 120, "faq": 0}))
-    assert "no decline beyond measurement noise is seen in the MMSE and the FAQ," in text(report)
+    assert "scores are stable on the MMSE and the FAQ." in text(report)
 
 
 def test_an_old_scan_does_not_show_that_there_is_no_atrophy_now(course):
