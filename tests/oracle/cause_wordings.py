@@ -120,7 +120,7 @@ def likely_cause(chart):
     amyloid, impaired, acute = biology.amyloid(chart), staging.is_impaired(chart), change.is_acute(chart)
     positive, negative, is_typical = amyloid == "+", amyloid == "-", flags.has_amnesia_with_atrophy(chart)
     is_lasting = impaired and not acute and not biology.has_prion_profile(chart)
-    treated = change.was_treated(chart) and (impaired or acute) and not staging.is_unimpaired(chart)
+    treated = change.was_treated(chart) and not staging.is_unimpaired(chart)
     rows = {
         **dict.fromkeys(flags.leading(chart), True),
         "cleared": treated and biology.is_cleared(chart),

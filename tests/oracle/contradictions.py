@@ -18,6 +18,11 @@ CLAIMS = {
         "normal cognition from mild|Normal cognition or MCI|[Ss]ubjective": {"CN", "MCI"},
         "stage is undetermined|stage cannot be determined|Stage undetermined": {"none"},
     },
+    "the scores": {
+        "[Ss]cores (?:are )?in the range of normal|scores fit normal cognition:": {"CN"},
+        "[Ss]cores (?:are )?in the range of mild|scores fit MCI:": {"MCI"},
+        "[Ss]cores (?:are )?in the range of dementia|scores fit dementia:": {"dementia"},
+    },
     "the severity": {rf"(?i)(?<!or ){word} dementia": {word} for word in ("mild", "moderate", "severe")},
     "amyloid": {
         "(?:^A|so a)myloid (?:status )?is positive|at risk: amyloid|Amyloid and .+ are (?:both )?positive|[Pp]ositive amyloid": {
@@ -59,6 +64,7 @@ CLAIMS = {
         "There is hippocampal atrophy|[Aa]mnesia (?:and|with) hippocampal atrophy|atrophy has advanced .* hippocamp": {
             "small"
         },
+        "changed by more than noise and ageing in .*hippocamp": {"shrinking", "small"},
         "No hippocampal atrophy|hippocampi are spared": {"spared"},
     },
     "the scores' course": {

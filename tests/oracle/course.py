@@ -87,6 +87,12 @@ def _earlier_falls(chart):
             falls[name] = (
                 f"{re.escape(last.items[name]['name'])} from (?:{values}) to {last.value(name):g} by {visit_of(last.date)}"
             )
+    *before, last = [visit for visit in change.without_delirium(chart) if visit.has("mmse", "moca")] or [None]
+    for visit in [] if chart.has("mmse", "moca") else before:
+        for pair in change.swapped_tests(visit, last):
+            if (lost := change.points_lost(visit, last, pair)) > change.CROSSWALK_NOISE:
+                score = f"{last.items[pair[1]]['name']} {last.value(pair[1]):g} at {visit_of(last.date)}"
+                falls[f"a loss of {lost}"] = f"{score}, a loss of {lost:g} MMSE points by conversion"
     return dict(sorted(falls.items()))
 
 
@@ -204,7 +210,7 @@ def _unstated_changes(chart, text):
     if len(cdrs - {None}) == 2 and not last.acute and not change.is_acute(chart) and not re.search(told, text):
         yield "a change of CDR is not stated"
     if not chart.affirmed(["delirium"]) and not change.declining(chart) and "An earlier decline" not in text:
-        for name in _earlier_falls(chart):
+        for name in _earlier_falls(chart).keys() & NOISE:
             first, *_, last = (visit.value(name) for visit in _series(chart, name))
             if change.worsening(name, first, last) > NOISE[name]:
                 yield f"the earlier decline in {name} is not stated"

@@ -84,6 +84,14 @@ def not_repeated(history: Sequence[EarlierVisit], items: Items) -> list[tuple[Ea
     return found
 
 
+def last_crosswalk(history: Sequence[EarlierVisit], items: Items) -> tuple[EarlierVisit, Evidence] | None:
+    """For a visit with no MMSE or MoCA: the last visit that had one, with its change from the other test."""
+    tested = [visit for visit in history if present(visit.items, _OTHER_TEST) and not in_delirium(visit.items)]
+    if not tested or present(items, _OTHER_TEST):
+        return None
+    return next(((tested[-1], change) for change in _across_tests(tested[:-1], tested[-1].items)), None)
+
+
 def comparable(history: Sequence[EarlierVisit], now: Point) -> list[Point]:
     """The earlier values that this one can be compared with, the first one first."""
     return [point for point in _measured(history, now.item.id) if _is_plausible(point, now)]

@@ -13,6 +13,7 @@ from emad.clinical.change import (
     declining_scores,
     in_delirium,
     is_of_volume,
+    last_crosswalk,
     not_repeated,
     trends,
     worsened,
@@ -101,8 +102,19 @@ def _decline_not_measured_again(items: Items, history: History) -> Iterator[Conc
             falls.append(
                 f"{score_then.name} from {change.prior_value:g} to {score_then.value:g} by {visit_name(visit.date)}"
             )
+    falls += _fall_across_tests(items, history)
     if falls:
         yield Conclusion("course", "earlier_decline", words={"fall": "; ".join(falls)})
+
+
+def _fall_across_tests(items: Items, history: History) -> Iterator[str]:
+    """From an MMSE to a MoCA or back, where this visit has neither."""
+    if found := last_crosswalk(history, items):
+        visit, change = found
+        test = visit.items[change.measure]
+        if change.status == "abnormal":
+            lost = f"a loss of {-float(change.value):g} MMSE points by conversion"
+            yield f"{test.name} {test.value:g} at {visit_name(visit.date)}, {lost}"
 
 
 def biological_course(items: Items, amyloid: MarkerResult, history: History) -> Iterator[Conclusion]:

@@ -6,10 +6,9 @@ from emad.clinical import biomarkers
 from emad.clinical.atrophy import hippocampal_ratings
 from emad.clinical.biomarkers import amyloid, tau
 from emad.clinical.causes import SHORT_OF_ALZHEIMERS
-from emad.clinical.change import worsened
 from emad.clinical.conclusion import Conclusion
 from emad.clinical.flags import Picture
-from emad.clinical.items import abnormal, ids, present, word
+from emad.clinical.items import abnormal, ids, in_group, present, word
 from emad.clinical.scores import impaired_tests
 from emad.clinical.staging import CN, Allowed
 from emad.clinical.symptoms import amnesia, is_amnestic
@@ -51,7 +50,7 @@ def _with_positive_amyloid(case: Picture, stages: Allowed, verdict: Conclusion, 
     markers, taus = amyloid(items).evidence, tau(items)
     if has_other_cause:
         return Conclusion("cause", "co_pathology", markers)
-    if is_treated(items) and stages != CN and (case.staging.is_impaired or case.staging.acute):
+    if is_treated(items) and stages != CN:  # treatment is given only for impairment
         cleared = ids(biomarkers.cleared_pet(items))
         return Conclusion("cause", "cleared" if cleared else "treated", (TREATMENT, *cleared), quoted=cleared)
     if stages == CN:
@@ -136,5 +135,6 @@ def _spared_hippocampi(items: Items) -> tuple[str, ...]:
     """Their ratings, if all are normal and current, and neither has been seen to shrink."""
     ratings = hippocampal_ratings(items)
     is_current = not any(item.earlier for item in ratings) and not any(item.doubt for item in items.values())
-    is_shrinking = any(change.measure == "hippocampus" for change in worsened(items))
+    moves = [item for item in in_group(items, "change") if item.measure == "hippocampus"]
+    is_shrinking = any(move.status != "normal" for move in moves)
     return ids(ratings) if {item.status for item in ratings} == {"normal"} and is_current and not is_shrinking else ()
