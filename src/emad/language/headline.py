@@ -97,7 +97,7 @@ def _stage(diagnosis: Diagnosis) -> str:
         return "normal cognition with subjective decline" if diagnosis.stage == "CN" else "subjective decline or MCI"
     if diagnosis.stage == "Undetermined":
         return _RANGES.get(diagnosis.allowed, _RANGES[()])
-    if diagnosis.acute:
+    if diagnosis.acute and "clinician_disagrees" not in diagnosis.conflicts:
         return f"scores in the range of {_STAGES[diagnosis.stage]}"
     return f"{diagnosis.severity} dementia" if diagnosis.severity else _STAGES[diagnosis.stage]
 
