@@ -131,7 +131,7 @@ def overruled(chart, sign):
 
 
 def is_by_blood(chart):
-    return bool(amyloid_tests(chart)) and set(amyloid_tests(chart)) <= set(PLASMA)
+    return bool(amyloid_tests(chart)) and not is_disputed(chart) and set(amyloid_tests(chart)) <= set(PLASMA)
 
 
 def is_cleared(chart):

@@ -211,8 +211,8 @@ def caveats(chart):
     amyloid, earlier = biology.amyloid(chart), [name for name, item in chart.items.items() if item["earlier"]]
     for sign, word in (("+", "positive"), ("-", "negative")):
         words = f"Amyloid would be {word} by {VALUES}, but a stronger test decides"
-        specimens = biology.overruled(chart, sign)
-        yield Meaning(words, bool(specimens) and among(*specimens), due="an overruled specimen")
+        specimens = biology.overruled(chart, sign) or [[]]
+        yield from (Meaning(words, among(names), due="an overruled specimen") for names in specimens)
     diseased, hippocampi = (
         likely_cause(chart) in ("alzheimers", "typical_alzheimers", "treated", "cleared"),
         chart.ratings(atrophy.HIPPOCAMPAL),

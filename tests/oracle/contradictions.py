@@ -25,17 +25,15 @@ CLAIMS = {
     },
     "the severity": {rf"(?i)(?<!or ){word} dementia": {word} for word in ("mild", "moderate", "severe")},
     "amyloid": {
-        "(?:^A|so a)myloid (?:status )?is positive|at risk: amyloid|Amyloid and .+ are (?:both )?positive|[Pp]ositive amyloid": {
-            "+"
-        },
+        "(?:^A|so a)myloid (?:status )?is positive|Amyloid and .+ are (?:both )?positive": {"+"},
+        "at risk: amyloid|[Pp]ositive amyloid": {"+"},
         "pathology is present|co-pathology|due to Alzheimer's|Amyloid status was .+ now positive": {"+"},
         "(?:^A|so a)myloid (?:status )?is negative|Amyloid.* are (?:all )?negative|without biomarker support": {"-"},
         "without amyloid|no sign of amyloid|is (?:unlikely|less likely), given|Amyloid status was .+ now negative": {
             "-"
         },
-        "(?:^A|(?:so|since) a)myloid (?:status )?is borderline|borderline amyloid|neither shown nor|biomarkers that disagree": {
-            "~"
-        },
+        "(?:^A|(?:so|since) a)myloid (?:status )?is borderline": {"~"},
+        "borderline amyloid|neither shown nor|biomarkers that disagree": {"~"},
         "[Aa]myloid status (?:is )?unknown": {"?"},
     },
     "tau": {
@@ -68,9 +66,8 @@ CLAIMS = {
         "No hippocampal atrophy|hippocampi are spared": {"spared"},
     },
     "the scores' course": {
-        "there is decline beyond|Declining since|decline is rapid, given the|earlier decline|may explain the worsening": {
-            "worse"
-        },
+        "there is decline beyond|Declining since|decline is rapid, given the": {"worse"},
+        "earlier decline|may explain the worsening": {"worse"},
         "Stable since": {"stable"},
     },
     "the stage's course": {

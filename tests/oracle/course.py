@@ -34,7 +34,8 @@ def meanings(chart):
     """A wording that names a visit is offered for each earlier date. With any other date, it is unreadable."""
     declining, acute = change.declining(chart), change.is_acute(chart)
     yield Meaning(
-        "A fall from the person's own earlier scores can be the first sign of disease, though the stage is still normal",
+        "A fall from the person's own earlier scores can be the first sign of disease, "
+        "though the stage is still normal",
         declining and chart.stage == scores.CN,
         [declining],
     )
@@ -84,9 +85,8 @@ def _earlier_falls(chart):
         ]
         if starts:
             values = "|".join(f"{visit.value(name):g}" for visit in starts)
-            falls[name] = (
-                f"{re.escape(last.items[name]['name'])} from (?:{values}) to {last.value(name):g} by {visit_of(last.date)}"
-            )
+            score = re.escape(last.items[name]["name"])
+            falls[name] = f"{score} from (?:{values}) to {last.value(name):g} by {visit_of(last.date)}"
     *before, last = [visit for visit in change.without_delirium(chart) if visit.has("mmse", "moca")] or [None]
     for visit in [] if chart.has("mmse", "moca") else before:
         for pair in change.swapped_tests(visit, last):
@@ -167,7 +167,7 @@ def _marker_changes(chart, letter):
     for visit in chart.history:
         words = f"{MARKERS[letter]} status was {visit.biomarkers[letter]} at {visit_of(visit.date)}, and is now {now}"
         has_turned = visit is chart.history[-1] and {visit.biomarkers[letter], now} == {"positive", "negative"}
-        due = f"the change of {letter}" if has_turned and chart.new(chart.marking(letter)) else ""
+        due = f"the change of {letter}" if has_turned and chart.rated(chart.new(chart.marking(letter))) else ""
         yield Meaning(words, visit.biomarkers[letter] != now, due=due)
 
 

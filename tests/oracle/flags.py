@@ -7,12 +7,13 @@ from oracle.meaning import VALUES, Meaning, among
 URGENT = ("aria", "prion_profile", "rapid_decline", "sudden_onset", "delirium")
 LEADING = ("lewy_body", "frontotemporal")
 LEWY_CORE = ("hallucinations", "fluctuation", "rem_sleep_disorder", "parkinsonism")
-LAST_SCAN = "the last scan"  # stands in a flag's grounds for volumes that only an earlier visit has
+EARLIER = "an earlier visit"  # stands in a flag's grounds for volumes and tests that only an earlier visit has
 SCAN = r"the scan at (?:the visit of [\d-]+|an earlier visit)"
 GROUNDS = f"(?:{SCAN}|(?P<values>.+?)(?:, and {SCAN})?)"
 LATE = r"limbic-predominant age-related TDP-43 encephalopathy \(LATE\)"
 PROBABLE = {
-    "aria": r"ARIA \(amyloid-related imaging abnormalities\) is suspected, given (?P<values>.+?)(?:, up from {before})?",
+    "aria": r"ARIA \(amyloid-related imaging abnormalities\) is suspected, "
+    "given (?P<values>.+?)(?:, up from {before})?",
     "prion_profile": "Total tau is very high and out of proportion to p-tau, as in prion disease or an acute brain "
     f"injury, so the CSF is not read for amyloid: {VALUES}",
     "rapid_decline": f"The decline is rapid, given {VALUES}",
@@ -45,7 +46,7 @@ STEPS = {
 
 
 def _on_scan(chart, names):
-    return names if chart.last_scan is chart else [LAST_SCAN] * bool(names)
+    return names if chart.last_scan is chart else [EARLIER] * bool(names)
 
 
 def small_hippocampi(chart):
@@ -81,7 +82,18 @@ def _frontotemporal(chart):
 def _late(chart):
     if chart.value("fdg_pet") == "temporoparietal" or chart.within("age", 0, 64.999):
         return None, None
-    signs = [frameworks.amnesia(chart), small_hippocampi(chart)]
+    *_, tested = [
+        chart,
+        *(
+            visit
+            for visit in (*chart.history, chart)
+            if visit.has(*scores.MEMORY) and (visit is chart or not visit.acute)
+        ),
+    ]
+    had_amnesia = (
+        tested is not chart and tested.having("abnormal", scores.MEMORY) and scores.amnestic(chart) is not False
+    )
+    signs = [frameworks.amnesia(chart) or [EARLIER] * bool(had_amnesia), small_hippocampi(chart)]
     negative = biology.amyloid_tests(chart) if biology.amyloid(chart) == "-" else []
     possible = [*signs, negative + chart.having("normal", ["tau_pet"])]
     return biology.rests_on_strong(chart) and [*signs, negative], chart.within("age", 75, 200) and possible
@@ -89,7 +101,7 @@ def _late(chart):
 
 def _hydrocephalus(chart):
     scan, gait = chart.last_scan, chart.affirmed(["gait_disorder"])
-    wide = [name for name in scan.rated(["evans_index"]) if scan.value(name) > 0.3]
+    wide = [name for name in scan.given(["evans_index"]) if scan.value(name) > 0.3 and not scan.items[name]["doubt"]]
     return [gait, _on_scan(chart, scan.having("abnormal", ["evans_index"]))], [gait, _on_scan(chart, wide)]
 
 
@@ -113,7 +125,7 @@ def raised(chart):
     }
     rules = {flag: (grounds, None) for flag, grounds in only_probable.items()}
     rules |= {rule.__name__[1:]: rule(chart) for rule in (_lewy_body, _frontotemporal, _late, _hydrocephalus)}
-    may_be_possible = staging.is_impaired(chart) and not staging.is_severe(chart) and "sudden" != chart.value("onset")
+    may_be_possible = staging.is_impaired(chart) and not staging.is_severe(chart) and chart.value("onset") != "sudden"
     found = {}
     for flag, (probable, possible) in rules.items():
         if probable and all(probable):
@@ -133,8 +145,8 @@ def leading(chart):
 
 
 def _grounds(chart, flag):
-    """Without a list for which the last scan can stand."""
-    return [names for names in raised(chart).get(flag, (None, []))[1] if LAST_SCAN not in names]
+    """Without a list for which an earlier visit can stand."""
+    return [names for names in raised(chart).get(flag, (None, []))[1] if EARLIER not in names]
 
 
 def quotes(chart, flag):

@@ -33,6 +33,6 @@ def faults(chart, sentences):
             yield f"no sentence tells of {meaning.due}"
     steps = " ".join(text for text in impression if text.startswith("Next step"))
     needs_imaging = staging.is_impaired(chart) and next_steps.is_unscanned(chart)
-    if needs_imaging and "rapid_decline" not in flags.raised(chart):
-        if next_steps.MOOD in steps and next_steps.IMAGING not in steps:
-            yield "mood displaces imaging"
+    has_mood_alone = next_steps.MOOD in steps and next_steps.IMAGING not in steps
+    if needs_imaging and has_mood_alone and "rapid_decline" not in flags.raised(chart):
+        yield "mood displaces imaging"

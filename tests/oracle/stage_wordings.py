@@ -8,6 +8,8 @@ from oracle.scores import CN, DEMENTIA, MCI
 
 MILD = r"mild cognitive impairment \(MCI\)"
 STAGES = {r"normal cognition \(CN\)": CN, MILD: MCI, "dementia": DEMENTIA}
+PLAIN = "(?:The findings are|Overall, the picture is|Taken together, the scores are)"
+PROVISIONAL = "Provisionally, as daily function is not known, the (?:findings|test scores) are"
 ACUTE = "but during an acute illness they may not show the lasting level"
 
 
@@ -47,8 +49,8 @@ def _stages(chart):
         subjective = f"There is subjective cognitive decline, and tests and daily function show {words}"
         yield Meaning(subjective, said and stage == CN and staging.is_subjective(chart), basis)
         openings = {
-            "(?:The findings are|Overall, the picture is|Taken together, the scores are) consistent with": not provisional,
-            "Provisionally, as daily function is not known, the (?:findings|test scores) are consistent with": provisional,
+            f"{PLAIN} consistent with": not provisional,
+            f"{PROVISIONAL} consistent with": provisional,
             "The history and the (?:scores|findings) meet the criteria for": _meets_criteria(chart),
             f"{_with_earlier(chart)} are consistent with": staging.is_carried(chart),
         }

@@ -28,7 +28,12 @@ def _worsening(chart, then, name):
 
 
 def _is_recovery(chart, since):
-    is_better = any(_worsening(chart, then, name) == -1 for then in since for name in _scores(chart))
+    unanswered = [
+        place for place, then in enumerate(since) if then.ratings(set(_scores(then)) - set(chart.items)) - {"normal"}
+    ]
+    is_better = any(
+        _worsening(chart, then, name) == -1 for then in since[max(unanswered, default=0) :] for name in _scores(chart)
+    )
     return is_better and scores.worst_test(chart) and chart.ratings(_scores(chart)) == {"normal"}
 
 

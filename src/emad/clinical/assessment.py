@@ -191,7 +191,7 @@ class Assessment:
         said = {*URGENT, *(cause.name for cause in self.likely_causes)}
         yield from (self._of_flag("flag", flag) for flag in self.flags if flag.id not in said)
         yield from self._atrophy()
-        yield from likely_cause.caveats(items, next(iter(self.likely_causes), None), self.atrophy_pattern)
+        yield from likely_cause.caveats(self._picture, next(iter(self.likely_causes), None), self.atrophy_pattern)
         yield from self._milder_scores()
         yield from self._clinical_conflicts
         yield from amyloid_conflicts(items)

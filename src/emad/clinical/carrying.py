@@ -9,7 +9,7 @@ from emad.clinical.change import changes, years_between
 from emad.clinical.earlier_stage import has_recovered, staging_over_visits
 from emad.clinical.items import is_users_own, present, word
 from emad.clinical.staging import CN, Allowed, Staging
-from emad.clinical.symptoms import last_asked
+from emad.clinical.symptoms import is_amnestic, last_asked
 from emad.clinical.treatment import TREATMENT, is_treated
 from emad.core.evidence import Evidence, Items
 from emad.core.report import EarlierVisit, History
@@ -21,7 +21,6 @@ _LASTING_ANSWERS = {  # they hold until a later visit gives another
     "onset": "gradual",
     **dict.fromkeys((*LEWY_CORE_FEATURES, "behaviour_change", "gait_disorder"), "yes"),
 }
-_LEADING_SYMPTOM = ("amnestic", "presentation")
 # A negative PET turns positive in 13% a year over 70 (Jack et al. 2013, PMID 24132377). The limit is emad's own.
 NEGATIVE_AMYLOID_LASTS_YEARS = 2
 _ASSAYS = {variable.assay for variable in VARIABLES.values() if variable.assay}
@@ -78,8 +77,20 @@ def _earlier_history(history: History, items: Items) -> Iterator[Evidence]:
             continue
         if name != "decline" or not _has_recovered_since(visit, history, items):
             yield _as_earlier(visit.items[name], visit, {})
-    if not present(items, _LEADING_SYMPTOM) and (visit := last_asked(history, *_LEADING_SYMPTOM)):
-        yield from (_as_earlier(item, visit, {}) for item in present(visit.items, _LEADING_SYMPTOM))
+    if "presentation" not in items:
+        yield from _leading_symptom(history, items)
+
+
+def _leading_symptom(history: History, items: Items) -> Iterator[Evidence]:
+    """A presentation lasts while each later answer on memory agrees with it."""
+    answers = {is_amnestic(items)} - {None}
+    for visit in (visit for visit in reversed(history) if not visit.is_acute):
+        if not answers and "amnestic" in visit.items:
+            yield _as_earlier(visit.items["amnestic"], visit, {})
+        answers |= {is_amnestic(visit.items)} - {None}
+        if "presentation" in visit.items:
+            yield from [_as_earlier(visit.items["presentation"], visit, {})] if len(answers) == 1 else []
+            return
 
 
 def _has_recovered_since(first: EarlierVisit, history: History, items: Items) -> bool:

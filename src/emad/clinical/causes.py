@@ -12,8 +12,9 @@ from emad.clinical.biomarkers import (
 )
 from emad.clinical.conclusion import Conclusion
 from emad.clinical.items import abnormal, ids, present, rated, word
+from emad.clinical.scores import amnesia
 from emad.clinical.staging import Allowed
-from emad.clinical.symptoms import amnesia, is_amnestic
+from emad.clinical.symptoms import is_amnestic
 from emad.clinical.treatment import is_treated
 from emad.core.evidence import Items
 from emad.core.report import Framework

@@ -38,9 +38,15 @@ def staging_over_visits(items: Items, history: History, date: datetime.date | No
 
 
 def has_recovered(items: Items, visits: Sequence[EarlierVisit]) -> bool:
-    """Every score is normal, and one is better, beyond noise, than at one of these visits."""
-    scores = staging_scores(items)
-    is_better = any((worsening(visit.items, item) or 0) < 0 for visit in visits for item in scores)
+    """Every score is normal, and one is better, beyond noise, than at one of these visits.
+
+    A gain that came before a low score says nothing of that score, so leaving it out is no recovery.
+    """
+    scores, is_better = staging_scores(items), False
+    for visit in reversed(visits):
+        is_better |= any((worsening(visit.items, item) or 0) < 0 for item in scores)
+        if any(item.status != "normal" and item.id not in items for item in staging_scores(visit.items)):
+            break
     return is_better and bool(rated_tests(items)) and all(item.status == "normal" for item in scores)
 
 

@@ -10,9 +10,9 @@ from emad.clinical.atrophy import frontotemporal_atrophy, hippocampal_ratings, l
 from emad.clinical.biomarkers import amyloid, has_prion_profile
 from emad.clinical.change import rapid_decline
 from emad.clinical.items import abnormal, ids, in_group, is_users_own, present, score, word
-from emad.clinical.scores import severity, staging_evidence
+from emad.clinical.scores import amnesia, had_amnesia, severity, staging_evidence
 from emad.clinical.staging import Staging
-from emad.clinical.symptoms import amnesia, is_amnestic, leading_symptom, reported, was_reported
+from emad.clinical.symptoms import is_amnestic, leading_symptom, reported, was_reported
 from emad.clinical.treatment import MOST_MICROBLEEDS, TREATMENT, aria_symptoms, new_microbleeds
 from emad.core.evidence import Items
 from emad.core.report import Certainty, Flag, History
@@ -135,7 +135,11 @@ def _possible_late(case: Picture) -> Grounds:
 def _limbic(case: Picture, negative_tests: Grounds) -> Grounds:
     """Amnesia with hippocampal atrophy, and no FDG PET that points to Alzheimer's disease."""
     memory, atrophy = amnesia(case.items), ids(abnormal(hippocampal_ratings(case.items)))
-    fits = memory and atrophy and not _having(case, "fdg_pet", "temporoparietal")
+    fits = (
+        (memory or had_amnesia(case.evidence, case.history))
+        and atrophy
+        and not _having(case, "fdg_pet", "temporoparietal")
+    )
     return (*memory, *atrophy, *negative_tests) if fits else ()
 
 

@@ -9,9 +9,9 @@ from emad.clinical.causes import SHORT_OF_ALZHEIMERS
 from emad.clinical.conclusion import Conclusion
 from emad.clinical.flags import Picture
 from emad.clinical.items import abnormal, ids, in_group, present, word
-from emad.clinical.scores import impaired_tests
+from emad.clinical.scores import amnesia, impaired_tests
 from emad.clinical.staging import CN, Allowed
-from emad.clinical.symptoms import amnesia, is_amnestic
+from emad.clinical.symptoms import is_amnestic
 from emad.clinical.treatment import TREATMENT, is_treated
 from emad.core.evidence import Items
 from emad.core.report import AtrophyPattern, CauseNote, Flag
@@ -87,8 +87,9 @@ def cause_notes(items: Items) -> tuple[CauseNote, ...]:
     return tuple(note for note, holds in notes.items() if holds)
 
 
-def caveats(items: Items, cause: Conclusion | None, pattern: AtrophyPattern | None) -> Iterator[Conclusion]:
+def caveats(case: Picture, cause: Conclusion | None, pattern: AtrophyPattern | None) -> Iterator[Conclusion]:
     """What speaks against the cause, or was given less weight."""
+    items = case.evidence
     result, name = amyloid(items), cause.name if cause else ""
     if not is_treated(items):
         yield from _results_not_followed(items)
@@ -110,7 +111,8 @@ def caveats(items: Items, cause: Conclusion | None, pattern: AtrophyPattern | No
             yield Conclusion("caveat", "posterior_presentation", ("presentation",))
         if metabolism in ("frontotemporal", "occipital", "other"):
             yield Conclusion("caveat", "atypical_metabolism", ("fdg_pet",))
-        if is_amnestic(items) is not False and (spared := _spared_hippocampi(items)):
+        has_been_small = abnormal(hippocampal_ratings(case.items))  # also on the last scan
+        if is_amnestic(items) is not False and not has_been_small and (spared := _spared_hippocampi(items)):
             is_posterior = pattern is not None and pattern.id == "posterior"
             yield Conclusion("caveat", "hippocampal_sparing" if is_posterior else "no_atrophy", spared)
 

@@ -5,9 +5,9 @@ from typing import Literal
 from emad.catalogue.variables import LAWTON, MEMORY_TESTS
 from emad.clinical.change import declining_scores
 from emad.clinical.items import abnormal, ids, in_group, is_users_own, present, rated, score, word
-from emad.clinical.symptoms import has_decline
+from emad.clinical.symptoms import has_decline, is_amnestic, last_asked, leading_symptom
 from emad.core.evidence import Evidence, Items
-from emad.core.report import Severity
+from emad.core.report import History, Severity
 
 Cognition = Literal["normal", "borderline", "impaired", "marked"]
 Function = Literal["kept", "doubtful", "lost"]
@@ -58,6 +58,21 @@ def lone_low_test(items: Items) -> Evidence | None:
     is_doubted = low[0].id not in MEMORY_TESTS or not set(normal).isdisjoint(MEMORY_TESTS)
     is_well = function(items) == "kept" and not has_decline(items)
     return low[0] if low[0].near_limit and is_doubted and is_well else None
+
+
+def amnesia(items: Items) -> tuple[str, ...]:
+    """The evidence of an amnestic presentation: the history, or a failed memory test that it does not deny."""
+    if is_amnestic(items) is False:
+        return ()
+    return (*leading_symptom(items), *ids(test for test in impaired_tests(items) if test.id in MEMORY_TESTS))
+
+
+def had_amnesia(items: Items, history: History) -> bool:
+    """Whether the last memory tests showed it, where this visit has none and the history does not deny it."""
+    visit = last_asked(history, *MEMORY_TESTS)
+    if visit is None or present(items, MEMORY_TESTS) or is_amnestic(items) is False:
+        return False
+    return any(test.id in MEMORY_TESTS for test in impaired_tests(visit.items))
 
 
 def has_subjective_decline(items: Items) -> bool:

@@ -1,8 +1,7 @@
 """What the history says: whether there is decline, which symptom leads, and what earlier visits were told."""
 
-from emad.catalogue.variables import MEMORY_TESTS
 from emad.clinical.change import declining_scores
-from emad.clinical.items import abnormal, ids, present, word
+from emad.clinical.items import ids, present, word
 from emad.core.evidence import Items
 from emad.core.report import EarlierVisit, History
 
@@ -24,13 +23,6 @@ def is_amnestic(items: Items) -> bool | None:
 def leading_symptom(items: Items) -> tuple[str, ...]:
     """The item that `is_amnestic` went by."""
     return ids(present(items, ("presentation", "amnestic")))[:1]
-
-
-def amnesia(items: Items) -> tuple[str, ...]:
-    """The evidence of an amnestic presentation: the history, or a failed memory test that it does not deny."""
-    if is_amnestic(items) is False:
-        return ()
-    return (*leading_symptom(items), *ids(abnormal(present(items, MEMORY_TESTS))))
 
 
 def reported(items: Items, *names: str) -> tuple[str, ...]:
