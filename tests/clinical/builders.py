@@ -7,7 +7,7 @@ from emad.catalogue.measure import LaboratoryValue
 from emad.catalogue.structures import CORTEX, IMAGING, REGIONS
 from emad.catalogue.variables import VARIABLES
 from emad.clinical.assessment import Assessment
-from emad.clinical.choice import Opinion
+from emad.clinical.choice import Opinion, likeliest
 from emad.clinical.cutoffs import Cutoffs
 from emad.clinical.rating import clinical_evidence
 from emad.core.evidence import Evidence
@@ -81,6 +81,10 @@ def favouring(stage, share=0.9, plausible=None):
     return stage and Opinion(
         {each: share if each == stage else (1 - share) / 2 for each in STAGES}, plausible=plausible
     )
+
+
+def leaning_of(choice):
+    return likeliest(choice.shares) if choice.stage == "Undetermined" and choice.shares else None
 
 
 def assess(framework="nia-aa-2018", favoured="MCI", scan=None, brain=None, cutoffs=None, unread=(), **values):

@@ -4,7 +4,7 @@ import datetime
 from functools import cache
 
 import numpy as np
-from clinical.builders import favouring, norms, report_of, sentences_of
+from clinical.builders import favouring, norms, report_of, sentences_of, whole_brain
 
 from emad.case import evidence_of
 from emad.clinical.assessment import Assessment
@@ -15,6 +15,7 @@ from emad.cohorts.simulate import simulated
 from emad.core.report import STAGES
 from emad.core.visit import Visit
 from emad.language.reference import reference_report
+from emad.readers.form import read_form
 
 FIRST_DAY = datetime.date(2020, 3, 1)
 cutoffs = cache(Cutoffs.with_defaults)
@@ -39,6 +40,30 @@ def written(case):
         sentences_of(reference_report(case, np.random.default_rng(0), option=0), case),
         case.as_earlier_visit().date,
     )
+
+
+def visits_of(*lines):
+    """Each line has a visit's values as `name=value`, as the form takes them, and may have these too:
+
+    `months` since the last visit, by default 12; `scan`, with the ids of what is abnormal in it; and
+    `hippocampus_ml`, for a normal scan. The person is 72 at the first visit, unless `age` says otherwise.
+    """
+    date, age, visits = FIRST_DAY, 72, []
+    for line in lines:
+        values = dict(pair.split("=") for pair in line.split())
+        years = float(values.pop("months", 12)) / 12 if visits else 0
+        date, age = date + datetime.timedelta(round(365.25 * years)), float(values.get("age", age + years))
+        scan = whole_brain(dict.fromkeys(values.pop("scan").split(","), "abnormal")) if "scan" in values else ()
+        if ml := values.pop("hippocampus_ml", None):
+            scan = [with_volume(item, float(ml)) if item.measure == "hippocampus" else item for item in whole_brain({})]
+        form = read_form(values | {"date": str(date), "age": str(int(age))}, {})
+        assert form.visit, form.problems
+        visits.append((form.visit, scan))
+    return visits
+
+
+def with_volume(item, ml):
+    return item.model_copy(update={"value": ml, "percentile": 53})
 
 
 def simulated_course(seed):

@@ -83,11 +83,11 @@ def test_flags_from_the_scan(abnormal, values, flags):
 
 def test_hydrocephalus_is_read_for_before_any_amyloid_test():
     case = with_abnormal("evans_index", gait_disorder=True, cdr=1, mmse=21, faq=12)
-    assert [step.name for step in case.on("next_step")] == ["hydrocephalus"]
+    assert case.on("next_step")[0].steps == ("hydrocephalus", "amyloid", "follow_up")
 
 
 def test_posterior_atrophy_with_amyloid_is_atypical_alzheimers_disease():
-    causes = [each.name for each in with_abnormal("parietal_cortex_left", **YOUNG_ONSET).on("cause")]
+    causes = [each.name for each in with_abnormal("parietal_cortex_left", **YOUNG_ONSET).on("caveat")]
     assert "hippocampal_sparing" in causes
     assert "no_atrophy" not in causes
 
@@ -95,7 +95,6 @@ def test_posterior_atrophy_with_amyloid_is_atypical_alzheimers_disease():
 def test_a_visit_without_a_scan_recalls_what_the_last_one_showed():
     scan = whole_brain({"parietal_cortex_left": "abnormal", "white_matter_lesions": "abnormal"})
     case = Assessment.of(assess(mmse=20).items.values(), "nia-aa-2018", history=(EarlierVisit(evidence=scan),))
-    assert (
-        "The last scan, at an earlier visit, showed cortical atrophy and extensive white-matter disease, "
-        "which were not measured again."
-    ) in [sentence.text for sentence in sample_of(case).sentences]
+    assert "The last scan, at an earlier visit, showed cortical atrophy and extensive white-matter disease." in [
+        sentence.text for sentence in sample_of(case).sentences
+    ]

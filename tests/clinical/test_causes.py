@@ -3,8 +3,8 @@
 import pytest
 from clinical.builders import FULL_HISTORY, assess
 
-# Values, and the hippocampi, that give each letter each state. A "?" is untested. This assay has no p-tau/Aβ42 cut-off.
-AMYLOID = {"+": {"csf_abeta42": 400}, "-": {"csf_abeta42": 900}, "~": {"csf_abeta42": 599}, "?": {}}
+# Values, and the hippocampi, that give each letter each state. A "?" is untested.
+AMYLOID = {"+": {"csf_abeta42_40": 0.04}, "-": {"csf_abeta42_40": 0.1}, "~": {"csf_abeta42_40": 0.065}, "?": {}}
 TAU = {"+": {"csf_ptau181": 90}, "-": {"csf_ptau181": 30}, "~": {"csf_ptau181": 56}, "?": {}}
 SCAN = {"+": ("abnormal", "normal"), "-": ("normal", "normal"), "~": ("normal", "borderline"), "?": None}
 SIGNS = {"positive": "+", "negative": "-", "borderline": "~", "unknown": "?"}
@@ -33,30 +33,31 @@ def with_profile(profile, framework, **values):
         ({"csf_abeta42": 560, "csf_ptau181": 9.5, "csf_ttau": 115, "csf_assay": "elecsys2"}, "--?"),
         ({"csf_abeta42": 1000, "csf_ptau181": 23, "csf_ttau": 350, "csf_assay": "elecsys2"}, "+-+"),
         ({"csf_abeta42": ">1700", "csf_ptau181": 85, "csf_assay": "elecsys"}, "-+?"),
-        ({"csf_abeta42": 2600, "csf_ptau181": 85, "csf_assay": "elecsys2"}, "-+?"),
+        ({"csf_abeta42": 2600, "csf_ptau181": 85, "csf_assay": "elecsys2"}, "++?"),
+        ({"csf_abeta42": 2600, "csf_ptau181": 40, "csf_assay": "elecsys2"}, "-+?"),
         ({"csf_abeta42": 480, "csf_ptau181": 68, "csf_ttau": 9800}, "?++"),
         ({"csf_abeta42": 480, "csf_ptau181": 68, "csf_ttau": 9800, "amyloid_pet": "negative"}, "-++"),
         ({"amyloid_pet": "positive", "amyloid_pet_centiloid": 0}, "~??"),
         ({"amyloid_pet": "negative", "anti_amyloid_treatment": True}, "+??"),
         (BLOOD | MCI, "+??"),
-        (BLOOD | MCI | {"egfr": 59}, "~??"),
+        (BLOOD | MCI | {"plasma_ptau217": 0.6, "egfr": 59}, "~??"),
         (BLOOD | MCI | {"plasma_ptau217": 0.1, "egfr": 30}, "-??"),
-        (BLOOD | MCI | {"plasma_ptau217": 0.36, "plasma_abeta42": 100}, "-??"),
+        (BLOOD | MCI | {"plasma_ptau217": 0.36, "plasma_abeta42": 100}, "~??"),
         (BLOOD | MCI | {"amyloid_pet": "negative"}, "-??"),
         (BLOOD | {"cdr": 0}, "???"),
         ({"csf_ptau181": 90, "tau_pet": "negative"}, "?-?"),
-        ({"csf_ttau": 200, "plasma_nfl": 10, "age": 70}, "???"),
+        ({"csf_ttau": 200, "plasma_nfl": 10, "plasma_assay": "simoa", "age": 70}, "???"),
         ({"csf_ttau": 200, "fdg_pet": "normal"}, "??-"),
-        ({"plasma_nfl": 50, "age": 70, "scan": ("normal", "normal")}, "??+"),
+        ({"plasma_nfl": 50, "plasma_assay": "simoa", "age": 70, "scan": ("normal", "normal")}, "??+"),
         ({"mta_left": 2, "mta_right": 1, "age": 70}, "??+"),
         ({"mta_left": 2, "mta_right": 1, "age": 80}, "??~"),
         ({"mta_left": 2, "mta_right": 2, "age": 85}, "??-"),
         ({"mta_left": 0, "mta_right": 3, "age": 85}, "??+"),
         ({"csf_abeta42": 100, "csf_abeta40": 1000, "csf_assay": "alzbio3"}, "+??"),
-        ({"csf_abeta42": 400, "amyloid_pet_centiloid": 0}, "~??"),
-        ({"csf_abeta42": 900, "amyloid_pet_centiloid": 80}, "~??"),
-        ({"csf_abeta42": 400, "amyloid_pet_centiloid": 20}, "+??"),
-        ({"csf_abeta42": 900, "amyloid_pet_centiloid": 20}, "-??"),
+        ({"csf_abeta42": 400, "amyloid_pet_centiloid": 0}, "-??"),
+        ({"csf_abeta42": 900, "amyloid_pet_centiloid": 80}, "+??"),
+        ({"csf_abeta42": 400, "amyloid_pet_centiloid": 20}, "~??"),
+        ({"csf_abeta42": 900, "amyloid_pet_centiloid": 20}, "~??"),
         ({"csf_ptau181": 90}, "?+?"),
         ({"csf_ttau": 900}, "??+"),
         ({"csf_ttau": 200, "scan": ("normal", "abnormal")}, "??+"),
@@ -70,9 +71,9 @@ def test_profile(values, profile):
 
 
 def test_amyloid_tests_that_disagree_are_a_conflict_and_markers_of_injury_are_not():
-    case = assess(scan=SCAN["-"], csf_assay="lumipulse", csf_abeta42=400, amyloid_pet_centiloid=0, csf_ttau=500)
+    case = assess(scan=SCAN["-"], csf_assay="lumipulse", csf_abeta42_40=0.04, amyloid_pet_centiloid=0, csf_ttau=500)
     assert [(each.name, each.evidence) for each in case.on("conflict")] == [
-        ("amyloid_disagrees", ("csf_ttau_abeta42", "amyloid_pet_centiloid"))
+        ("amyloid_disagrees", ("csf_abeta42_40", "amyloid_pet_centiloid"))
     ]
     assert case.marker("N").evidence == ("csf_ttau",)
 
@@ -89,7 +90,7 @@ def test_amyloid_tests_that_disagree_are_a_conflict_and_markers_of_injury_are_no
 )
 def test_an_unimpaired_person_with_positive_markers_is_told_of_in_the_frameworks_words(framework, term):
     terms = [
-        [each.name for each in with_profile("++?", framework, amyloid_pet="positive", cdr=cdr).on("cause")]
+        [each.name for each in with_profile("++?", framework, amyloid_pet="positive", cdr=cdr).on("biology")]
         for cdr in (0, 1)
     ]
     assert (term in terms[0], term in terms[1]) == (True, False)
@@ -116,7 +117,11 @@ def test_atn_2018(profiles, cause):
 @pytest.mark.parametrize(
     ("profiles", "values", "likelihood"),
     [
-        ("+++ ++- +-+ +?+", MCI, "high"),
+        ("+++ ++- +?+", MCI, "high"),
+        ("+-+", MCI, "high_second_cause"),
+        ("+++", MCI | {"hallucinations": True, "parkinsonism": True}, "high_second_cause"),
+        ("??+", MCI | {"hallucinations": True, "parkinsonism": True}, "uninformative"),
+        ("+++", MCI | {"onset": "sudden"}, "high_second_cause"),
         ("+?? ??+ ?+? ~++", MCI, "intermediate"),
         ("--- -?- --?", DEMENTIA, "lowest"),
         ("+-- -++ -?? ?-- ???", MCI, "uninformative"),
@@ -202,6 +207,6 @@ def test_iwg_2024(profile, values, cause):
     assert with_profile(profile, "iwg-2024", **values).cause.name == cause
 
 
-def test_another_cause_lowers_the_likelihood_of_a_dementia_that_the_model_chose():
-    case = with_profile("+??", "nia-aa-2011", favoured="Dementia", moca=12, faq=0, other_cause=True)
+def test_a_subacute_onset_lowers_the_likelihood_of_a_dementia_that_the_model_chose():
+    case = with_profile("+??", "nia-aa-2011", favoured="Dementia", moca=12, faq=7, onset="subacute")
     assert (case.stage, case.cause.name) == ("Dementia", "likelihood_uninformative")

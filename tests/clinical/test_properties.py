@@ -4,14 +4,13 @@ from itertools import pairwise
 from typing import get_args
 
 import oracle
-from clinical.builders import BRAIN_IDS, assess
+from clinical.builders import BRAIN_IDS, assess, leaning_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from language.samples import sample_of
 
-from emad.catalogue.variables import CSF_ASSAYS
+from emad.catalogue.variables import CSF_ASSAYS, LEWY_CORE_FEATURES
 from emad.clinical.choice import Opinion
-from emad.clinical.flags import LEWY_CORE_FEATURES
 from emad.core.report import STAGES, Framework
 from emad.language.closed.reader import read_closed
 from emad.language.gate import screen
@@ -130,8 +129,8 @@ def test_whatever_the_model_makes_of_a_scan_it_never_gives_a_milder_stage(scores
     assert after.staging == before.staging
     if after.stage != "Undetermined":
         assert STAGES.index(after.stage) >= gravity(before.stages)[1]
-    if after.choice.leaning:
-        assert STAGES.index(after.choice.leaning) >= STAGES.index(before.choice.leaning or before.stage)
+    if leaning := leaning_of(after.choice):
+        assert STAGES.index(leaning) >= STAGES.index(leaning_of(before.choice) or before.stages[0])
 
 
 @given(settings_of_a_run, scores, markers)

@@ -1,7 +1,7 @@
 """The stages that scores and history allow, the model's choice among them, and the conflicts."""
 
 import pytest
-from clinical.builders import FULL_HISTORY, assess, favouring
+from clinical.builders import FULL_HISTORY, assess, favouring, leaning_of
 
 from emad.clinical.choice import Opinion
 
@@ -14,13 +14,14 @@ FUNCTION = {"kept": {"faq": 5}, "unknown": {}, "doubtful": {"faq": 6}, "lost": {
     ("values", "row"),
     [
         ({"mmse": 27}, [CN, ANY, (), ()]),
-        ({"mmse": 27, "decline": True}, [CN + MCI, ANY, IMPAIRED, ()]),
+        ({"mmse": 27, "decline": True}, [CN + MCI, ANY, IMPAIRED, IMPAIRED]),
         ({"mmse": 26}, [CN + MCI, ANY, IMPAIRED, DEMENTIA]),
         ({"mmse": 26, "decline": False}, [CN, CN, (), ()]),
         ({"mmse": 23}, [MCI, IMPAIRED, IMPAIRED, DEMENTIA]),
         ({"mmse": 23, "decline": False}, [(), (), (), ()]),
         ({"mmse": 20}, [IMPAIRED, IMPAIRED, IMPAIRED, DEMENTIA]),
-        ({"mmse": 30, "moca": 22}, [MCI, IMPAIRED, IMPAIRED, DEMENTIA]),
+        ({"mmse": 30, "moca": 22}, [CN + MCI, IMPAIRED, IMPAIRED, DEMENTIA]),
+        ({"mmse": 30, "moca": 22, "decline": True}, [MCI, IMPAIRED, IMPAIRED, DEMENTIA]),
         ({"mmse": 20, "onset": "sudden"}, [(), (), (), ()]),
         ({}, [(), (), (), ()]),
         ({"cdr": 0, "mmse": 23}, [CN, CN, (), ()]),
@@ -50,8 +51,8 @@ def test_the_table_by_daily_function(values, row):
         ({"moca": 20, "iadl": 8}, MCI),
         ({"moca": 20, "iadl": 5}, IMPAIRED),
         ({"moca": 20, "iadl": 4}, DEMENTIA),
-        ({"moca": 20, "iadl": 2, "independent": True}, MCI),
-        ({"moca": 20, "faq": 0, "independent": False}, DEMENTIA),
+        ({"moca": 20, "iadl": 2, "independent": True}, IMPAIRED),
+        ({"moca": 20, "faq": 0, "independent": False}, IMPAIRED),
         ({"moca": 20, "faq": 12, "other_cause": True}, IMPAIRED),
         ({"moca": 20, "faq": 12, "gds15": 10}, DEMENTIA),
         ({"moca": 20, "faq": 12, "gds15": 11}, IMPAIRED),
@@ -97,7 +98,7 @@ def estimate(cn, mci, dementia):
 )
 def test_the_model_chooses_only_decisively_and_among_the_allowed(values, opinion, stage, leaning):
     choice = assess(favoured=opinion, **values).choice
-    assert (choice.stage, choice.leaning) == (stage, leaning)
+    assert (choice.stage, leaning_of(choice)) == (stage, leaning)
 
 
 def test_shares_are_given_only_over_several_allowed_stages():
@@ -110,8 +111,8 @@ def test_shares_are_given_only_over_several_allowed_stages():
     [
         ({"cdr": 0, "mmse": 23}, "normal_rating", "cdr mmse"),
         ({"cdr": 0, "faq": 6}, "normal_rating", "cdr faq"),
-        ({"cdr": 2, "mmse": 22, "faq": 0}, "dementia_rating_with_normal_faq", "cdr faq"),
-        ({"cdr": 1, "independent": True}, "dementia_rating_with_independence", "cdr independent"),
+        ({"cdr": 2, "mmse": 22, "faq": 0}, "function_disagrees", "cdr faq"),
+        ({"cdr": 1, "independent": True}, "function_disagrees", "cdr independent"),
         ({"cdr": 2, "mmse": 29}, "advanced_rating_with_normal_test", "cdr mmse"),
         ({"cdr": 0.5, "cdr_sb": 0}, "impossible_boxes", "cdr cdr_sb"),
         ({"cdr": 2, "cdr_sb": 4.5}, "impossible_boxes", "cdr cdr_sb"),
@@ -184,7 +185,13 @@ def test_meets_cites_the_history():
         ({"cdr_sb": 9.5}, "moderate"),
         ({"cdr": 3}, "severe"),
         ({"mmse": 21, "faq": 20}, "mild"),
-        ({"moca": 17, "faq": 20}, "moderate"),
+        ({"moca": 14, "faq": 20}, "mild"),
+        ({"moca": 13, "faq": 20}, "moderate"),
+        ({"moca": 3, "faq": 20}, "moderate"),
+        ({"moca": 2, "faq": 20}, "severe"),
+        ({"mmse": 21, "faq": 21}, None),
+        ({"mmse": 15, "faq": 20, "presentation": "language"}, None),
+        ({"cdr": 1, "faq": 21, "presentation": "language"}, "mild"),
         ({"mmse": 9, "faq": 20}, "severe"),
         ({"mmse": 9, "faq": 20, "education_years": 3}, None),
         ({"mmse": 9, "faq": 2}, None),
@@ -192,14 +199,14 @@ def test_meets_cites_the_history():
     ids=str,
 )
 def test_severity(values, severity):
-    assert assess(favoured="Dementia", **values).severity == severity
+    assert assess(favoured="Dementia", **values).staging.severity == severity
 
 
 @pytest.mark.parametrize(
     "values",
-    [{"cdr": 1, "mmse": 5}, {"cdr": 0.5, "faq": 25, "mmse": 4}, {"mmse": 22, "moca": 8, "independent": False}],
+    [{"cdr": 1, "mmse": 5}, {"cdr": 0.5, "faq": 25, "mmse": 4}, {"mmse": 22, "moca": 2, "independent": False}],
     ids=str,
 )
 def test_dementia_is_not_called_mild_beside_a_score_in_the_severe_band(values):
     case = assess(**values)
-    assert (case.stage, case.severity) == ("Dementia", None)
+    assert (case.stage, case.staging.severity) == ("Dementia", None)
