@@ -110,11 +110,11 @@ def sentences_of(lines, case):
     ]
 
 
-def report_of(case, sentences=(), date=None):
+def report_of(case, sentences=()):
     shares = case.choice.shares
     diagnosis = diagnosis_of(case, Estimate(shares and dict.fromkeys(STAGES, 0.0) | shares))
     return Report(
-        date=date,
+        date=case.date,
         diagnosis=diagnosis,
         biomarkers=case.biomarkers,
         flags=case.flags,

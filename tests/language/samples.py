@@ -42,5 +42,6 @@ def samples(count=300):
             plausible = (None, (record.label,), STAGES[:2], STAGES[1:])[number % 4]
             opinion = favouring(record.label if trained else None, (0.9, 0.9, 0.5)[number % 3], plausible)
             unread = ("PET result",) if number % 10 == 9 else ()
-            made.append(sample_of(Assessment.of(case.evidence, case.framework, opinion, unread), len(made)))
+            found = Assessment.of(case.evidence, case.framework, opinion, unread, case.history, case.visit.date)
+            made.append(sample_of(found, len(made)))
     return made
