@@ -35,11 +35,7 @@ def followed(visits, framework="nia-aa-2018", favoured=None):
 
 def written(case):
     """Its report.json, with the first of each choice of words."""
-    return report_of(
-        case,
-        sentences_of(reference_report(case, np.random.default_rng(0), option=0), case),
-        case.as_earlier_visit().date,
-    )
+    return report_of(case, sentences_of(reference_report(case, np.random.default_rng(0), option=0), case))
 
 
 def visits_of(*lines):
