@@ -102,6 +102,7 @@ def table(**rows):
     kidneys_explain_it=(f"{MCI} {BLOOD} plasma_ptau217=0.64 egfr=50", "A=borderline says=kidney"),
     kidneys_do_not_explain_twice=(f"{MCI} {BLOOD} plasma_ptau217=0.65 egfr=30", "A=positive says!=kidney"),
     failing_kidneys_explain_any=(f"{MCI} {BLOOD} plasma_ptau217=2 egfr=29", "A=borderline"),
+    kidneys_and_a_reading=(f"{MCI} plasma_amyloid=positive egfr=45", "A=borderline says=(positive) says!=is_positive"),
     kidneys_raise_nfl=(f"{MCI} plasma_assay=simoa plasma_nfl=50 egfr=45", "N=borderline"),
     elecsys_generations_agree=(f"{MCI} csf_assay=Elecsys csf_abeta42=700", "A=positive"),
     elecsys_generations_differ=(f"{MCI} csf_assay=Elecsys csf_abeta42=1005", "A=borderline steps=elecsys_generation"),

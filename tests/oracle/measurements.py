@@ -51,19 +51,13 @@ def _clause(cursor, chart):
         return [], [] if holds else ["cognitive testing shows otherwise"]
     quoted = subjects(cursor, chart)
     verb = cursor.take(" (?:is|are) (not (?!rated))?")
-    word = cursor.rest.split()[0].strip(",.:") if verb and not verb[1] else None
     meaning = verb and cursor.choose(RATINGS, "(?=[ ,.:])")
     if not meaning:
         raise UnreadableError
     said, errors = [name for name, _ in quoted], []
     for name, (_, figures) in zip(said, quoted, strict=True):
         item = chart.items.get(name)
-        is_its_word = item and item["value"] == word  # a reading is positive, though poor kidneys make it borderline
-        errors += (
-            _item_errors(item, figures, *(("any", "any") if is_its_word else meaning), bool(verb[1]))
-            if item
-            else [f"there is no {name}"]
-        )
+        errors += _item_errors(item, figures, *meaning, denied=bool(verb[1])) if item else [f"there is no {name}"]
     return said, errors
 
 

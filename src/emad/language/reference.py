@@ -141,6 +141,8 @@ def _imaging(case: Assessment) -> Iterator[Entry]:
 
 def _biomarkers(case: Assessment) -> Iterator[Entry]:
     results, amyloid = _catalogued(case, "biomarker"), case.marker("A")
+    # The caveat on the kidneys tells of a positive reading that counts as borderline.
+    results = [item for item in results if (item.value, item.status) != ("positive", "borderline")]
     deciding = [item for item in results if item.id in amyloid.evidence]
     is_whole_story = len(deciding) == len(amyloid.evidence) and {item.status for item in deciding} == {
         _STATUS_OF.get(amyloid.status)
