@@ -127,7 +127,7 @@ def overruled(chart, sign):
     """The results of each clear specimen that says `sign` and that A does not follow."""
     if change.was_treated(chart) or amyloid(chart) == sign or not rests_on_strong(chart):
         return []
-    return [names for said, strong, names in voices(chart) if said == sign and not strong]
+    return [names for _, strong, names in voices(chart) if gravest(chart, names) == sign and not strong]
 
 
 def is_by_blood(chart):
