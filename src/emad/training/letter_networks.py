@@ -72,9 +72,7 @@ class Teacher(nn.Module):
     def _encoded(self, sentences: Sequence[str]) -> tuple[Tensor, Tensor]:
         """-> unit vectors for the tokens (B, N, C), which are zero for padding, and for the sentences (B, C)."""
         ids = padded(token_ids(self.tokenizer, sentences))
-        with torch.autocast("cpu", torch.bfloat16):
-            hidden = self.encoder(input_ids=ids, attention_mask=ids != PAD).last_hidden_state
-        hidden = hidden.float() * (ids != PAD)[..., None]
+        hidden = self.encoder(input_ids=ids, attention_mask=ids != PAD).last_hidden_state * (ids != PAD)[..., None]
         return functional.normalize(hidden, dim=2), functional.normalize(hidden.sum(1), dim=1)
 
 

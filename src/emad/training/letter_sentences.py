@@ -84,12 +84,13 @@ class Variations:
 
 def names_of(measure: Measure, random: Random) -> list[str]:
     """Its name in tables, as often as samples of each of its patterns for prose."""
-    names = [measure.name] * _SAMPLES_OF_A_PATTERN
+    names = []
     for pattern in measure.prose:
         if not re.search(r"\(\?<?=", pattern):  # such a pattern is a name only beside certain other words
             names += [_sample(pattern, random) for _ in range(_SAMPLES_OF_A_PATTERN)]
     spelt = (re.sub("|".join(_AS_WRITTEN), lambda word: random.choice(_AS_WRITTEN[word[0]]), name) for name in names)
-    return [" ".join(name.split()) for name in spelt if re.fullmatch(r"[\w /:,-]{3,}", name)]
+    plain = [" ".join(name.split()) for name in spelt if re.fullmatch(r"[\w /:,-]{3,}", name)]
+    return [measure.name] * _SAMPLES_OF_A_PATTERN + plain
 
 
 def _sample(pattern: str, random: Random) -> str:
