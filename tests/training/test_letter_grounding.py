@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
@@ -11,7 +12,8 @@ from typer.testing import CliRunner
 
 from emad.catalogue import MEASURES
 from emad.cli.main import app
-from emad.core.errors import ModelError
+from emad.core.errors import EmadError, ModelError
+from emad.evaluation import label_efficiency
 from emad.evaluation.letter_grounding import annotated_sentences, split_letters
 from emad.model import SHIPPED
 from emad.model.letter_grounder import LetterGrounder, token_ids
@@ -54,12 +56,47 @@ def test_the_command_trains_a_student_and_its_control_and_measures_them(tiny_tea
 
 def test_only_the_share_of_the_labels_is_used(tiny_teacher, tmp_path):
     sentences = [Annotated(f"Her MMSE is {score}.", frozenset(["mmse"])) for score in range(8)]
-    pool = Random(0).sample(sentences, 2)
+    pool = Recipe(share=0.25).pool(sentences)
+    assert pool == Recipe(share=0.5).pool(sentences)[:2]
     relabelled = [each if each in pool else Annotated(each.text, frozenset(["faq"])) for each in sentences]
     for name, given in (("first", sentences), ("second", relabelled)):
         train_letter_grounder(given, tmp_path / name, Recipe(tiny_teacher, 0.25, 0.005))
     first, second = (tmp_path / name / "student" / "letter_grounder.safetensors" for name in ("first", "second"))
     assert first.read_bytes() == second.read_bytes()
+
+
+def test_without_spellings_a_measure_has_only_its_name_in_tables():
+    assert Variations(Random(0), spellings=False).names == {name: [each.name] for name, each in MEASURES.items()}
+
+
+def test_label_efficiency_is_measured_at_each_share_and_resumes(tiny_teacher, tmp_path, monkeypatch):
+    monkeypatch.setattr(label_efficiency, "SHARES", (0.1, 1.0))
+    monkeypatch.setattr(
+        label_efficiency, "RECIPE", replace(label_efficiency.RECIPE, teacher=tiny_teacher, length=0.005)
+    )
+    monkeypatch.setattr("emad.training.letter_sentences.names_of", None)  # nothing may read the spellings
+    (table,) = label_efficiency.label_efficiency_tables([LETTERS], None, tmp_path)
+    assert "80 sentences of 8 letters" in table.title and table.title.endswith("no share")
+    assert [row[0] for row in table.rows] == ["10% (64)", "100% (642)"]
+    few, every = (dict(zip(table.header, row, strict=True)) for row in table.rows)
+    assert every["BM25"].value > few["BM25"].value > 0.6
+    assert (tmp_path / "grounding.png").exists()
+
+    monkeypatch.setattr(label_efficiency, "train_letter_grounder", None)
+    assert label_efficiency.label_efficiency_tables([LETTERS], None, tmp_path) == [table]
+    prose = LETTERS.parents[1] / "prose_tuning.json"
+    with pytest.raises(TypeError, match="not callable"):  # other labels are trained on anew
+        label_efficiency.label_efficiency_tables([LETTERS, prose], None, tmp_path)
+    assert len(list((tmp_path / "grounders").iterdir())) == 2
+    with pytest.raises(EmadError, match="to test on"):
+        label_efficiency.label_efficiency_tables([prose], None, tmp_path)
+    with pytest.raises(EmadError, match="both to train on and to test on"):
+        label_efficiency.label_efficiency_tables([LETTERS], LETTERS, tmp_path)
+
+
+def test_label_efficiency_is_left_out_without_labelled_letters(tmp_path, caplog):
+    assert label_efficiency.label_efficiency_tables([], None, tmp_path) == []
+    assert "--labelled" in caplog.text
 
 
 def test_numpy_gives_the_scores_that_torch_trained():

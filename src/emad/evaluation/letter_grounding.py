@@ -11,13 +11,14 @@ from emad.core.errors import EmadError, ModelError
 from emad.core.evidence import Evidence
 from emad.evaluation.bootstrap import interval, mean, resamples
 from emad.evaluation.labelled_letters import LabelledLetter, read_letters
-from emad.evaluation.prose import bm25_ranking, chance_scores, ranking_scores, read_cases
+from emad.evaluation.prose import LabelledCase, bm25_ranking, chance_scores, ranking_scores, read_cases
 from emad.evaluation.tables import Cell, Table
 from emad.model import SHIPPED
 from emad.model.letter_grounder import LetterGrounder
 from emad.training.letter_sentences import Annotated
 
 VALIDATION_EVERY = 5  # every fifth letter of a folder is kept out of training
+Scores = list[dict[str, float]]  # for each sentence, by measure
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,23 @@ def split_letters(folder: Path) -> tuple[list[LabelledLetter], list[LabelledLett
 
 
 def annotated_sentences(letters: Sequence[LabelledLetter], prose: Path | None) -> list[Annotated]:
-    sentences = [Annotated(each.text, _measures(each.evidence)) for letter in letters for each in letter.sentences]
-    for case in read_cases(prose) if prose else ():
-        measure_of = {item.id: item.measure for item in case.evidence}  # a change is about the measure that changed
-        for each in case.sentences:
-            sentences.append(Annotated(each.text, _measures([measure_of.get(name, name) for name in each.evidence])))
-    return sentences
+    return [sentence for each in (*letters, *(read_cases(prose) if prose else ())) for sentence in _annotated(each)]
+
+
+def read_documents(path: Path) -> tuple[list[list[Annotated]], ...]:
+    """A folder's letters or a file's cases, each as its sentences. -> those to train on, and those for validation."""
+    parts = split_letters(path) if path.is_dir() else (read_cases(path), [])
+    return tuple([_annotated(each) for each in part] for part in parts)
+
+
+def _annotated(document: LabelledLetter | LabelledCase) -> list[Annotated]:
+    """A change is about the measure that changed."""
+    measure_of = {item.id: item.measure for item in document.evidence} if isinstance(document, LabelledCase) else {}
+
+    def measures(evidence: Sequence[str]) -> frozenset[str]:
+        return frozenset(measure_and_side(measure_of.get(name, name))[0] for name in evidence) & MEASURES.keys()
+
+    return [Annotated(each.text, measures(each.evidence)) for each in document.sentences]
 
 
 def grounding_tables(letters: Sequence[LabelledLetter], runs: Sequence[Path] = ()) -> list[Table]:
@@ -50,24 +62,25 @@ def grounding_tables(letters: Sequence[LabelledLetter], runs: Sequence[Path] = (
     if not any(sentence.evidence for sentence in sentences):
         raise EmadError("No sentence of these letters is labelled with evidence.")
     texts = [sentence.text for sentence in sentences]
-    scores = {name: each for run in runs for name, each in _run_scores(run, texts).items()}
+    scores: dict[str, Scores] = {}
+    for run in runs:
+        annotated = _load(run / "student").config.annotated
+        scores |= {f"{name}, {annotated} annotated": each for name, each in run_scores(run, texts).items()}
     if not runs:
         shipped = _load(SHIPPED)
         scores["Shipped"] = _by_measure(shipped, shipped.scores(texts))
     return [_ranking_table(sentences, scores), _nothing_table(sentences, scores)]
 
 
-_Scores = list[dict[str, float]]  # for each sentence, by measure
-
-
-def _run_scores(run: Path, texts: Sequence[str]) -> dict[str, _Scores]:
+def run_scores(run: Path, texts: Sequence[str]) -> dict[str, Scores]:
+    """Those of the teacher, the student and the control in a folder of `emad train-grounder`."""
     from emad.training.letter_grounding import TEACHER_FILE
     from emad.training.letter_networks import Teacher
 
     student, control = _load(run / "student"), _load(run / "control")
     teacher = Teacher(student.config.teacher, len(student.config.measures)).restore(run / TEACHER_FILE)
     found = {"Teacher": teacher.scores(texts), "Student": student.scores(texts), "Control": control.scores(texts)}
-    return {f"{name}, {student.config.annotated} annotated": _by_measure(student, each) for name, each in found.items()}
+    return {name: _by_measure(student, each) for name, each in found.items()}
 
 
 def _load(folder: Path) -> LetterGrounder:
@@ -76,12 +89,8 @@ def _load(folder: Path) -> LetterGrounder:
     raise ModelError(f"{folder} holds no letter grounder. `emad train-grounder` writes one.")
 
 
-def _by_measure(grounder: LetterGrounder, scores: np.ndarray) -> _Scores:
+def _by_measure(grounder: LetterGrounder, scores: np.ndarray) -> Scores:
     return [dict(zip(grounder.config.measures, row, strict=True)) for row in scores.tolist()]
-
-
-def _measures(evidence_ids: Sequence[str] | set[str]) -> frozenset[str]:
-    return frozenset(measure_and_side(name)[0] for name in evidence_ids) & MEASURES.keys()
 
 
 def _sentences(letter: LabelledLetter) -> list[_Sentence]:
@@ -91,7 +100,7 @@ def _sentences(letter: LabelledLetter) -> list[_Sentence]:
     return [_Sentence(letter.name, each.text, set(each.evidence), items) for each in letter.sentences]
 
 
-def _ranking_table(sentences: Sequence[_Sentence], scores: dict[str, _Scores]) -> Table:
+def _ranking_table(sentences: Sequence[_Sentence], scores: dict[str, Scores]) -> Table:
     """A grounder gives both sides of a structure one score, so they rank in the record's order."""
     grounded = [(row, sentence) for row, sentence in enumerate(sentences) if sentence.evidence]
     weights = resamples([sentence.letter for _, sentence in grounded])
@@ -99,7 +108,7 @@ def _ranking_table(sentences: Sequence[_Sentence], scores: dict[str, _Scores]) -
     def means(figures: Callable[[int, _Sentence], Sequence[float]]) -> list[np.ndarray]:
         return [mean(column, weights) for column in np.array([figures(*each) for each in grounded]).T]
 
-    def learnt(own: _Scores) -> list[np.ndarray]:
+    def learnt(own: Scores) -> list[np.ndarray]:
         return means(lambda row, sentence: _ranking_figures(sentence, own[row]))
 
     found = {name: learnt(own) for name, own in scores.items()}
@@ -123,7 +132,7 @@ def _ranking_figures(sentence: _Sentence, scores: dict[str, float]) -> tuple[flo
     return *ranking_scores([item.id for item in in_record], sentence.evidence), at_three
 
 
-def _nothing_table(sentences: Sequence[_Sentence], scores: dict[str, _Scores]) -> Table:
+def _nothing_table(sentences: Sequence[_Sentence], scores: dict[str, Scores]) -> Table:
     about_nothing = np.array([not sentence.evidence for sentence in sentences])
     rows = []
     for name, own in scores.items():

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -95,19 +95,24 @@ def chance_scores(items: int, gold: int) -> tuple[float, float, float]:
 def bm25_ranking(text: str, items: Sequence[Evidence]) -> list[str]:
     """Each item is a document of its id, name, value, percentile and status."""
     documents = {
-        item.id: Counter(_words(f"{item.id} {item.name} {item.value_text} {item.percentile_text or ''} {item.status}"))
-        for item in items
+        item.id: f"{item.id} {item.name} {item.value_text} {item.percentile_text or ''} {item.status}" for item in items
     }
+    (scores,) = bm25_scores([text], documents)
+    return sorted(scores, key=lambda name: -scores[name])
+
+
+def bm25_scores(queries: Sequence[str], texts: Mapping[str, str]) -> list[dict[str, float]]:
+    """For each query, the score of each text, by its name."""
+    documents = {name: Counter(_words(text)) for name, text in texts.items()}
     holding = Counter(word for document in documents.values() for word in document)
-    rarity = {word: math.log(1 + (len(items) - count + 0.5) / (count + 0.5)) for word, count in holding.items()}
+    rarity = {word: math.log(1 + (len(texts) - count + 0.5) / (count + 0.5)) for word, count in holding.items()}
     usual = fmean(document.total() for document in documents.values())
 
-    def score(name: str) -> float:
-        counts = documents[name]
+    def score(words: Sequence[str], counts: Counter[str]) -> float:
         damping = _K1 * (1 - _B + _B * counts.total() / usual)
-        return sum(rarity[w] * counts[w] * (_K1 + 1) / (counts[w] + damping) for w in _words(text) if w in counts)
+        return sum(rarity[w] * counts[w] * (_K1 + 1) / (counts[w] + damping) for w in words if w in counts)
 
-    return sorted(documents, key=score, reverse=True)
+    return [{name: score(words, counts) for name, counts in documents.items()} for words in map(_words, queries)]
 
 
 def _words(text: str) -> list[str]:

@@ -33,10 +33,21 @@ class Recipe:
     teacher: str = TEACHER
     share: float = 0.25  # of the sentences, whose labels are used
     length: float = 1.0  # scales the steps and the generated text
+    teacher_length: float = 1.0  # further scales the teacher's steps and the text that it scores, which cost the most
+    spellings: bool = True  # whether to learn from the catalogue's `prose` spellings, which no share of labels counts
     seed: int = 0
 
-    def scaled(self, count: int) -> int:
+    def scaled(self, count: float) -> int:
         return math.ceil(self.length * count)
+
+    def pool(self, sentences: Sequence[Annotated]) -> list[Annotated]:
+        """The sentences whose labels are used. A smaller share is the beginning of a larger one."""
+        return Random(self.seed).sample(sentences, len(sentences))[: max(round(self.share * len(sentences)), 1)]
+
+    def examples(self, pool: Sequence[Annotated]) -> list[Annotated]:
+        """The labelled text that a student and its control learn from."""
+        variations = Variations(Random(self.seed), self.spellings)
+        return [variations.annotated(pool) for _ in range(self.scaled(_GENERATED))]
 
 
 def train_letter_grounder(sentences: Sequence[Annotated], out: Path, recipe: Recipe) -> None:
@@ -44,21 +55,21 @@ def train_letter_grounder(sentences: Sequence[Annotated], out: Path, recipe: Rec
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise ModelError(f"{out} is not empty. Choose a new folder.")
     torch.manual_seed(recipe.seed)
-    pool = Random(recipe.seed).sample(sentences, max(round(recipe.share * len(sentences)), 1))
-    texts, variations = [sentence.text for sentence in sentences], Variations(Random(recipe.seed))
+    pool, texts = recipe.pool(sentences), [sentence.text for sentence in sentences]
+    variations = Variations(Random(recipe.seed), recipe.spellings)
     teacher = Teacher(recipe.teacher, len(MEASURES)).eval()
     out.mkdir(parents=True, exist_ok=True)
 
     logger.info("Tuning the teacher on %d of %d sentences", len(pool), len(sentences))
-    _tune_teacher(teacher, pool, variations, recipe.scaled(_TEACHER_STEPS))
+    _tune_teacher(teacher, pool, variations, recipe.scaled(recipe.teacher_length * _TEACHER_STEPS))
     teacher.save(out / TEACHER_FILE)
 
     similar = teacher.similar_words(re.findall(r"\w+", " ".join(texts).lower()))
-    texts += [variations.unannotated(texts, similar) for _ in range(recipe.scaled(_GENERATED))]
+    texts += [variations.unannotated(texts, similar) for _ in range(recipe.scaled(recipe.teacher_length * _GENERATED))]
     logger.info("The teacher scores %d unannotated sentences", len(texts))
     teacher_scores = torch.from_numpy(teacher.scores(texts))
 
-    annotated = [variations.annotated(pool) for _ in range(recipe.scaled(_GENERATED))]
+    annotated = recipe.examples(pool)
     config = LetterGrounderConfig(measures=tuple(MEASURES), teacher=recipe.teacher, annotated=len(pool))
     labelled = _Batches(token_ids(teacher.tokenizer, [each.text for each in annotated]), _labels(annotated))
     distilled = _Batches(token_ids(teacher.tokenizer, texts), teacher_scores)

@@ -27,9 +27,9 @@ class Annotated:
 class Variations:
     """Makes new sentences from given ones, by changing the measures that they name and by joining them."""
 
-    def __init__(self, random: Random) -> None:
+    def __init__(self, random: Random, spellings: bool = True) -> None:
         self.random = random
-        self.names = {measure.id: names_of(measure, random) for measure in MEASURES.values()}
+        self.names = {each.id: names_of(each, random) if spellings else [each.name] for each in MEASURES.values()}
         self._measure_named = {name.lower(): measure for measure, names in self.names.items() for name in names}
         longest_first = sorted(self._measure_named, key=len, reverse=True)
         self._any_name = re.compile(rf"\b(?:{'|'.join(map(re.escape, longest_first))})(?!\w)", re.IGNORECASE)
