@@ -218,15 +218,14 @@ def test_mixed_precision_gives_nearly_the_same_losses(run, data, tmp_path, monke
 def test_the_tables_are_written_for_a_run(run, monkeypatch):
     monkeypatch.setattr("emad.model.decoding.MAX_REPORT_TOKENS", 20)  # an untrained decoder never ends a report
     monkeypatch.setattr("emad.training.pretraining.TOKENIZER_CASES", 100)
-    monkeypatch.setattr("emad.evaluation.distillation.SHARES", (0.25, 1.0))
     titles = [table.title for table in emad.evaluate(run, ["diagnosis", "drafts", "grounding"], cases=4)]
-    assert len(titles) == 4 + 3 + 1
+    assert len(titles) == 4 + 3 and not (run / "tables" / "grounding.md").exists()  # it was given no letters
     assert {path.name for path in (run / "folds/1/estimator").glob("without-*")} == {"without-fold-0", "without-fold-2"}
     three_classes = json.loads((run / "tables" / "diagnosis.json").read_text())[2]
     rows = {name: dict(zip(three_classes["header"][1:], cells, strict=True)) for name, *cells in three_classes["rows"]}
     assert rows["Majority class"]["Balanced accuracy"]["value"] == pytest.approx(1 / 3, abs=0.05)
     assert rows["MMSE"]["AUC"]["low"] > 0.6 and "emad, images shuffled" not in rows  # a fold here has one image
-    assert all((run / "tables" / f"{name}.png").exists() for name in ("diagnosis", "drafts", "grounding"))
+    assert all((run / "tables" / f"{name}.png").exists() for name in ("diagnosis", "drafts"))
 
 
 @pytest.mark.parametrize(

@@ -21,13 +21,16 @@ def paper(
         typer.Option(help="One of diagnosis, drafts, likeness (text metrics), grounding, staging, carry-over."),
     ] = None,
     ablations: Annotated[bool, typer.Option(help="Also train the other folds, and GRPO with fewer rewards.")] = True,
-    cases: Annotated[int, typer.Option(min=2, help="Hard simulated cases, for drafts and grounding.")] = 400,
+    cases: Annotated[int, typer.Option(min=2, help="Hard simulated cases, for drafts.")] = 400,
     judge: Annotated[str | None, typer.Option(help="The NLI model for entailment, in place of MiniLM2.")] = None,
     encoder: Annotated[str | None, typer.Option(help="The model for BERTScore, in place of roberta-base.")] = None,
-    prose: Annotated[Path | None, typer.Option(help="Labelled free prose, to test grounding on as well.")] = None,
+    labelled: Annotated[list[Path] | None, typer.Option(exists=True, help="Letters to train grounding on.")] = None,
+    prose: Annotated[Path | None, typer.Option(exists=True, help="Other letters, to test grounding on.")] = None,
 ) -> None:
     """The paper's tables, with baselines, ablations and intervals. May download the judge and the encoder."""
-    tables = emad.evaluate(run, only or (), ablations=ablations, cases=cases, judge=judge, encoder=encoder, prose=prose)
+    tables = emad.evaluate(
+        run, only or (), ablations=ablations, cases=cases, judge=judge, encoder=encoder, labelled=labelled, prose=prose
+    )
     for table in tables:
         show(table)
 

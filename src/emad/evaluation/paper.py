@@ -10,9 +10,9 @@ from emad.core.errors import ModelError
 from emad.evaluation.carry_over import carry_over_table
 from emad.evaluation.decoder_diagnosis import decoder_diagnosis_tables
 from emad.evaluation.diagnosis import diagnosis_tables
-from emad.evaluation.distillation import distillation_tables
 from emad.evaluation.drafting import Drafter
 from emad.evaluation.drafts import draft_tables
+from emad.evaluation.label_efficiency import label_efficiency_tables
 from emad.evaluation.staging import out_of_fold_table
 from emad.evaluation.tables import Table
 from emad.evaluation.text_metrics import text_metrics_table
@@ -29,6 +29,7 @@ def evaluate(
     cases: int = 400,
     judge: str | None = None,
     encoder: str | None = None,
+    labelled: Sequence[str | PathLike[str]] | None = None,
     prose: str | PathLike[str] | None = None,
 ) -> list[Table]:
     """Compute the paper's tables for a training run, write them to its `tables/`, and return them.
@@ -40,10 +41,12 @@ def evaluate(
         only: The parts to compute, by default all: "diagnosis", "drafts", "likeness" (the text metrics), "grounding",
             "staging" (with BrainLat) and "carry-over" (with OASIS-1).
         ablations: Whether to cross-validate over all folds and to repeat GRPO with fewer rewards, which both train.
-        cases: The number of hard simulated cases, for "drafts" and "grounding".
+        cases: The number of hard simulated cases, for "drafts".
         judge: The hub's NLI model that judges entailment. It may not be the one that gave the reward.
         encoder: The hub's model for BERTScore.
-        prose: A file of labelled free prose, on which to test grounding as well.
+        labelled: Folders of labelled letters or files of labelled sentences, on which "grounding" trains. Without
+            them, that part is left out.
+        prose: Another such folder or file, on which it is tested. By default, every fifth letter of `labelled`.
     """
     run, out = finished_run(Path(folder)), Path(folder, "tables")
     data, judge = run.config.data, judge or JUDGE
@@ -53,7 +56,7 @@ def evaluate(
         "diagnosis": lambda: [*diagnosis_tables(run, out, folds), *decoder_diagnosis_tables(drafter)],
         "drafts": lambda: draft_tables(drafter, out, cases, judge, ablations),
         "likeness": lambda: [text_metrics_table(drafter, encoder or ENCODER)],
-        "grounding": lambda: distillation_tables(run, out, cases, Path(prose) if prose else None),
+        "grounding": lambda: label_efficiency_tables([*map(Path, labelled or ())], Path(prose) if prose else None, out),
     }
     if data.brainlat:
         parts["staging"] = lambda: [out_of_fold_table(run, folds)]
@@ -70,6 +73,8 @@ def evaluate(
     for name in only or parts:
         with denormals_flushed():
             tables = list(parts[name]())
+        if not tables:
+            continue
         (out / f"{name}.md").write_text("\n".join(table.markdown() for table in tables), encoding="utf-8")
         (out / f"{name}.json").write_bytes(TypeAdapter(list[Table]).dump_json(tables, indent=1))
         written += tables
