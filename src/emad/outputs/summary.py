@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from emad.catalogue.variables import STORED_ASSAYS
 from emad.core.cells import SUMMARY_COLUMNS, inert
 from emad.core.errors import ReportError
 from emad.core.files import write_to_disk
@@ -134,6 +135,8 @@ class Summary:
         page = html.unescape((self.out / INDEX).read_text("utf-8", "replace")) if _is_batch_folder(self.out) else ""
         for row in (row for row in saved.rows if "status" in row):
             cells = {name: cell for name, cell in row.items() if name in own_columns}
+            if cells.get("csf_assay") in STORED_ASSAYS:
+                cells["csf_assay"] = STORED_ASSAYS[cells["csf_assay"]]
             if row["status"] == "ok":
                 of_report = reported.get(row.get("id", ""), {})
                 fits = cells == {name: cell for name, cell in of_report.items() if name in saved.columns}
