@@ -1,6 +1,5 @@
 """The one path from values and volumes to the network's inputs, for training and for use alike."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +7,6 @@ import numpy as np
 from emad.anatomy.norms import Norms, Volumes
 from emad.anatomy.rating import Doubts, imaging_evidence
 from emad.anatomy.views import encoder_image
-from emad.catalogue import MEASURES
 from emad.clinical.assessment import Assessment
 from emad.clinical.cutoffs import Cutoffs
 from emad.clinical.rating import clinical_evidence
@@ -16,7 +14,15 @@ from emad.clinical.staging import staging
 from emad.core.evidence import Evidence
 from emad.core.report import Framework, History
 from emad.core.visit import Visit
-from emad.language.prompt import ESTIMATOR_INPUTS, clinical_lines, instruction, is_model_input, told_conclusions, values
+from emad.language.prompt import (
+    ESTIMATOR_INPUTS,
+    clinical_line,
+    distances,
+    instruction,
+    is_model_input,
+    lines_with_statuses,
+    values,
+)
 from emad.language.prose import results_in_words
 from emad.model.config import NetworkConfig
 from emad.model.encoders import Inputs
@@ -49,26 +55,21 @@ class Case:
             unusable += ["biomarker", "genetics", "family_history"]
         return self.without(*unusable)
 
-    def inputs(self, age_is_trained: bool = True, measures: Collection[str] = MEASURES) -> Inputs:
-        case = Assessment.of(self.evidence, self.framework)
-        image = None if self.image is None else encoder_image(self.image)
-        lines = clinical_lines(case, age_is_trained, measures)
-        return Inputs(image, lines, instruction(self.framework), values(case.items))
-
     def shown(self, network: NetworkConfig) -> "Case":
         """What its decoder is shown: the same in training, in evaluation and in a report."""
         evidence = tuple(item for item in self.evidence if is_model_input(item, network.measures))
-        return replace(self, evidence=evidence, history=()).without(*network.withheld)
+        framework = network.criteria or self.framework
+        return replace(self, evidence=evidence, framework=framework, history=()).without(*network.withheld)
 
-    def prompt(self, network: NetworkConfig, assessment: Assessment) -> Inputs:
-        """The decoder's inputs."""
-        inputs = self.without(*network.withheld).inputs(network.knows_age(self.visit.age), network.measures)
-        text = instruction(self.framework, assessment if network.reads_estimate else None)
-        if network.reads_conclusions:
-            text += told_conclusions(assessment, network.measures)
-        if network.reader == "free":
-            text += results_in_words(Assessment.of(self.shown(network).evidence, self.framework))
-        return replace(inputs, instruction=text)
+    def inputs(self, network: NetworkConfig) -> Inputs:
+        """The decoder's prompt, and the values for the estimator's linear head."""
+        image = None if self.image is None else encoder_image(self.image)
+        numbers = values({item.id: item for item in self.evidence})
+        if not network.reads_distances:
+            return Inputs(image, lines_with_statuses(Assessment.of(self.evidence, self.framework)), "", numbers)
+        shown = self.shown(network)
+        text = instruction(shown.framework) + (results_in_words(shown.evidence) if network.reader == "free" else "")
+        return Inputs(image, [*map(clinical_line, shown.evidence)], text, numbers, [*map(distances, shown.evidence)])
 
 
 def evidence_of(

@@ -81,6 +81,10 @@ def table(**rows):
         f"cdr=0 {BLOOD} plasma_ptau217=0.7 amyloid_pet=negative",
         "says=not_counted says!=stronger",
     ),
+    by_blood_beside_a_lone_abeta42=(
+        f"{MCI} plasma_amyloid=positive csf_assay=lumipulse csf_abeta42=415 csf_ptau181=28",
+        "A=positive says=(by_blood_test)",
+    ),
     by_blood=(f"{MCI} plasma_amyloid=positive", "cause=alzheimers says=(by_blood_test)"),
     normal_abeta42_with_raised_tau=(
         f"{DEMENTIA} {CSF} {LIMBIC} csf_abeta42=800 csf_ptau181=85",

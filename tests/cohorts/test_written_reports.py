@@ -1,6 +1,5 @@
 import csv
 
-import numpy as np
 import pytest
 
 import emad
@@ -58,7 +57,7 @@ def reference(text, label="MCI"):
     record = Record(person="p", visit=visit, label=label, report=text and report_sentences(text))
     network, case = read_config("paper").network, case_of(record, ModelFolder.open().read("norms", Norms))
     target = target_of(record, case.shown(network), network)
-    return case.prompt(network, target), *reference_of(record, case, target, network, np.random.default_rng(0))
+    return case.inputs(network), *reference_of(record, case, target, network)
 
 
 def test_neither_prompt_nor_reference_holds_what_defined_the_label():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from emad.cohorts.cases import case_of
 from emad.cohorts.records import Record
 from emad.core.visit import Visit
@@ -17,15 +19,14 @@ def test_each_removal_changes_what_that_network_decides_and_no_more(reporter):
     stage_cause_and_facts = {name: (stage, cause, facts) for name, stage, cause, _, facts, _ in table.rows}
     assert stage_cause_and_facts["Estimator"] == ("1", "0", "1")
     assert stage_cause_and_facts["Segmenters"] == ("0", "1", "1")
-    assert stage_cause_and_facts["Decoder"][:2] == stage_cause_and_facts["Grounder"][:2] == ("0", "0")
+    assert stage_cause_and_facts["Decoder's draft"][:2] == stage_cause_and_facts["Grounder"][:2] == ("0", "0")
 
 
 def test_a_model_of_free_prose_is_read_by_its_own_reader(reporter, monkeypatch):
     """The rules leave the genotype itself unsaid, so here the decoder adds a fact."""
-    network = reporter.writer.network
     monkeypatch.setattr("emad.pipeline.writer.write_reports", lambda *_: ["She carries one copy of APOE ε4."])
     monkeypatch.setattr("emad.pipeline.writer.LEAST_SCORE", -1e9)
-    monkeypatch.setattr(network, "config", network.config.model_copy(update={"reader": "free"}))
+    writer = replace(reporter.writer, config=reporter.writer.config.model_copy(update={"reader": "free"}))
     case = case_of(Record(person="carrier", visit=Visit(age=75, sex="female", apoe="ε3/ε4")), reporter.norms)
-    facts = {name: cells[3] for name, *cells in removal_table("One", reporter.writer, [case]).rows}
-    assert (facts["Decoder"], facts["Grounder"]) == ("1", "0")
+    facts = {name: cells[3] for name, *cells in removal_table("One", writer, [case]).rows}
+    assert (facts["Decoder's draft"], facts["Grounder"]) == ("1", "0")

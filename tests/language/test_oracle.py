@@ -44,7 +44,7 @@ def test_it_is_independent():
         ("Both hippocampi are reduced.", "false"),
         ("CSF Aβ42 (1700 pg/mL) is normal.", "false"),
         ("CSF total tau is normal.", "false"),
-        ("CSF Aβ42 is normal, so amyloid status is positive.", "false"),
+        ("Amyloid (A) counts as positive.", "false"),
         ("On MRI, the MMSE is impaired.", "false"),
         ("The MMSE is down.", "unreadable"),
         ("This is a woman aged 74 years.", "false"),
@@ -286,7 +286,7 @@ def test_a_screening_test_is_never_normal(text):
     [
         ("Mild dementia", ["The findings are consistent with mild cognitive impairment (MCI)."], "the stage"),
         ("Mild dementia", ["The findings are consistent with moderate dementia."], "the severity"),
-        ("Dementia, amyloid status unknown", ["CSF Aβ42 is reduced, so amyloid status is positive."], "amyloid"),
+        ("Dementia, amyloid status unknown", ["Amyloid (A) counts as positive."], "amyloid"),
         ("", ["Neurodegeneration is shown by FDG PET.", "Though neurodegeneration is not established."], "neuro"),
         ("", ["No hippocampal atrophy was found.", "There is hippocampal atrophy."], "the hippocampi"),
         ("Dementia, likely due to Alzheimer's disease", ["Alzheimer's disease is unlikely."], "Alzheimer's disease"),

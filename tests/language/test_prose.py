@@ -149,4 +149,5 @@ def test_a_quoted_limit_is_no_tag():
 
 
 def test_the_prompt_holds_each_number_that_a_report_may_quote():
-    assert {"Age 74", "MMSE 21 abnormal", "Amyloid PET 80 abnormal"} < set(results_in_words(CASE).splitlines())
+    lines = results_in_words([*CASE.items.values()]).splitlines()
+    assert {"Age 74", "MMSE 21 (limits 23, 24, 26)", "Amyloid PET 80 (limits 10, 30)"} < set(lines)

@@ -77,7 +77,7 @@ def test_the_readers_agree_on_every_sentence_that_the_closed_one_reads():
 
 @pytest.mark.parametrize("reader", READERS)
 def test_the_criteria_are_not_met_without_a_history(reader):
-    text = "With the history, the presentation meets the criteria for mild cognitive impairment (MCI)."
+    text = "The history and the scores meet the criteria for mild cognitive impairment (MCI)."
     scores, history = {"mmse": 23, "faq": 1}, {"decline": True, "onset": "gradual", "other_cause": False}
     assert check(text, assess(**scores), reader).verdict == "unverifiable"
     assert check(text, assess(**scores, **history), reader).verdict == "supported"
@@ -130,7 +130,7 @@ def test_release_and_rewards_take_a_reader():
         ("Her Addenbrooke's was in the impaired range.", {"ace3": 74}, {"ace3": 95}),
         ("RUDAS was 21/30.", {"rudas": 21}, {"rudas": 25}),
         ("Lawton IADL 5/8.", {"iadl": 5}, {"iadl": 8}),
-        ("She needs help with daily activities.", {"iadl": 3}, {"iadl": 8}),
+        ("She needs help with daily activities.", {"iadl": 3, "mmse": 20}, {"iadl": 8, "mmse": 20}),
         ("GDS 7/15.", {"gds15": 7}, {"gds15": 2}),
         ("The GDS-15 was low.", {"gds15": 1}, {"gds15": 9}),
         ("Amyloid PET was positive.", {"amyloid_pet": "positive"}, {"amyloid_pet": "negative"}),

@@ -19,7 +19,7 @@ VALUES = {"mmse": 22, "cdr": 1, "csf_assay": "elecsys", "csf_abeta42": 500, "csf
 SAMPLE = sample_of(assess(scan=("abnormal", "normal"), **VALUES))
 CASE = SAMPLE.case
 FALSE_MMSE = "The MMSE ({mmse}) is normal."
-TRUE_MMSE = "Cognitive testing shows impairment: the MMSE (22 points) is impaired."
+TRUE_MMSE = "The MMSE (22 points) is impaired."
 
 
 def to_everything(case):
@@ -64,9 +64,9 @@ def test_a_false_sentence_is_stated_by_rule_in_its_place():
 
 def test_a_false_diagnosis_is_replaced():
     false = "The findings are consistent with normal cognition (CN)."
-    released = release(draft_with("with dementia", false), CASE, to_everything(CASE))
+    released = release(draft_with("mild dementia", false), CASE, to_everything(CASE))
     stage = next(sentence for sentence in released if sentence.section == "Diagnosis")
-    assert (stage.text, stage.author) == ("The findings are consistent with dementia.", "rule")
+    assert (stage.text, stage.author) == ("The findings are consistent with mild dementia.", "rule")
 
 
 def test_an_item_that_was_left_out_is_added():
@@ -139,10 +139,7 @@ def test_a_decoder_that_errs_at_random_still_gives_a_true_report():
 def test_a_users_own_marker_is_stated_by_rule(value, status):
     rule = Cutoff(id="nfl", name="Serum NfL", unit="pg/mL", marker="N", abnormal="> 20", source="Our laboratory")
     case = assess(cutoffs=Cutoffs.with_defaults([rule]), markers={"nfl": Reading(value=value)}, **VALUES)
-    released = release(
-        rendered(line for line in sample_of(case).lines if line.evidence != ("nfl",) or line.section != "Reasoning"),
-        case,
-        to_everything(case),
-    )
+    draft = rendered(line for line in sample_of(case).lines if not line.text.startswith("Serum NfL"))
+    released = release(draft, case, to_everything(case))
     assert [each.text for each in released if each.author == "rule"] == [f"Serum NfL ({value} pg/mL) is {status}."]
     assert faults(released, case) == []

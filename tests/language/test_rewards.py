@@ -1,26 +1,71 @@
-import numpy as np
 import pytest
 from clinical.builders import assess
 from language.samples import samples
 
 from emad.language import rewards
+from emad.language.closed.reader import read_closed
+from emad.language.draft import completed, reference_draft, stated
+from emad.language.gate import screen
 from emad.language.layout import rendered
-from emad.language.prose import READERS
-from emad.language.reference import reference_report
+from emad.language.prose import read_prose
 
-CASE = assess(mmse=17, cdr=1, faq=2, amyloid_pet_centiloid=80)
-DRAFT = rendered(reference_report(CASE, np.random.default_rng(0), 0))
-
-
-def edited(old, new):
-    assert DRAFT.count(old) == 1
-    return DRAFT.replace(old, new)
+CASE = assess(mmse=17, cdr=1, faq=12, amyloid_pet_centiloid=80)
+DRAFT = rendered(reference_draft(CASE).values())
+OPEN = assess(age=70, mmse=22, favoured=None)
 
 
-@pytest.mark.parametrize(("reader", "count"), [("closed", None), ("free", 60)])
-def test_every_reference_earns_every_reward_in_full(reader, count):
-    paid = rewards.rewards_under(READERS[reader]).values()
-    assert {pay(rendered(each.lines), each.case) for each in samples()[:count] for pay in paid} == {1}
+def edited(old, new, draft=DRAFT):
+    assert draft.count(old) == 1
+    return draft.replace(old, new)
+
+
+def test_each_conclusion_of_a_draft_follows_what_it_rests_on():
+    assert DRAFT.splitlines() == [
+        "<Reasoning>",
+        "The MMSE ({mmse}) is impaired.",
+        "The global CDR ({cdr}) is abnormal.",
+        "The FAQ ({faq}) is abnormal.",
+        "Taken together, the tests show marked cognitive impairment.",
+        "By these ratings, the person needs help in daily life.",
+        "Amyloid PET ({amyloid_pet_centiloid}) is raised.",
+        "Amyloid (A) counts as positive.",
+        "Amyloid is positive, which places the biomarkers in the Alzheimer's continuum, "
+        "though {open} is not established.",
+        "</Reasoning>",
+        "<Diagnosis>",
+        "The findings are consistent with {severity}dementia{led}.",
+        "The impairment is likely due to Alzheimer's disease, given {values}.",
+        "</Diagnosis>",
+        "<Confidence>",
+        "Confidence in the stage is high, because the rating and test scores allow no other.",
+        "</Confidence>",
+    ]
+
+
+def test_the_gate_passes_every_line_of_a_reference_as_the_rewards_take_it_to():
+    for each in samples():
+        for fact, line in reference_draft(each.case).items():
+            assert screen(completed(line.text, each.case), line.section, each.case, read_closed).says == {fact}, line
+
+
+def test_every_reference_earns_every_reward_in_full():
+    assert all(rewards.is_faultless(rendered(reference_draft(each.case).values()), each.case) for each in samples())
+
+
+def test_so_does_every_reference_with_its_slots_filled_under_the_free_reader():
+    for case in (each.case for each in samples()[:60]):
+        draft = "".join(f"{completed(line, case)}\n" for line in rendered(reference_draft(case).values()).splitlines())
+        assert rewards.is_faultless(draft, case, read_prose), draft
+
+
+def test_what_a_draft_concludes_is_read_without_its_case():
+    for case in (each.case for each in samples()):
+        said = stated(rendered(reference_draft(case).values()), read_closed)
+        assert (said.allowed, said.biomarkers) == (case.stages, case.biomarkers)
+
+
+def test_a_conclusion_that_the_criteria_do_not_reach_keeps_its_slots_open():
+    assert completed("Alzheimer's disease is unlikely, given {values}.", CASE).endswith("given {values}.")
 
 
 @pytest.mark.parametrize("draft", ["", DRAFT.replace("</Confidence>\n", ""), DRAFT + DRAFT])
@@ -28,16 +73,32 @@ def test_format(draft):
     assert rewards.format_reward(draft, CASE) == 0
 
 
-def test_a_wrong_stage_loses_the_category_and_its_share_of_coverage():
-    draft = edited("consistent with dementia", "consistent with mild cognitive impairment (MCI)")
-    # MMSE, CDR, FAQ and PET; no scan; one conflict; stage, cause and next step; confidence.
-    assert (rewards.category(draft, CASE), rewards.coverage(draft, CASE)) == (0, pytest.approx(9 / 10))
-    assert rewards.nia_aa(draft, CASE) == pytest.approx((0 + 1 + 9 / 10) / 3)
+def test_a_wrong_stage_loses_the_category():
+    draft = edited("{severity}dementia", "{severity}mild cognitive impairment (MCI)")
+    assert (rewards.category(draft, CASE), rewards.nia_aa(draft, CASE)) == (0, pytest.approx(2 / 3))
+    assert not rewards.is_consistent(draft, CASE)
 
 
-def test_a_marker_on_the_wrong_side_of_its_cut_off_loses_the_thresholds():
-    draft = edited("is raised", "is normal")
-    assert (rewards.category(draft, CASE), rewards.thresholds(draft, CASE)) == (1, 0)
+@pytest.mark.parametrize(
+    ("stage", "paid"), [("dementia", 1), ("mild cognitive impairment (MCI)", 1), ("normal cognition (CN)", 0)]
+)
+def test_any_allowed_stage_may_be_the_likeliest(stage, paid):
+    line = f"The model finds {stage} the likeliest.\n</Diagnosis>"
+    draft = edited("</Diagnosis>", line, rendered(reference_draft(OPEN).values()))
+    assert rewards.category(draft, OPEN) == rewards.is_faultless(draft, OPEN) == paid
+
+
+@pytest.mark.parametrize(
+    "wrong", ["", "Amyloid (A) counts as negative.\n", "Amyloid (A) counts as positive.\nTau (T) counts as positive.\n"]
+)
+def test_a_marker_that_is_left_out_wrong_or_invented_loses_the_biomarkers(wrong):
+    draft = edited("Amyloid (A) counts as positive.\n", wrong)
+    assert (rewards.category(draft, CASE), rewards.biomarkers(draft, CASE)) == (1, 0)
+
+
+def test_a_false_finding_costs_more_coverage_than_silence():
+    assert rewards.coverage(edited("The FAQ ({faq}) is abnormal.\n", ""), CASE) == pytest.approx(3 / 4)
+    assert rewards.coverage(edited("({faq}) is abnormal", "({faq}) is normal"), CASE) == pytest.approx(3 / 5)
 
 
 def test_a_list_of_keywords_covers_nothing():
@@ -48,6 +109,6 @@ def test_a_list_of_keywords_covers_nothing():
 def test_one_false_or_repeated_sentence_costs_more_than_half_of_faithfulness():
     count = len(rewards.true_sentences(DRAFT, CASE))
     assert rewards.faithfulness(edited("{mmse}", "{cdr}"), CASE) == pytest.approx((count - 1) / count / 2)
-    padded = edited("No MRI was provided.\n", "No MRI was provided.\n" * 2)
+    padded = edited("Amyloid (A) counts as positive.\n", "Amyloid (A) counts as positive.\n" * 2)
     assert rewards.faithfulness(padded, CASE) == pytest.approx(count / (count + 1) / 2)
     assert rewards.faithfulness("", CASE) == 0

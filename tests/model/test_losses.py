@@ -62,7 +62,8 @@ def test_distillation_loss_by_hand():
 
 def test_advantages_by_hand():
     found = advantages(torch.tensor([[1.0, 1, 3, 3], [2, 2, 2, 2]]))
-    assert found.flatten().tolist() == pytest.approx([-1, -1, 1, 1, 0, 0, 0, 0], abs=1e-3)
+    one = 1 / math.sqrt(4 / 3)  # over the sample standard deviation
+    assert found.flatten().tolist() == pytest.approx([-one, -one, one, one, 0, 0, 0, 0], abs=1e-3)
 
 
 @pytest.mark.parametrize(

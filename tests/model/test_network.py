@@ -1,24 +1,33 @@
 import math
 import shutil
+from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from clinical.builders import norms
 
+from emad.anatomy.slab import SLAB_SHAPE
+from emad.cohorts.cases import case_of
+from emad.cohorts.records import Record
 from emad.core.errors import ModelError
-from emad.model.decoding import write_reports
+from emad.core.visit import Visit
+from emad.language.draft import STAGE_ANSWERS, open_conclusions
+from emad.model.config import NetworkConfig
+from emad.model.decoding import sample_reports, write_reports
 from emad.model.encoders import Fusion, Inputs
 from emad.model.estimator import Estimator
 from emad.model.folder import SHIPPED, ModelFolder
 
-INSTRUCTION = "<sMRI><clinical>Criteria: nia-aa-2018\n"
-MARKERS = [("A_unknown", 0), ("T_unknown", 0), ("N_unknown", 0)]
-SHORT = Inputs(None, [("mmse abnormal 17", -2.25), *MARKERS], INSTRUCTION)
-LONG = Inputs(
-    np.random.default_rng(0).normal(size=(5, 56, 64)),
-    [("age unrated", 0.3), ("sex female", 0), ("mmse normal 29", 0.75), ("cdr normal 0", -1), *MARKERS],
-    INSTRUCTION,
-)
+
+def inputs(image=None, **values):
+    case = case_of(Record(person="one", visit=Visit(**values)), norms(), image)
+    return case.inputs(ModelFolder.open().read("network", NetworkConfig))
+
+
+SLAB = np.random.default_rng(0).integers(255, size=SLAB_SHAPE, dtype=np.uint8)
+SHORT, LONG = inputs(mmse=17), inputs(SLAB, age=78, sex="female", mmse=29, cdr=0)
 
 
 @pytest.fixture(scope="module")
@@ -56,8 +65,8 @@ def test_fused_features_take_the_places_of_the_placeholders(network):
 
 
 def test_the_image_and_the_numbers_reach_the_estimate(reporter):
-    other_image = Inputs(-LONG.image, LONG.lines, INSTRUCTION)
-    other_age = Inputs(LONG.image, [("age unrated", 2.0), *LONG.lines[1:]], INSTRUCTION)
+    other_image = replace(LONG, image=-LONG.image)
+    other_age = inputs(SLAB, age=95, sex="female", mmse=29, cdr=0)
     logits = reporter.writer.estimator([LONG, other_image, other_age])
     assert (logits[1:] - logits[0]).abs().amax(1).min() > 1e-3
 
@@ -89,10 +98,26 @@ def test_report_loss_by_hand(network, monkeypatch):
     assert network.report_loss([SHORT, LONG], ["x", "xxx"]).item() == pytest.approx((4 * math.log(2) + ends) / 6)
 
 
-def test_the_shipped_decoder_has_trained_lora_adapters_of_rank_8(network):
-    adapters = [weight for name, weight in ModelFolder.open().read_weights("network").items() if "lora_B" in name]
-    assert len(adapters) == 7 * network.config.decoder.layers
-    assert all(weight.shape[1] == 8 and weight.abs().max() > 0 for weight in adapters)
+def test_each_conclusion_is_one_token_of_the_shipped_decoder(network):
+    """After a change of such a wording the decoder must be trained again, or rules would write that sentence."""
+    assert [line for line in open_conclusions() if len(network.decoder.tokens(f"{line}\n")) != 1] == []
+    assert network.config.stage_answers == STAGE_ANSWERS
+
+
+def test_samples_that_share_rows_are_those_of_the_policy(network):
+    """The commonest sample must be about as common as the decoder says."""
+    torch.manual_seed(0)
+    prompts = network([SHORT, inputs(age=75, mmse=25)])
+    samples = sample_reports(network.decoder, prompts, group=400, temperature=1.5)
+    for prompt, own in zip(prompts, (samples[:400], samples[400:]), strict=True):
+        commonest, count = Counter(map(tuple, own)).most_common(1)[0]
+        chance = network.decoder([prompt], [commonest], 1.5)[0].sum().exp().item()
+        assert 0.05 < chance < 0.98 and count / 400 == pytest.approx(chance, abs=0.08)
+
+
+def test_the_decoders_own_diagnosis_follows_the_scores(network):
+    scores = ({"mmse": 30, "faq": 0}, {"mmse": 26, "faq": 4}, {"mmse": 17, "faq": 20})
+    assert network.stage_logits([inputs(age=75, **each) for each in scores]).argmax(1).tolist() == [0, 1, 2]
 
 
 def test_the_moca_has_a_weight_and_cannot_settle_a_milder_stage(reporter):

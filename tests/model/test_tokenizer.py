@@ -1,27 +1,18 @@
-import pytest
+from emad.model.tokenizer import END, phrase_tokenizer
 
-from emad.model.tokenizer import END, train_phrase_tokenizer
-
-REPORT = "<Reasoning>\nThe left hippocampus ({hippocampus_left}) and the MMSE are within normal limits.\n"
-
-
-@pytest.fixture(scope="module")
-def tokenizer():
-    return train_phrase_tokenizer([REPORT, " flag_late flag_vascular{fazekas}"], 400)
+PHRASES = ["<Reasoning>\n", "CSF Aβ42 ({csf_abeta42})", " is reduced.\n", " is normal.\n", " is"]
+TOKENIZER = phrase_tokenizer(PHRASES)
 
 
-def pieces(tokenizer, text):
-    return [tokenizer.decode([token]) for token in tokenizer.encode(text).ids]
+def pieces(text):
+    return [TOKENIZER.decode([token]) for token in TOKENIZER.encode(text).ids]
 
 
-def test_a_phrase_a_value_and_a_conclusions_name_are_one_token_each(tokenizer):
-    assert "|".join(pieces(tokenizer, REPORT)) == (
-        "<Reasoning>\n|The left hippocampus| ({hippocampus_left})| and| the MMSE| are| within normal limits|.\n"
-    )
-    assert pieces(tokenizer, " flag_vascular flag_late") == [" flag_vascular", " flag_late"]
+def test_a_text_is_cut_into_the_fewest_phrases():
+    assert pieces("".join(PHRASES[:3])) == PHRASES[:3]
 
 
-def test_an_unknown_phrase_falls_into_words_or_bytes_and_reads_back(tokenizer):
-    assert pieces(tokenizer, " the left MMSE") == [" the", " left", " MMSE"]
+def test_what_is_no_phrase_falls_into_bytes_and_reads_back():
+    assert pieces(" is low") == [" is", " ", "l", "o", "w"]
     text = "Aβ42 ≥ 1,700 (Größe)\n"
-    assert tokenizer.decode([*tokenizer.encode(text).ids, END]) == text
+    assert TOKENIZER.decode([*TOKENIZER.encode(text).ids, END]) == text

@@ -131,7 +131,9 @@ def overruled(chart, sign):
 
 
 def is_by_blood(chart):
-    return bool(amyloid_tests(chart)) and not is_disputed(chart) and set(amyloid_tests(chart)) <= set(PLASMA)
+    is_doubted_negative = is_disputed(chart) and {sign for sign, _, _ in _deciding(chart)} == {"-"}
+    tests = amyloid_tests(chart) + (against_a_negative(chart) if is_doubted_negative else [])
+    return bool(tests) and set(tests) <= set(PLASMA)
 
 
 def is_cleared(chart):

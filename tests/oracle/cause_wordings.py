@@ -160,7 +160,7 @@ def likely_causes(chart):
             f"The picture points to frontotemporal degeneration, given {flags.GROUNDS}",
             flags.quotes(chart, "frontotemporal"),
         ),
-        "co_pathology": (f"{present} as a co-pathology, given {VALUES}", by_amyloid),
+        "co_pathology": (f"There is Alzheimer's co-pathology, given {VALUES}", by_amyloid),
         "typical_alzheimers": (
             f"{is_due} Alzheimer's disease, given {VALUES}, and amnesia with hippocampal atrophy is typical of it",
             by_amyloid,
@@ -225,9 +225,10 @@ def caveats(chart):
         and among(biology.blood_results(chart)),
         "An earlier negative amyloid test no longer counts, because amyloid can turn positive with time: "
         f"{VALUES}": among([name for name in earlier if chart.items[name]["lapsed"]]),
-        f"Poor kidney function can raise blood markers, which therefore count as borderline: {VALUES}": among(
-            blood, chart.having("abnormal", ["egfr"])
-        ),
+        f"Poor kidney function can raise blood markers, so a raised one counts as borderline: {VALUES}": chart.having(
+            "abnormal", ["egfr"]
+        )
+        and among(blood),
         "The language presentation may be an aphasia, which lowers test scores by itself": chart.saying(
             "presentation", "language"
         ),

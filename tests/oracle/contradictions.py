@@ -6,6 +6,7 @@ from itertools import combinations
 STAGE = r"(?:consistent with|criteria for|diagnosis is|range of|function show) (?:mild |moderate |severe )?"
 NOW = r"(?:, and is now|has \w+ from [\w ]+ to) "
 HEADLINE = r"^(?:Urgent: [^.]+\. )?(?:Scores in the range of )?"
+SIGNS = {"positive": "+", "borderline": "~", "negative": "-"}
 # For each subject, the words that leave only some of its states possible.
 CLAIMS = {
     "the stage": {
@@ -35,18 +36,21 @@ CLAIMS = {
         "(?:^A|(?:so|since) a)myloid (?:status )?is borderline": {"~"},
         "borderline amyloid|neither shown nor|biomarkers that disagree": {"~"},
         "[Aa]myloid status (?:is )?unknown": {"?"},
+        **{rf"\(A\) counts as {word}": {sign} for word, sign in SIGNS.items()},
     },
     "tau": {
         "and tau are both positive|Tau status was .+ now positive": {"+"},
         "without tau|but tau is not,|negative tau|tau and neurodegeneration are all negative": {"-"},
         r"though tau [\w ]*is not established": {"open"},
+        **{rf"\(T\) counts as {word}": {sign.replace("~", "open")} for word, sign in SIGNS.items()},
     },
     "neurodegeneration": {
         "Neurodegeneration is shown|neurodegeneration are positive|There is hippocampal atrophy|pattern of atrophy": {
             "+"
         },
         "without tau or neurodegeneration|neurodegeneration are all negative": {"-"},
-        "neurodegeneration is not established": {"open"},
+        r"neurodegeneration is not established|\(N\) counts as borderline": {"open"},
+        r"\(N\) counts as negative": {"-"},
     },
     "Alzheimer's disease as the cause": {
         "due to Alzheimer's": {"likely"},

@@ -6,6 +6,7 @@ from oracle import flags, next_steps, staging, statements
 PLACES = {
     "urgent": 0,
     "stage": 1,
+    "leaning": 1,
     "cause": 2,
     "pattern": 3,
     "flag": 3,

@@ -1,6 +1,6 @@
 """Reads sentences that give values and ratings: "On MRI, X (1 mL) and Y are reduced, while Z is normal"."""
 
-from oracle import biology, scores
+from oracle import scores
 from oracle.phrases import Cursor, UnreadableError, is_quoted_rightly, subjects
 
 LEADS = {
@@ -20,28 +20,21 @@ RATINGS = {
     "reduced|below the normal range|low": ("abnormal", "low"),
     "enlarged|dilated|raised|elevated": ("abnormal", "high"),
 }
-AMYLOID = {"+": "abnormal", "-": "normal", "~": "borderline"}
 
 
 def read(text, chart):
     """The ids of the items that the sentence speaks of, and what it gets wrong."""
-    cursor, spoken, implied, errors = Cursor(text), [], [], []
+    cursor, spoken, errors = Cursor(text), [], []
     leads = list(iter(lambda: cursor.choose(LEADS), None))
     while True:
         names, wrong = _clause(cursor, chart)
         spoken, errors = spoken + names, errors + wrong
-        while cursor.take(", so amyloid status is "):
-            implied = [biology.amyloid_tests(chart)]
-            if cursor.choose(RATINGS) != (AMYLOID.get(biology.amyloid(chart)), "any"):
-                errors.append("amyloid status differs")
-            if set(spoken).isdisjoint(*implied):
-                errors.append("amyloid status does not follow from that")
         if not cursor.take(",? (?:and|while|whereas) |[,:] "):
             break
     if cursor.rest != "." or len(set(spoken)) < len(spoken):
         raise UnreadableError
     errors += [f"the opening ({lead}) does not hold" for lead in leads if not _fits(lead, spoken, chart)]
-    return spoken + implied, errors
+    return spoken, errors
 
 
 def _clause(cursor, chart):

@@ -29,7 +29,8 @@ def _clinical_steps(chart):
     is_well = allowed == {scores.CN} and not (scores.has_declined(chart) or chart.having("abnormal", amyloid_results))
     return {
         UNREAD: chart.unread,
-        "a radiologist's read of the scan for hydrocephalus": "hydrocephalus" in raised,
+        "a radiologist's read of the scan for hydrocephalus": "hydrocephalus" in raised
+        or bool(chart.affirmed(["gait_disorder"]) and chart.group("radiology")),
         "a review of the conflicting values with someone who knows the person": conflicts.exist(chart),
         "a cognitive test, such as the MoCA": scores.worst_test(chart) is None,
         "a measure of daily function, such as the FAQ": not chart.has("faq"),

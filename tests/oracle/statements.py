@@ -2,7 +2,18 @@
 
 import re
 
-from oracle import atrophy, cause_wordings, change, conflicts, course, flags, next_steps, scores, stage_wordings
+from oracle import (
+    atrophy,
+    cause_wordings,
+    change,
+    conflicts,
+    course,
+    flags,
+    next_steps,
+    scores,
+    stage_wordings,
+    summaries,
+)
 from oracle.chart import once
 from oracle.meaning import NAMES, VALUES, Meaning, among
 from oracle.phrases import PRESENTATIONS, is_quoted_rightly, listed
@@ -36,6 +47,7 @@ def meanings(chart):
     topics = {
         "urgent": flags.urgent_meanings,
         "stage": stage_wordings.meanings,
+        "leaning": summaries.leanings,
         "cause": cause_wordings.likely_causes,
         "pattern": atrophy.meanings,
         "flag": flags.meanings,
@@ -46,6 +58,7 @@ def meanings(chart):
         "confidence": stage_wordings.confidence,
         "circumstance": _circumstances,
         "change": course.reasoning,
+        "summary": summaries.meanings,
         "biology": cause_wordings.verdicts,
     }
     return [(topic, meaning) for topic, of_topic in topics.items() for meaning in of_topic(chart)]

@@ -11,10 +11,6 @@ from emad.cohorts.simulate import every_combination
 from emad.evaluation.reports import evaluate_reports
 
 
-def share_by_the_model(reports):
-    return np.mean([sentence["author"] == "model" for report in reports for sentence in report["sentences"]])
-
-
 @pytest.fixture(scope="module")
 def unseen(real_data, tmp_path_factory):
     saved = tmp_path_factory.mktemp("unseen") / "reports.jsonl"
@@ -33,7 +29,16 @@ def test_1000_unseen_cases_with_the_real_rows(unseen):
     assert [fault for report in unseen for fault in oracle.faults(report)] == []
 
 
-def test_the_model_writes_nearly_every_sentence(unseen):
-    """Rules write all sentences on earlier visits."""
-    assert share_by_the_model([report for report in unseen if not report["history"]]) >= 0.97
-    assert share_by_the_model(unseen) >= 0.95
+def test_the_decoder_reaches_the_stage_and_the_markers_itself(unseen):
+    """It is not shown earlier visits, nor the clinician's stage."""
+    single = [
+        each for each in unseen if not each["history"] and "clinical_stage" not in [i["id"] for i in each["evidence"]]
+    ]
+    own = [(each["diagnosis"]["decoder"], each) for each in single]
+    right = [
+        (said["allowed"], said["biomarkers"]) == (each["diagnosis"]["allowed"], each["biomarkers"])
+        for said, each in own
+    ]
+    assert 0.9 <= np.mean(right) < 1  # it is sometimes wrong, and the oracle found none of that released
+    on_stage = [each for report in single for each in report["sentences"] if each["topic"] == "stage"]
+    assert np.mean([each["author"] == "model" for each in on_stage]) >= 0.85

@@ -39,7 +39,7 @@ def quick(reporter, measured):
     """Every sentence is written by rule, and a scan has the template's mask."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Settings, "reporter", reporter)
-        patch.setattr(writer, "write_reports", lambda _, prompts, likely: [""] * len(prompts))
+        patch.setattr(writer, "write_reports", lambda _, prompts: [""] * len(prompts))
         patch.setattr(Reporter, "measure", lambda _, scan: replace(measured, scan=scan))
         yield
 

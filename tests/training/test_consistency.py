@@ -4,14 +4,21 @@ from clinical.builders import assess
 from emad.language.prose import read_prose
 from emad.training.consistency import Consistency, premise
 
-NORMAL = "Cognitive testing is normal: the MMSE ({mmse}) is normal.\nThe CDR ({cdr}) is normal.\n"
-IMPAIRED = "Cognitive testing is abnormal: the MMSE ({mmse}) is impaired.\nThe CDR ({cdr}) is abnormal.\n"
-CN, DEMENTIA = (f"The findings are consistent with {each}.\n" for each in ("normal cognition (CN)", "dementia"))
+NLI = "cross-encoder/nli-deberta-v3-xsmall"
+UNIMPAIRED, IMPAIRED = (f"Taken together, the tests show {no}cognitive impairment.\n" for no in ("no ", ""))
+INDEPENDENT, DEPENDENT = (
+    f"By these ratings, the person {each} in daily life.\n" for each in ("is independent", "needs help")
+)
+CN, MCI, DEMENTIA = (
+    f"The findings are consistent with {each}.\n"
+    for each in ("normal cognition (CN)", "mild cognitive impairment (MCI)", "dementia")
+)
+REASONINGS = {CN: UNIMPAIRED + INDEPENDENT, MCI: IMPAIRED + INDEPENDENT, DEMENTIA: IMPAIRED + DEPENDENT}
 
 
 @pytest.fixture(scope="module")
 def reward():
-    judge = Consistency("cross-encoder/nli-deberta-v3-xsmall")
+    judge = Consistency(NLI)
     return lambda reasoning, diagnosis: judge(draft(reasoning, diagnosis), assess(mmse=20, cdr=1))
 
 
@@ -19,25 +26,28 @@ def draft(reasoning, diagnosis):
     return f"<Reasoning>\n{reasoning}</Reasoning>\n<Diagnosis>\n{diagnosis}</Diagnosis>\n"
 
 
-def test_a_diagnosis_is_paid_where_it_follows_from_the_reasoning(reward):
-    assert reward(NORMAL, CN) == reward(IMPAIRED, DEMENTIA) == 1
-    assert reward(IMPAIRED, CN) == 0 and reward(NORMAL, DEMENTIA) < 1
+def test_each_stage_is_paid_only_where_it_follows_from_the_reasoning(reward):
+    for right, reasoning in REASONINGS.items():
+        assert [stage for stage in REASONINGS if reward(reasoning, stage) == 1] == [right]
 
 
-@pytest.mark.parametrize(
-    "restated", [DEMENTIA, "A test or rating shows an abnormality.\n", "The MMSE shows dementia.\n"]
-)
+def test_drafts_are_judged_the_same_together_as_alone(reward):
+    pairs, judge = [(reasoning, stage) for reasoning in REASONINGS.values() for stage in REASONINGS], Consistency(NLI)
+    judge.judge_all([draft(*pair) for pair in pairs])
+    assert [judge(draft(*pair), None) for pair in pairs] == [reward(*pair) for pair in pairs]
+
+
+@pytest.mark.parametrize("restated", [DEMENTIA, "The person has cognitive impairment, and needs help in daily life.\n"])
 def test_restating_the_diagnosis_in_the_reasoning_earns_nothing(reward, restated):
-    assert premise(draft(NORMAL + restated, DEMENTIA)) == premise(draft(NORMAL, DEMENTIA)) != ""
-    assert reward(restated, DEMENTIA) == 0
+    assert premise(draft(UNIMPAIRED + restated, DEMENTIA)) == premise(draft(UNIMPAIRED, DEMENTIA)) != ""
+    assert reward(restated, DEMENTIA) == reward("", DEMENTIA) == 0.5
 
 
 @pytest.mark.parametrize("restated", ["She has dementia.\n", "The MMSE shows dementia.\n", "Cognition is impaired.\n"])
 def test_restating_the_diagnosis_in_free_prose_earns_nothing(restated):
-    judge, case = Consistency("cross-encoder/nli-deberta-v3-xsmall", read_prose), assess(mmse=20, cdr=1)
-    assert judge(draft("Her MMSE is abnormal at 20.\n", "She has dementia.\n"), case) == 1
-    assert judge(draft(restated, "She has dementia.\n"), case) == 0
+    finding = "Her MMSE is abnormal at 20.\n"
+    assert premise(draft(finding + restated, "She has dementia.\n"), read_prose) == finding.strip()
 
 
 def test_naming_two_stages_earns_nothing(reward):
-    assert reward(IMPAIRED, CN + DEMENTIA) == 0
+    assert reward(REASONINGS[DEMENTIA], CN + DEMENTIA) == 0

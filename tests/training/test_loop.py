@@ -5,6 +5,7 @@ import torch
 from torch import nn
 
 from emad.core.errors import ModelError
+from emad.training.log import read_log
 from emad.training.loop import PrefetchedLoss, Schedule, fit
 from emad.training.optimiser import make_optimisers, orthogonalised
 
@@ -93,3 +94,28 @@ def test_an_update_has_all_its_singular_values_near_one():
     matrix = torch.randn(40, 16, generator=torch.Generator().manual_seed(0)) * torch.logspace(0, -1, 16)
     values = torch.linalg.svdvals(orthogonalised(matrix))
     assert values.min() > 0.6 and values.max() < 1.25
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_the_checkpoint_that_validates_best_is_kept(tmp_path, killed):
+    scores, seen = iter([0.2, 0.9, *[KeyboardInterrupt] * killed, 0.5]), []
+
+    def run():
+        model = nn.Linear(1, 1, bias=False)
+        nn.init.ones_(model.weight)
+
+        def validate():
+            if (score := next(scores)) is KeyboardInterrupt:
+                raise score
+            seen.append(model.weight.item())
+            return score
+
+        schedule = Schedule(steps=6, batch=1, learning_rate=0.1, warm_up_steps=1, checkpoint_steps=2)
+        fit(model, lambda batch: {"size": model.weight.square().sum()}, schedule, tmp_path, validate=validate)
+        return model.weight.item()
+
+    if killed:
+        with pytest.raises(KeyboardInterrupt):
+            run()
+    assert run() == seen[1] != seen[2]
+    assert [row.get("validation") for row in read_log(tmp_path)] == [None, 0.2, None, 0.9, None, 0.5]

@@ -70,7 +70,7 @@ def test_a_prompt_begins_with_the_bos_token(run):
 
 def test_the_decoders_own_diagnosis_is_scored_before_and_after_grpo(run, monkeypatch):
     drafts = iter([["No stage."] * 6, [PROSE] * 6])
-    monkeypatch.setattr("emad.evaluation.drafting.write_reports", lambda *_, **__: next(drafts))
+    monkeypatch.setattr("emad.evaluation.drafting.greedy_drafts", lambda *_, **__: next(drafts))
     emad.evaluate(run, ["diagnosis"], ablations=False)
     table = json.loads((run / "tables" / "diagnosis.json").read_text())[-1]
     accuracy = {name: cells[1]["value"] for name, *cells in table["rows"]}

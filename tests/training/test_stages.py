@@ -7,6 +7,7 @@ import sys
 from types import SimpleNamespace
 
 import numpy as np
+import oracle
 import pytest
 import torch
 from training import tiny
@@ -18,7 +19,6 @@ from emad.cohorts.records import read_records, write_records
 from emad.core.errors import ModelError
 from emad.core.visit import Visit
 from emad.language.layout import Line
-from emad.model.config import NetworkConfig
 from emad.model.estimator import EstimatorConfig
 from emad.model.folder import SHIPPED, ModelFolder
 from emad.training import loop
@@ -65,10 +65,10 @@ def log(run, stage):
 
 
 def test_a_run_makes_a_calibrated_folder_that_reports(run, tmp_path):
-    # Four steps teach nothing, so whatever is released comes from the rules.
+    # So few steps teach little, and the rules write the rest.
     report = emad.report(values={"age": 75, "mmse": 17, "cdr": 1}, model=run / "model", out=tmp_path / "report")
     assert report.diagnosis.stage == "Dementia" and report.diagnosis.plausible
-    assert {sentence.author for sentence in report.sentences} == {"rule"}
+    assert oracle.faults(report.model_dump(mode="json")) == []
 
 
 def test_each_stage_moves_only_its_own_weights(run):
@@ -100,22 +100,44 @@ def test_grpo_starts_at_the_sft_policy_and_clips_only_on_a_second_update(run):
     assert second["surrogate"] < first["surrogate"] == pytest.approx(0, abs=1e-4)
 
 
-def test_grpo_teaches_the_shipped_decoder_a_wording_that_is_paid(data, tmp_path):
+def test_grpo_teaches_the_shipped_decoder_what_is_paid(data, tmp_path):
     shutil.copytree(SHIPPED, tmp_path / "model")
     shutil.copytree(SHIPPED, tmp_path / "sft")
-    shipped = ModelFolder.open().read("network", NetworkConfig)
-    (tmp_path / "own.toml").write_text(f"""
+    (tmp_path / "own.toml").write_text("""
         data.cohorts = ["cohort.jsonl"]
-        network.measures = {list(shipped.measures)}
         [grpo]
         hard_share = 0
-        max_tokens = 4
-        rewards = {{ format = 0, nia_aa = 0, consistency = 0, faithfulness = 0, completeness = 0, plain = 1 }}
-        schedule = {{ steps = 24, batch = 6, learning_rate = 1e-3, warm_up_steps = 1, checkpoint_steps = 24 }}
+        labelled = 0
+        validation_cases = 0
+        temperature = 2
+        rewards = { format = 0, nia_aa = 0, consistency = 0, faithfulness = 0, completeness = 0, silent = 1 }
+        schedule = { steps = 20, batch = 4, learning_rate = 2e-3, warm_up_steps = 1, checkpoint_steps = 20 }
     """)
-    emad.train(tmp_path / "own.toml", data, tmp_path, ["grpo"], {"plain": lambda draft, _: "concerns" not in draft})
-    paid = [row["reward: plain"] for row in log(tmp_path, "grpo")]
-    assert paid[0] < 0.75 and min(paid[-4:]) > 0.9
+    emad.train(tmp_path / "own.toml", data, tmp_path, ["grpo"], {"silent": lambda draft, _: "{mmse}" not in draft})
+    paid = [row["reward: silent"] for row in log(tmp_path, "grpo")]
+    assert np.mean(paid[:3]) < 0.75 and min(paid[-4:]) > 0.9
+
+
+def test_a_fixed_number_of_references_is_all_that_supervised_training_sees(data, reporter):
+    config = read_config("small")
+    examples = Examples(
+        People([], config.network), reporter.norms, config.language.model_copy(update={"references": 5})
+    )
+    batches = (loop.MicroBatch(step, 0, 16, np.random.default_rng(step)) for step in range(4))
+    assert len({str(example.inputs.lines) for batch in batches for example in examples.batch(batch)[0]}) == 5
+
+
+def test_a_decoder_that_learnt_no_real_label_serves_the_estimator_of_every_fold(run, data, tmp_path):
+    (tmp_path / "own.toml").write_text(tiny.CONFIG.replace("real_share = 0.1\n", ""))
+    out = begun(run, tmp_path / "run")
+    shutil.copy(run / "model" / "norms.json", out / "model")
+    with pytest.raises(ModelError, match="the estimator reads its decoder"):
+        emad.train(tmp_path / "own.toml", data, out, ["estimator"])
+    model = ModelFolder.open(emad.train(tmp_path / "own.toml", data, out, (), {"brevity": tiny.brevity}))
+    assert not any(name.startswith("encoders") for name in model.read_weights("estimator"))
+    assert "decoder" in model.read("estimator", EstimatorConfig).variables
+    table = emad.evaluate(out, ["diagnosis"])[0]
+    assert "The decoder" in [row[0] for row in table.rows] and not (out / "folds" / "1" / "pretrain").exists()
 
 
 def test_calibration_uses_only_training_people_whom_the_scoring_estimator_never_saw(run, data):
@@ -216,10 +238,9 @@ def test_mixed_precision_gives_nearly_the_same_losses(run, data, tmp_path, monke
 
 
 def test_the_tables_are_written_for_a_run(run, monkeypatch):
-    monkeypatch.setattr("emad.model.decoding.MAX_REPORT_TOKENS", 20)  # an untrained decoder never ends a report
     monkeypatch.setattr("emad.training.pretraining.TOKENIZER_CASES", 100)
     titles = [table.title for table in emad.evaluate(run, ["diagnosis", "drafts", "grounding"], cases=4)]
-    assert len(titles) == 4 + 3 and not (run / "tables" / "grounding.md").exists()  # it was given no letters
+    assert len(titles) == 10 and not (run / "tables" / "grounding.md").exists()  # it was given no letters
     assert {path.name for path in (run / "folds/1/estimator").glob("without-*")} == {"without-fold-0", "without-fold-2"}
     three_classes = json.loads((run / "tables" / "diagnosis.json").read_text())[2]
     rows = {name: dict(zip(three_classes["header"][1:], cells, strict=True)) for name, *cells in three_classes["rows"]}
@@ -305,9 +326,8 @@ def test_the_estimator_trains_where_real_people_have_every_score_that_it_reads(r
 
 
 def test_every_preset_is_read():
-    assert {path.stem: read_config(path.stem).grpo.group for path in PRESETS.iterdir()} == dict.fromkeys(
-        ("small", "medium", "paper"), 4
-    )
+    groups = {path.stem: read_config(path.stem).grpo.group for path in PRESETS.iterdir()}
+    assert groups == {"small": 8, "medium": 4, "paper": 4}
 
 
 def test_no_held_out_person_reaches_the_small_preset(real_data, tmp_path):

@@ -8,6 +8,7 @@ from emad.anatomy.scaling import Scaling
 from emad.anatomy.slab import SlabPlace
 from emad.anatomy.views import encoder_image
 from emad.model.folder import ModelFolder
+from emad.model.network import Network
 from emad.model.stem import OUTLINED, PREDICTED, Stem
 from emad.training.config import read_config
 from emad.training.people import People
@@ -40,11 +41,11 @@ def test_the_shipped_stem_follows_known_atrophy_in_a_label_map_that_it_never_saw
 
 
 @torch.no_grad()
-def test_the_shipped_estimator_predicts_the_volumes_of_older_people_whom_it_never_saw(real_data, reporter):
+def test_the_shipped_network_predicts_the_volumes_of_older_people_whom_it_never_saw(real_data, reporter):
     people = People.read(read_config("small"), real_data, reporter.folder.read("scaling", Scaling))
     unseen = [record for record in people.labelled if record.fold == 0 and record.volumes_ml]
     slabs = torch.from_numpy(np.stack([encoder_image(people.image(record)) for record in unseen])).float()
-    stem = reporter.writer.estimator.encoders.image_encoder.stem
+    stem = Network.load(reporter.folder).encoders.image_encoder.stem
     predicted, measured = stem.volumes(stem(slabs)).numpy(), np.array([*map(log_shares_of_head, unseen)])
     for column in map(PREDICTED.index, ("hippocampus", "temporal_horn", "lateral_ventricle")):
         assert np.corrcoef(predicted[:, column], measured[:, column])[0, 1] > 0.7

@@ -30,20 +30,28 @@ volumes.{SCHEDULE}
 [estimator]
 {SCHEDULE}
 [language]
-{SCHEDULE}
+validation_cases = 0
+{SCHEDULE.replace("steps = 4", "steps = 40")}  # enough for a report to end
 [grounder]
 annotated = 8
 network = {{ width = 32, layers = 1 }}
 {SCHEDULE}
 [sft]
+real_share = 0.1
 drafts = 4
 max_tokens = 20
 {SCHEDULE}
 [grpo]
-max_tokens = 20
+max_tokens = 150
+group = 4
+updates = 2
+lora = true
+labelled = 2
+stage_weight = 0.01
+validation_cases = 2
 clip = 0.05  # four small steps seldom move a probability by the usual fifth
 rewards = {{ consistency = 0, brevity = 1 }}
-{SCHEDULE}
+{SCHEDULE.replace("0.01", "0.002")}
 """
 STAGES = ["norms", "pretrain", "estimator", "calibration", "language", "grounder", "sft", "grpo"]
 

@@ -20,8 +20,8 @@ def paper(
         list[str] | None,
         typer.Option(help="One of diagnosis, drafts, likeness (text metrics), grounding, staging, carry-over."),
     ] = None,
-    ablations: Annotated[bool, typer.Option(help="Also train the other folds, and GRPO with fewer rewards.")] = True,
-    cases: Annotated[int, typer.Option(min=2, help="Hard simulated cases, for drafts.")] = 400,
+    ablations: Annotated[bool, typer.Option(help="Also train the other folds, and GRPO's ablations.")] = True,
+    cases: Annotated[int, typer.Option(min=2, help="Simulated cases of each kind, for drafts.")] = 1000,
     judge: Annotated[str | None, typer.Option(help="The NLI model for entailment, in place of MiniLM2.")] = None,
     encoder: Annotated[str | None, typer.Option(help="The model for BERTScore, in place of roberta-base.")] = None,
     labelled: Annotated[list[Path] | None, typer.Option(exists=True, help="Letters to train grounding on.")] = None,
@@ -33,19 +33,6 @@ def paper(
     )
     for table in tables:
         show(table)
-
-
-@app.command()
-def grpo(
-    data: Data,
-    out: Annotated[Path, typer.Option(help="The folder for the trial's logs and checkpoints.")],
-    model: Model = None,
-    cases: Annotated[int, typer.Option(min=2, help="Hard simulated cases to score.")] = 300,
-) -> None:
-    """Whether GRPO mends a decoder that was tuned on imperfect references. Trains a copy of the model."""
-    from emad.evaluation.imperfect import imperfect_references_table
-
-    show(imperfect_references_table(data, out, model, cases))
 
 
 @app.command()

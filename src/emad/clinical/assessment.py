@@ -11,7 +11,7 @@ from emad.clinical import biomarkers, causes, course, likely_cause, remarks, wor
 from emad.clinical.atrophy import atrophy_pattern, hippocampal_ratings, last_scan
 from emad.clinical.carrying import visit_name
 from emad.clinical.change import declining_scores
-from emad.clinical.choice import Opinion, StageChoice, choosable_stages, choose_stage
+from emad.clinical.choice import Opinion, StageChoice, choosable_stages, choose_stage, likeliest
 from emad.clinical.conclusion import Conclusion
 from emad.clinical.conflicts import amyloid_conflicts, clinical_conflicts
 from emad.clinical.earlier_stage import staging_over_visits
@@ -171,6 +171,7 @@ class Assessment:
             *remarks.circumstances(self.items, self.history, has_unread_cells=bool(self.unread)),
             *course.earlier_results(self.items, self.history),
             *course.measured_changes(self.items, self._markers, self.history),
+            *remarks.score_summaries(self.items),
             *self._biology(),
             *_within_length(list(self._impression())),
             Conclusion("confidence", self._confidence_reason, staging_evidence(self.items)),
@@ -187,6 +188,8 @@ class Assessment:
                 yield self._of_flag("urgent", flag)
                 yield from filter(None, [steps.get(flag.id)])
         yield syndrome(items, self.staging, self.stage, self._history_that_meets_criteria)
+        if self.stage == "Undetermined" and self.choice.shares:
+            yield Conclusion("leaning", "likeliest", staging_evidence(items), likeliest(self.choice.shares))
         yield from self.likely_causes
         said = {*URGENT, *(cause.name for cause in self.likely_causes)}
         yield from (self._of_flag("flag", flag) for flag in self.flags if flag.id not in said)
@@ -210,8 +213,7 @@ class Assessment:
         return Conclusion(topic, name, flag.evidence, words=words)
 
     def _biology(self) -> Iterator[Conclusion]:
-        if (injury := self.marker("N")).status == "positive":
-            yield Conclusion("biology", "neurodegeneration", injury.evidence)
+        yield from remarks.marker_summaries({group: self.marker(group) for group in self._markers})
         if self.cause.name not in causes.WITHOUT_VERDICT:
             yield self.cause
         yield from filter(None, [causes.preclinical(self.items, self._stages_for_cause, self.framework, self.cause)])
@@ -282,4 +284,5 @@ def _within_length(impression: list[Conclusion]) -> list[Conclusion]:
     causes = [each for each in by_topic["cause"] if each.name not in likely_cause.LEADING_FLAGS]
     room = IMPRESSION_SENTENCES - len([*by_topic["stage"], *causes, *by_topic["next_step"]])
     optional = [*by_topic["course"][:1], *by_topic["caveat"], *by_topic["pattern"], *by_topic["course"][1:]]
+    optional += by_topic["leaning"]
     return [replace(each, set_aside=any(each is other for other in optional[room:])) for each in impression]

@@ -51,6 +51,7 @@ def amyloid(items: Items) -> MarkerResult:
         return MarkerResult("positive", (TREATMENT, *positive), strong=True)
     deciding = [voice for voice in voices if voice.strong] or voices
     deciding = [voice for voice in deciding if voice.status != "borderline"] or deciding
+    deciding = [voice for voice in deciding if voice.status != "positive" or not _against(voice, items)] or deciding
     if not deciding:
         return MarkerResult("unknown")
     cited = tuple(name for voice in deciding for name in voice.evidence)

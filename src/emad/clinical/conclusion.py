@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from emad.core.report import Section, Stage, Topic
 
 _SECTIONS: dict[Topic, Section] = {
-    **dict.fromkeys(("history", "circumstance", "change", "biology"), "Reasoning"),
+    **dict.fromkeys(("history", "circumstance", "change", "summary", "biology"), "Reasoning"),
     "confidence": "Confidence",
 }  # every other topic is in the Impression
 
@@ -26,4 +26,9 @@ class Conclusion:
 
     @property
     def section(self) -> Section:
-        return "Reasoning" if self.set_aside else _SECTIONS.get(self.topic, "Diagnosis")
+        return "Reasoning" if self.set_aside else self.own_section
+
+    @property
+    def own_section(self) -> Section:
+        """Where it stands in a draft, and in a report that has room for it."""
+        return _SECTIONS.get(self.topic, "Diagnosis")

@@ -21,12 +21,11 @@ from emad.clinical.change import (
 )
 from emad.clinical.conclusion import Conclusion
 from emad.clinical.items import abnormal, ids, in_group, measured, present, score
+from emad.clinical.remarks import MARKER_NAMES
 from emad.clinical.scores import function, global_cdr, rated_tests, staging_evidence
 from emad.clinical.staging import CN, Allowed, Staging, stage_words
 from emad.core.evidence import Evidence, Items
 from emad.core.report import STAGES, EarlierVisit, History, Report, Topic
-
-_MARKER_NAMES: dict[AtnGroup, str] = {"A": "amyloid", "T": "tau", "N": "neurodegeneration"}
 
 
 def own_visit(report: Report) -> EarlierVisit:
@@ -220,4 +219,4 @@ def _marker_change(
     known = [(visit, status) for visit, status in statuses if status != "unknown"]
     is_new = not all(item.earlier for item in present(items, result.evidence))
     if known and is_new and known[-1][1] != result.status:
-        yield _from_to(topic, f"{_MARKER_NAMES[group]}_changed", result.evidence, *known[-1], result.status)
+        yield _from_to(topic, f"{MARKER_NAMES[group]}_changed", result.evidence, *known[-1], result.status)

@@ -93,7 +93,15 @@ class Cutoff(BaseModel):
     def limits(self) -> tuple[float, ...]:
         return (float(self.abnormal.lstrip("<>= ")), *(self.grey_zone or ()))
 
+    @property
+    def marked_limit(self) -> float | None:
+        return float(self.marked.lstrip("<>= ")) if self.marked else None
+
     def describe(self, margin: float | None) -> str:
+        if self.assay == EITHER_ELECSYS and self.grey_zone:
+            beyond = "below" if self.direction == "low" else "above"
+            low, high = self.grey_zone
+            return f"borderline {low:g} to {high:g}, and abnormal {beyond} that (either Elecsys)"
         text = f"abnormal {self.abnormal.replace('<=', '≤').replace('>=', '≥')}"
         if self.grey_zone:
             low, high = self.grey_zone

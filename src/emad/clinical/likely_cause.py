@@ -96,7 +96,7 @@ def caveats(case: Picture, cause: Conclusion | None, pattern: AtrophyPattern | N
     if lapsed := ids(item for item in items.values() if item.lapsed and not item.derived_from):
         yield Conclusion("caveat", "amyloid_lapsed", lapsed)
     if weakened := _raised_beside_poor_kidneys(items):
-        yield Conclusion("caveat", "kidneys", ("egfr", *weakened))
+        yield Conclusion("caveat", "kidneys", ("egfr", *weakened), quoted=weakened)
     if word(items, "presentation") == "language" and impaired_tests(items):
         yield Conclusion("caveat", "aphasia", ("presentation",))
     metabolism = word(items, "fdg_pet")

@@ -98,6 +98,7 @@ def _rated(item: Evidence, variable: Variable, visit: Visit, cutoffs: Cutoffs) -
     rating = {
         "status": status,
         "marked": status == "abnormal" and marking.is_marked(value),
+        "marked_limit": marking.marked_limit,
         "near_limit": status == "abnormal" and _is_near_limit(value, variable, rule, visit),
         "direction": rule.direction if status in ("abnormal", "borderline") else None,
         "worse": rule.direction,
@@ -113,7 +114,7 @@ def _is_near_limit(score: float, variable: Variable, rule: Cutoff, visit: Visit)
     if variable.group != "cognition":
         return False
     if variable.id in NORMS and visit.age is not None:
-        return z_score(variable.id, score, visit) > NEAR_LIMIT_Z
+        return bool(z_score(variable.id, score, visit) > NEAR_LIMIT_Z)
     return variable.noise is not None and abs(score - rule.limits[0]) <= variable.noise.size
 
 

@@ -1,16 +1,26 @@
 """What the Reasoning says besides the results: the history, what was not supplied, and how a result was counted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
+from emad.catalogue.measure import AtnGroup
 from emad.clinical import biomarkers
 from emad.clinical.atrophy import last_scan
 from emad.clinical.conclusion import Conclusion
 from emad.clinical.items import ids, in_group, present, rated, word
-from emad.clinical.scores import function_by_scale, lone_low_test, low_lawton
+from emad.clinical.scores import (
+    cognition,
+    function,
+    function_by_scale,
+    lone_low_test,
+    low_lawton,
+    rated_tests,
+    scales_that_show,
+)
 from emad.clinical.treatment import TREATMENT
 from emad.core.evidence import Items
 from emad.core.report import History
 
+MARKER_NAMES: dict[AtnGroup, str] = {"A": "amyloid", "T": "tau", "N": "neurodegeneration"}
 _WITH_OWN_SENTENCE = ("decline", "onset", "other_cause", "amnestic", "family_history")
 _SAID_IN_THE_IMPRESSION = (("other_cause", "yes"), ("onset", "sudden"), ("onset", "subacute"))
 
@@ -62,3 +72,19 @@ def circumstances(items: Items, history: History, *, has_unread_cells: bool) -> 
         yield Conclusion("circumstance", "outranked", biomarkers.specimen_result(csf, items).evidence)
     if genotype := word(items, "apoe"):
         yield Conclusion("circumstance", "apoe_carrier" if "4" in genotype else "apoe_non_carrier", ("apoe",))
+
+
+def score_summaries(items: Items) -> Iterator[Conclusion]:
+    """A bare CDR of 0.5 does not show that function is kept."""
+    if tests := cognition(items):
+        yield Conclusion("summary", f"tests_{tests}", ids(rated_tests(items)))
+    if (daily := function(items)) and (daily != "kept" or scales_that_show("kept", items)):
+        yield Conclusion("summary", f"function_{daily}", tuple(function_by_scale(items)))
+
+
+def marker_summaries(markers: Mapping[AtnGroup, biomarkers.MarkerResult]) -> Iterator[Conclusion]:
+    for group, result in markers.items():
+        if (group, result.status) == ("N", "positive"):
+            yield Conclusion("biology", "neurodegeneration", result.evidence)
+        elif result.status != "unknown":
+            yield Conclusion("summary", f"{MARKER_NAMES[group]}_{result.status}", result.evidence)

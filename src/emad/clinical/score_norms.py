@@ -6,6 +6,9 @@ The coefficients are as the R package NpsychBatteryNorms gives them. All three s
 import math
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from emad.catalogue.variables import VARIABLES
 from emad.clinical.cutoffs import Cutoff
 from emad.core.visit import Visit
@@ -35,8 +38,8 @@ class Regression:
             self.constant + self.male * male + self.age * age + self.age_squared * age**2 + self.schooling * schooling
         )
 
-    def scaled(self, score: float) -> float:
-        return sum(score >= least for least in self.scaled_from) if self.scaled_from else score
+    def scaled(self, score: ArrayLike) -> np.ndarray:
+        return np.searchsorted(self.scaled_from, score, "right") if self.scaled_from else np.asarray(score)
 
 
 _UDS3 = "Weintraub et al. 2018, PMID 29240561"
@@ -78,8 +81,9 @@ def normed_cutoff(name: str, visit: Visit) -> Cutoff | None:
     norm = NORMS.get(name)
     if norm is None or visit.age is None or visit.age >= norm.unrated_from_age:
         return None
-    scores = {score: z_score(name, score, visit) for score in range(_HIGHEST_SCORE)}
-    impaired, borderline = ([score for score, z in scores.items() if z <= most] for most in (IMPAIRED_Z, BORDERLINE_Z))
+    scores = np.arange(_HIGHEST_SCORE)
+    z_scores = z_score(name, scores, visit)
+    impaired, borderline = (scores[z_scores <= most].tolist() for most in (IMPAIRED_Z, BORDERLINE_Z))
     if VARIABLES[name].worse == "low":
         limit = max(impaired, default=0)  # no recall at all is impaired, however little the norms expect
         abnormal, grey_zone = f"<= {limit}", (limit + 1, max(borderline, default=0))
@@ -95,7 +99,7 @@ def normed_cutoff(name: str, visit: Visit) -> Cutoff | None:
     )
 
 
-def z_score(name: str, score: float, visit: Visit) -> float:
+def z_score(name: str, score: ArrayLike, visit: Visit) -> np.ndarray:
     """Negative is worse, whichever way the test is scored."""
     norm = NORMS[name]
     schooling = USUAL_SCHOOLING_YEARS if visit.education_years is None else visit.education_years

@@ -8,7 +8,7 @@ from itertools import islice
 
 from emad.catalogue.variables import AMYLOID_PET, CSF, EITHER_ELECSYS, MEMORY_TESTS
 from emad.clinical import biomarkers
-from emad.clinical.biomarkers import PLASMA_AMYLOID_RANKS, amyloid
+from emad.clinical.biomarkers import PLASMA_AMYLOID_RANKS, amyloid, unrated_csf
 from emad.clinical.change import declining_scores
 from emad.clinical.conclusion import Conclusion
 from emad.clinical.flags import URGENT, Picture
@@ -66,7 +66,7 @@ def _steps(case: Picture, raised: dict[str, Flag], conflicts: Sequence[Conclusio
     if "depression" in raised:
         yield "mood", raised["depression"].evidence
     yield from _to_rate_what_was_given(items)
-    if is_impaired and not case.is_severe:
+    if is_impaired and not case.is_severe and "rapid_decline" not in raised:  # a treatable cause is sought first
         yield from _to_find_the_cause(case, raised)
     if "young_onset" in raised and word(items, "family_history") == "yes":  # Goldman et al. 2011, PMID 21577118
         yield "genetics", ("family_history",)
@@ -97,9 +97,11 @@ def _to_name_the_syndrome(case: Picture) -> Iterator[Step]:
 
 def _to_see_the_brain(case: Picture) -> Iterator[Step]:
     items = case.evidence
-    if in_group(items, "radiology"):
-        return
-    if not in_group(case.items, "imaging"):
+    if in_group(items, "radiology"):  # ratings say nothing of the ventricles
+        is_unexplained = amyloid(items).status != "positive" and "evans_index" not in case.items
+        if word(items, "gait_disorder") == "yes" and is_unexplained:
+            yield "hydrocephalus", ("gait_disorder",)
+    elif not in_group(case.items, "imaging"):
         yield "scan", staging_evidence(items)
     elif in_doubt := ids(item for item in in_group(items, "imaging") if item.doubt and item.marker):
         yield "scan_review", in_doubt
@@ -109,7 +111,7 @@ def _to_rate_what_was_given(items: Items) -> Iterator[Step]:
     result = amyloid(items)
     if result.status == "borderline" and word(items, "csf_assay") == EITHER_ELECSYS:
         yield "elecsys_generation", ("csf_assay",)
-    if result.status == "positive" or (result.status == "negative" and result.strong):
+    if result.status == "positive" or (result.status == "negative" and result.strong and not unrated_csf(items)):
         return
     unrated = dict[str, tuple[str, ...]]()
     for assay, names in (("csf_assay", CSF), ("plasma_assay", PLASMA_AMYLOID_RANKS)):

@@ -1,6 +1,7 @@
 """Records to cases, and to the reference reports that they are trained towards."""
 
 from dataclasses import asdict, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +11,13 @@ from emad.anatomy.rating import Doubts
 from emad.case import Case, evidence_of
 from emad.clinical.assessment import Assessment
 from emad.clinical.carrying import with_earlier_visits
-from emad.clinical.choice import Opinion, StageChoice
+from emad.clinical.choice import StageChoice
 from emad.clinical.cutoffs import Cutoffs
 from emad.cohorts.records import Record, ReportSentence, write_records
 from emad.cohorts.simulate import every_combination
 from emad.cohorts.simulated_scans import drawn_doubts
-from emad.core.report import STAGES, Stage
-from emad.language.prompt import is_model_input
-from emad.language.reference import reference_report
+from emad.core.report import STAGES
+from emad.language.draft import reference_draft
 from emad.model.config import NetworkConfig
 from emad.model.folder import ModelFolder
 
@@ -43,39 +43,21 @@ def case_with_mishaps(record: Record, norms: Norms, image: np.ndarray | None, ra
     return case
 
 
-def shown_to_networks(case: Case) -> Case:
-    """Without other visits and a user's own markers. In a report, sentences on those are written by rule."""
-    return replace(case, evidence=tuple(filter(is_model_input, case.evidence)), history=())
-
-
-def target_of(
-    record: Record, shown: Case, network: NetworkConfig, plausible: tuple[Stage, ...] | None = None
-) -> Assessment:
-    """What the decoder should conclude. One that is not told the estimate must give the label, whatever the scores."""
-    found = assessment_of(record, shown, network.knows_age(record.visit.age), plausible)
-    if network.reads_estimate or record.label is None or record.label == "Impaired":
+def target_of(record: Record, shown: Case, network: NetworkConfig) -> Assessment:
+    """What the decoder should conclude: the label, or what the criteria do with the nearest stage as the likeliest."""
+    found = Assessment.of(shown.evidence, shown.framework)
+    stages, allowed = list(compress(STAGES, truth_of(record))), found.staging.allowed
+    if network.target == "label" and len(stages) == 1:
+        return replace(found, choice=StageChoice(stages[0]))
+    if not stages or len(allowed) < 2:
         return found
-    return replace(found, choice=StageChoice(record.label))
+    nearest = min(allowed, key=lambda stage: abs(STAGES.index(stage) - STAGES.index(stages[0])))
+    return replace(found, choice=StageChoice("Undetermined", {nearest: 1.0}))
 
 
 def truth_of(record: Record) -> list[bool]:
     """For each stage, whether the record's label admits it."""
     return [stage == record.label or (record.label == "Impaired" and stage != "CN") for stage in STAGES]
-
-
-def assessment_of(
-    record: Record, case: Case, age_is_trained: bool, plausible: tuple[Stage, ...] | None = None
-) -> Assessment:
-    """What a report on the record should conclude.
-
-    The label stands in for the estimator. Each stage gets a weight that falls with its distance from the label:
-    steeply, which is a firm estimate, or gently if several stages are `plausible`.
-    """
-    label_index = truth_of(record).index(True) if record.label else 0
-    falloff = 2 if plausible and len(plausible) > 1 else 20
-    weights = {stage: float(falloff) ** -abs(index - label_index) for index, stage in enumerate(STAGES)}
-    opinion = Opinion(weights, plausible=plausible) if age_is_trained and record.label else None
-    return Assessment.of(case.evidence, case.framework, opinion, case.visit.unread)
 
 
 def write_simulated(out: str | Path, count: int = 2048, seed: int = 0, model: str | Path | None = None) -> None:
@@ -85,15 +67,15 @@ def write_simulated(out: str | Path, count: int = 2048, seed: int = 0, model: st
         out: The cohort file to write. It must not exist.
         count: The number of cases. 2048 cover every combination of present and absent kinds of data.
         seed: The same seed gives the same cases.
-        model: The model folder whose norms and trained ages the cases follow, in place of the shipped one.
+        model: The model folder whose norms and measures the cases follow, in place of the shipped one.
     """
-    folder, random = ModelFolder.open(None if model is None else Path(model)), np.random.default_rng(seed)
+    folder = ModelFolder.open(None if model is None else Path(model))
     norms, network = folder.read("norms", Norms), folder.read("network", NetworkConfig)
 
     def with_report(record: Record) -> Record:
-        case = shown_to_networks(case_of(record, norms))
-        assessment = assessment_of(record, case, network.knows_age(record.visit.age))
-        report = tuple(ReportSentence(**asdict(line)) for line in reference_report(assessment, random))
+        case = replace(case_of(record, norms).shown(network), framework=record.criteria)
+        lines = reference_draft(target_of(record, case, network)).values()
+        report = tuple(ReportSentence(**asdict(line)) for line in lines)
         return record.model_copy(update={"report": report})
 
     write_records(map(with_report, every_combination(count, norms, seed)), Path(out))

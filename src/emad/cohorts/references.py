@@ -3,16 +3,14 @@
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
-import numpy as np
-
 from emad.case import Case
 from emad.clinical.assessment import Assessment
 from emad.cohorts.records import Record, ReportSentence
 from emad.core.evidence import Evidence
+from emad.language.draft import completed, reference_draft
 from emad.language.free.spelling import spelled
 from emad.language.free.terms import Term, terms
-from emad.language.layout import SECTIONS, Line, filled
-from emad.language.reference import reference_report
+from emad.language.layout import SECTIONS, Line
 from emad.language.topics import TOPICS
 from emad.model.config import NetworkConfig
 
@@ -22,17 +20,15 @@ def reference_of(
     case: Case,
     target: Assessment,
     network: NetworkConfig,
-    random: np.random.Generator,
-    option: int | None = None,
 ) -> tuple[list[Line], list[Line]]:
     """The reference, and the sentences that a grounder may learn from, since their evidence is known.
 
     `case` has all of the record's evidence, and `target` only what the decoder is shown. The decoder could only guess
     at the rest, so sentences on it are left out. A section that the cohort's report then lacks is written by rule.
     """
-    by_rule = reference_report(target, random, option)
+    by_rule = list(reference_draft(target).values())
     if network.reader == "free":
-        by_rule = [Line(line.section, filled(line.text, target.items), line.evidence) for line in by_rule]
+        by_rule = [Line(line.section, completed(line.text, target), line.evidence) for line in by_rule]
     if not record.report:
         return by_rule, by_rule
     hidden = [item for item in case.evidence if item.id not in target.items]

@@ -29,6 +29,7 @@ class Evidence(BaseModel):
     bound: Bound | None = None  # the true value lies beyond `value`
     status: Status = "unrated"
     marked: bool = False  # for a test: so far into the impaired range that mild impairment is in doubt
+    marked_limit: float | None = None  # the score from which it is so
     near_limit: bool = False  # for an impaired test: within noise of its limit
     direction: Direction | None = None  # which way the value departs from its reference, if it does
     worse: Direction | None = None  # for a clinical value: the side of its cut-off that is abnormal

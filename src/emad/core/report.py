@@ -22,8 +22,8 @@ PatternId = Literal["medial_temporal", "posterior", "frontotemporal", "one_sided
 Certainty = Literal["possible", "probable"]
 CauseNote = Literal["by_blood_test", "cleared", "csf_not_rated"]
 Topic = Literal[
-    "urgent", "stage", "cause", "pattern", "flag", "caveat", "conflict", "course", "next_step", "confidence",
-    "history", "circumstance", "change", "biology",
+    "urgent", "stage", "leaning", "cause", "pattern", "flag", "caveat", "conflict", "course", "next_step", "confidence",
+    "history", "circumstance", "change", "summary", "biology",
 ]  # fmt: skip
 ReaderName = Literal["closed", "free"]  # the first reads only emad's own wordings, and the second any prose
 NOTICE = "Research software, not a medical device. Not for diagnosis or treatment."
@@ -39,6 +39,20 @@ class Driver(_Record):
     without: str  # cognition, function, imaging, person, history, change, biomarker or genetics
     probabilities: dict[Stage, float]
     without_scan: dict[Stage, float] | None = None  # had the scan not been given either; None where there is none
+
+
+class Biomarkers(_Record):
+    A: Marker
+    T: Marker
+    N: Marker
+
+
+class DecoderDiagnosis(_Record):
+    """What the decoder itself concluded from this visit, before any check."""
+
+    allowed: tuple[Stage, ...]
+    biomarkers: Biomarkers
+    probabilities: dict[Stage, float]  # of the stage that it finds likeliest; not calibrated
 
 
 class Diagnosis(_Record):
@@ -64,6 +78,7 @@ class Diagnosis(_Record):
     drivers: tuple[Driver, ...] = ()
     withheld: tuple[str, ...] = ()  # the evidence that the estimate was made without
     uncalibrated: tuple[str, ...] = ()  # the scores in it that no real people of all three stages had
+    decoder: DecoderDiagnosis | None = None  # None with a model folder of 0.3.0 or earlier
 
     @property
     def confidence_text(self) -> str:
@@ -88,12 +103,6 @@ class AtrophyPattern(_Record):
     name: str
     side: Side | None = None  # of a one-sided pattern
     evidence: tuple[str, ...]
-
-
-class Biomarkers(_Record):
-    A: Marker
-    T: Marker
-    N: Marker
 
 
 class Sentence(_Record):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import torch
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -18,8 +19,10 @@ from emad.cohorts.records import Record
 from emad.core.report import Stage
 from emad.language.prompt import values
 from emad.model.estimator import Estimator
+from emad.model.network import Network
 from emad.pipeline import estimate
 from emad.training.estimation import scored_case
+from emad.training.loop import accelerator
 from emad.training.people import binary_studies, studies_without_mci
 from emad.training.run import Run
 from emad.training.stages import copy_anatomy, run_stage
@@ -35,6 +38,12 @@ _WITHHELD = {
     "emad, MRI alone": _CLINICAL,
     "emad, image alone": (*_CLINICAL, "volumes"),
     "emad without the image": ("image",),
+}
+_DECODER_ROWS = {  # its own diagnosis, on the inputs of these ablations
+    "The decoder": MODEL,
+    "The decoder, clinical values alone": "emad, clinical values alone",
+    "The decoder, MRI alone": "emad, MRI alone",
+    "The decoder, image alone": "emad, image alone",
 }
 _BATCH = 16
 Features = Callable[[Case], dict[str, float]]
@@ -61,7 +70,10 @@ def out_of_fold(run: Run, folds: Sequence[int]) -> dict[str, OutOfFold]:
 
 
 def fold_run(run: Run, fold: int) -> Run:
-    """Norms, pretraining, estimator and calibration are all trained again without the fold."""
+    """Norms, estimator and calibration are trained again without the fold, and so are a neural head's encoders.
+
+    A decoder that the estimator reads has learnt no real label, and serves every fold.
+    """
     if fold == run.config.data.held_out_fold:
         return run
     logger.info("Training without fold %d", fold)
@@ -70,7 +82,12 @@ def fold_run(run: Run, fold: int) -> Run:
     copy_anatomy(run.folder.path, own.folder.path)
     if (run.out / "norms").is_dir():
         shutil.copytree(run.out / "norms", own.out / "norms", dirs_exist_ok=True)
-    for name in ("norms", "pretrain", "estimator", "calibration"):
+    shares_decoder = run.config.estimator_reads_decoder
+    for path in (
+        (*run.folder.path.glob("network.*"), *run.folder.path.glob("*tokenizer.json")) if shares_decoder else ()
+    ):
+        shutil.copy(path, own.folder.path)
+    for name in ("norms", *["pretrain"] * (not shares_decoder), "estimator", "calibration"):
         run_stage(own, name)
     return own
 
@@ -110,6 +127,10 @@ def _add(found: OutOfFold, run: Run, estimator: Estimator, training: list[Record
         found.probabilities[name] += [list(row.values()) for row in rows]
         if name == MODEL and (calibration := estimator.config.calibration):
             found.plausible += map(calibration.plausible, rows)
+    if estimator.config.reads_decoder:
+        network = Network.load(run.folder)
+        for name, ablation in _DECODER_ROWS.items():
+            found.probabilities[name] += stage_probabilities(network, ablations[ablation]).tolist()
     complete = [case_of(record, run.norms) for record in (*training, *held_out)]
     permitted = [case.without(*run.config.data.label_defining).for_estimate(reads_markers) for case in complete]
     labels = np.array([truth_of(record) for record in training])
@@ -117,6 +138,15 @@ def _add(found: OutOfFold, run: Run, estimator: Estimator, training: list[Record
         inputs = complete if name == "MMSE" else permitted  # this baseline stands even where it defines the label
         found.probabilities[name] += _logistic_regression([*map(features, inputs)], labels).tolist()
     found.records += held_out
+
+
+@torch.no_grad()
+def stage_probabilities(network: Network, cases: Sequence[Case]) -> np.ndarray:
+    """(N, 3): the decoder's own diagnosis."""
+    inputs = [case.inputs(network.config) for case in cases]
+    with accelerator().autocast():
+        logits = [network.stage_logits(inputs[start : start + _BATCH]) for start in range(0, len(inputs), _BATCH)]
+    return torch.cat(logits).softmax(1).cpu().numpy()
 
 
 def _values(case: Case) -> dict[str, float]:

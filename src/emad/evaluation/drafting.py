@@ -1,13 +1,11 @@
 """The decoder's unchecked drafts on test cases, which several tables score."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from emad.case import Case
 from emad.clinical.assessment import Assessment
@@ -19,17 +17,15 @@ from emad.evaluation.bootstrap import resamples
 from emad.language.claims import Reader
 from emad.language.layout import Line
 from emad.language.prose import READERS
-from emad.model.decoding import sample_reports, write_reports
 from emad.model.network import Network
-from emad.pipeline.writer import Writer
 from emad.training.grpo import load_policy
 from emad.training.loop import accelerator
 from emad.training.run import Run
+from emad.training.supervised import greedy_drafts
 
 logger = logging.getLogger(__name__)
 BEFORE, AFTER = "No RFT", "All rewards"
 _STAGE_OF_POLICY = {BEFORE: "sft", AFTER: "grpo"}
-_BATCH = 60
 
 
 @dataclass(frozen=True)
@@ -57,12 +53,11 @@ class Drafter:
         return self.trials(unseen.held_out(self.run))
 
     def trials(self, pairs: Sequence[tuple[Record, Case]]) -> list[Trial]:
-        """A decoder that is told the estimate must follow the criteria. Any other must reach the label."""
-        config, random, trials = self.run.config.network, np.random.default_rng(unseen.SEED), []
+        config, trials = self.run.config.network, []
         for record, case in pairs:
             shown = case.shown(config)
-            target = self._writer.assess(shown)[0] if config.reads_estimate else target_of(record, shown, config)
-            trials.append(Trial(record, shown, target, reference_of(record, case, target, config, random)[0]))
+            target = target_of(record, shown, config)
+            trials.append(Trial(record, shown, target, reference_of(record, case, target, config)[0]))
         return trials
 
     def policy(self, name: str) -> Network:
@@ -80,27 +75,10 @@ class Drafter:
             self._drafts[policy] = self.write(self.policy(policy), self.held_out)
         return self._drafts[policy]
 
-    @torch.no_grad()
-    def write(self, network: Network, trials: Sequence[Trial], sampled: bool = False) -> list[str]:
-        """Unconstrained and greedy, or else sampled at temperature 1, as in GRPO."""
-        torch.manual_seed(unseen.SEED)
-        decoder, limit, drafts = network.decoder, self.run.config.grpo.max_tokens, []
-        with accelerator().autocast():
-            for prompts in prompts_in_batches(network, trials):
-                if sampled:
-                    drafts += decoder.tokenizer.decode_batch(sample_reports(decoder, prompts, limit))
-                else:
-                    drafts += write_reports(decoder, prompts, max_tokens=limit)
-        return drafts
-
-    @cached_property
-    def _writer(self) -> Writer:
-        return Writer.load(self.run.folder)
-
-
-def prompts_in_batches(network: Network, trials: Sequence[Trial]) -> Iterator[list[Tensor]]:
-    for start in range(0, len(trials), _BATCH):
-        yield network([trial.case.prompt(network.config, trial.target) for trial in trials[start : start + _BATCH]])
+    def write(self, network: Network, trials: Sequence[Trial]) -> list[str]:
+        """Unconstrained and greedy."""
+        inputs = [trial.case.inputs(network.config) for trial in trials]
+        return greedy_drafts(network, inputs, self.run.config.grpo.max_tokens)
 
 
 def by_person(trials: Sequence[Trial]) -> np.ndarray:

@@ -1,104 +1,124 @@
-"""The raw decoder, before any check: without GRPO, with each reward added in turn, and under each framework."""
+"""The raw decoder, before any check: after SFT, after more SFT, and after GRPO with each set of rewards."""
 
 import json
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from emad.case import Case
-from emad.cohorts.cases import truth_of
-from emad.cohorts.records import Record
-from emad.core.report import STAGES
 from emad.evaluation import unseen
 from emad.evaluation.bootstrap import interval, mean
 from emad.evaluation.drafting import AFTER, BEFORE, Drafter, Trial, by_person
 from emad.evaluation.tables import Cell, Table
 from emad.language import rewards
-from emad.language.claims import Reader
 from emad.language.layout import rendered
 from emad.model.network import Network
 from emad.training.consistency import Consistency
 from emad.training.grpo import built_in_rewards, fit_policy, load_policy
+from emad.training.log import read_log
+from emad.training.run import Run
+from emad.training.supervised import fit_references
 
 logger = logging.getLogger(__name__)
 Metrics = dict[str, np.ndarray]  # each has a value for the sample itself, and then one for each bootstrap resample
-_HELD_OUT, _HARD = "held-out people", "hard simulated cases"
+CONTROL, SECOND_SEED = "More SFT, for the same compute", "All rewards, second seed"
+_FEWER_REWARDS = {"Format reward": ("format",), "Format and NIA-AA rewards": ("format", "nia_aa")}
+_FOLDERS = {
+    CONTROL: "ablations/more-sft",
+    "Format reward": "ablations/format",
+    "Format and NIA-AA rewards": "ablations/nia-aa",
+    AFTER: "grpo",
+    SECOND_SEED: "ablations/second-seed",
+}
 
 
 def draft_tables(drafter: Drafter, out: Path, count: int, judge_name: str, ablations: bool) -> Iterator[Table]:
-    """A decoder that has learnt from no simulated case is tested on none, and under its cohort's criteria alone."""
+    """A decoder that has learnt from no simulated case is tested on none."""
     run, judge = drafter.run, Consistency(judge_name, drafter.reader)
-    hard = unseen.hard(run.people, run.norms, count) if run.config.language or run.config.sft.real_share < 1 else []
-    trials = {_HELD_OUT: drafter.held_out} | ({_HARD: drafter.trials(hard)} if hard else {})
+    trials = {"held-out people": drafter.held_out}
+    if run.config.language or run.config.sft.real_share < 1:
+        trials["simulated cases, as a memory clinic has them"] = drafter.trials(unseen.typical(run, count))
+        trials["hard simulated cases"] = drafter.trials(unseen.hard(run.people, run.norms, count))
     found: dict[str, dict[str, Metrics]] = {name: {} for name in trials}
     for policy, network in _policies(drafter, ablations):
         for name, own in trials.items():
             logger.info("Scoring drafts of %s: %s", name, policy)
-            is_kept = name == _HELD_OUT and policy in (BEFORE, AFTER)
+            is_kept = own is drafter.held_out and policy in (BEFORE, AFTER)
             drafts = drafter.held_out_drafts(policy) if is_kept else drafter.write(network, own)
-            sampled = faulty(drafter.write(network, own, sampled=True), own, drafter.reader)
-            found[name][policy] = _metrics(drafts, own, judge) | {"Faulty when sampled": mean(sampled, by_person(own))}
+            found[name][policy] = _metrics(drafts, own, judge)
     for name, own in trials.items():
-        staged = sum(trial.target.stage != "Undetermined" for trial in own)
-        title = f"The raw decoder on {len(own)} {name}; entailment and the label are of the {staged} with a stage"
-        yield Table(title, ["", *found[name][BEFORE]], [*_rows(found[name]), _reference_row(own, judge)])
-    if hard:
-        yield _frameworks(drafter, [*unseen.held_out(run)[: count // 2], *hard[: count // 2]], judge)
-    _plot(found).savefig(out / "drafts.png", dpi=100)
+        rows = [*_rows(found[name]), _reference_row(own, judge)]
+        yield Table(f"The raw decoder on {len(own)} {name}", ["", *found[name][BEFORE]], rows)
+    if len(trials) > 1 and run.config.network.criteria is None:
+        yield _frameworks(drafter, count, judge)
+    _curves(run).savefig(out / "drafts.png", dpi=100)
     _save_drafts(drafter, out / "drafts.jsonl")
 
 
-def faulty(drafts: Sequence[str], trials: Sequence[Trial], reader: Reader) -> list[bool]:
-    return [not rewards.is_faultless(draft, trial.target, reader) for draft, trial in zip(drafts, trials, strict=True)]
-
-
 def _policies(drafter: Drafter, ablations: bool) -> Iterator[tuple[str, Network]]:
-    """The SFT policy, GRPO with the first reward, with the first two and so on, and the final policy."""
     yield BEFORE, drafter.policy(BEFORE)
     run, stage = drafter.run, drafter.run.config.grpo
-    weights = [(name, weight) for name, weight in stage.rewards.items() if weight]
-    for count in range(1, len(weights) if ablations else 0):
-        name = weights[count - 1][0]
-        if name not in built_in_rewards(run, stage):
-            break  # a user's own function is not stored with the run
-        network = load_policy(run, run.weights_of("sft", "network"))
-        fit_policy(run, f"ablations/up-to-{name}", stage.model_copy(update={"rewards": dict(weights[:count])}), network)
-        yield f"+ {name}", network
+    if ablations and run.config.language and run.config.language.references:
+        yield CONTROL, more_sft(run)
+    for name in _FEWER_REWARDS if ablations else ():
+        yield name, ablated_policy(run, name)
     yield AFTER, drafter.policy(AFTER)
+    if ablations and stage.rewards.keys() <= built_in_rewards(run, stage).keys():  # a user's own are not stored
+        yield SECOND_SEED, ablated_policy(run, SECOND_SEED)
+
+
+def ablated_policy(run: Run, name: str) -> Network:
+    stage = run.config.grpo
+    changes: dict[str, object] = {"schedule": stage.schedule.model_copy(update={"seed": stage.schedule.seed + 100})}
+    if name in _FEWER_REWARDS:
+        changes = {"rewards": {reward: stage.rewards.get(reward) or 1 for reward in _FEWER_REWARDS[name]}}
+    return fit_policy(run, _FOLDERS[name], stage.model_copy(update=changes))
+
+
+def more_sft(run: Run) -> Network:
+    """From the SFT policy, on the same references, for the processor time that GRPO took."""
+    stage, grpo = run.config.language, run.config.grpo.schedule
+    assert stage is not None
+    seconds = {name: sum(row["cpu seconds"] for row in read_log(run.out / name)) for name in ("language", "grpo")}
+    steps = max(round(stage.schedule.steps * seconds["grpo"] / seconds["language"]), 1)
+    checkpoints = max(steps * grpo.checkpoint_steps // grpo.steps, 1)  # so that both choose among as many
+    schedule = stage.schedule.model_copy(update={"steps": steps, "checkpoint_steps": checkpoints})
+    network = load_policy(run, run.weights_of("sft", "network"), lora=False)
+    for name, weight in network.encoders.named_parameters():
+        weight.requires_grad_(".stem." not in name)
+    fit_references(run, _FOLDERS[CONTROL], stage.model_copy(update={"schedule": schedule}), network)
+    return network
 
 
 def _metrics(drafts: Sequence[str], trials: Sequence[Trial], judge: Consistency) -> Metrics:
+    """Entailment is of the drafts that tell of scores and conclude for or against impairment."""
     weights, targets, reader = by_person(trials), [trial.target for trial in trials], judge.reader
-    staged = np.array([target.stage != "Undetermined" for target in targets])
-    are_true = [*map(partial(rewards.true_sentences, reader=reader), drafts, targets)]
-    matches_label = [
-        (stage := rewards.stated_stage(draft, reader)) in STAGES and truth_of(trial.record)[STAGES.index(stage)]
-        for draft, trial in zip(drafts, trials, strict=True)
-    ]
-    paid = rewards.rewards_under(reader)
-
-    def share_at_maximum(reward: rewards.Reward, among: np.ndarray | bool = True) -> np.ndarray:
-        return mean([value == 1 for value in map(reward, drafts, targets)], weights, among)
-
+    tests = {
+        "Consistent": rewards.is_consistent,
+        "Stage": rewards.category,
+        "A/T/N and cause": rewards.biomarkers,
+        "Findings": rewards.coverage,
+        "Faultless": rewards.is_faultless,
+    }
+    passed = [[test(*pair, reader) == 1 for test in tests.values()] for pair in zip(drafts, targets, strict=True)]
+    judge.judge_all(drafts)
+    is_judged = np.array([judge.pair(draft) is not None for draft in drafts])
     return {
-        "Format valid": share_at_maximum(paid["format"]),
-        "NIA-AA consistent": share_at_maximum(paid["nia_aa"]),
-        "Entailed": share_at_maximum(judge, staged),
-        "Faithful": share_at_maximum(paid["faithfulness"]),
-        "Sentences true": weights @ [*map(sum, are_true)] / (weights @ [*map(len, are_true)]).clip(1),
-        "Stage is the label": mean(matches_label, weights, staged),
-        "Faulty": mean(faulty(drafts, trials, reader), weights),
+        "Format valid": mean([*map(rewards.format_reward, drafts, targets)], weights),
+        **{name: mean(column, weights) for name, column in zip(tests, np.array(passed).T, strict=True)},
+        "Entailed": mean([reward == 1 for reward in map(judge, drafts, targets)], weights, is_judged),
     }
 
 
 def _rows(found: dict[str, Metrics]) -> list[list[Cell]]:
     rows: list[list[Cell]] = [[name, *map(interval, each.values())] for name, each in found.items()]
-    return [*rows, ["Change by GRPO", *(interval(found[AFTER][name] - each) for name, each in found[BEFORE].items())]]
+    for title, other in (("Change by GRPO", BEFORE), ("GRPO minus more SFT", CONTROL)):
+        if other in found:
+            rows.append([title, *(interval(found[AFTER][name] - each) for name, each in found[other].items())])
+    return rows
 
 
 def _reference_row(trials: Sequence[Trial], judge: Consistency) -> list[Cell]:
@@ -106,17 +126,17 @@ def _reference_row(trials: Sequence[Trial], judge: Consistency) -> list[Cell]:
     own = [trial for trial in trials if trial.record.report]
     scored = own or trials
     found = _metrics([rendered(trial.reference) for trial in scored], scored, judge)
-    return [f"The {len(own)} written references" if own else "The references", *map(interval, found.values()), ""]
+    return [f"The {len(own)} written references" if own else "The references", *map(interval, found.values())]
 
 
-def _frameworks(drafter: Drafter, pairs: Sequence[tuple[Record, Case]], judge: Consistency) -> Table:
-    found = {}
+def _frameworks(drafter: Drafter, count: int, judge: Consistency) -> Table:
+    run, found = drafter.run, {}
+    pairs = [*unseen.held_out(run)[: count // 2], *unseen.hard(run.people, run.norms, count // 2)]
     for framework in ("nia-aa-2018", "iwg-2"):
         trials = drafter.trials([(record, replace(case, framework=framework)) for record, case in pairs])
         found[framework] = _metrics(drafter.write(drafter.policy(AFTER), trials), trials, judge)
-    header = ["Criteria", *(name.replace("NIA-AA", "Criteria") for name in found["iwg-2"])]
     rows: list[list[Cell]] = [[name, *map(interval, each.values())] for name, each in found.items()]
-    return Table(f"NIA-AA against IWG-2, on the same {len(pairs)} cases", header, rows)
+    return Table(f"NIA-AA against IWG-2, on the same {len(pairs)} cases", ["Criteria", *found["iwg-2"]], rows)
 
 
 def _save_drafts(drafter: Drafter, path: Path) -> None:
@@ -126,17 +146,19 @@ def _save_drafts(drafter: Drafter, path: Path) -> None:
     path.write_text("".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows), encoding="utf-8")
 
 
-def _plot(found: dict[str, dict[str, Metrics]]) -> Figure:
-    figure = Figure((5 * len(found), 3.4), layout="constrained")
-    for axes, (title, policies) in zip(
-        figure.subplots(1, len(found), sharex=True, squeeze=False)[0], found.items(), strict=True
-    ):
-        for shift, (column, marker) in enumerate((("Faulty", "o"), ("Faulty when sampled", "s"))):
-            rates = [interval(each[column]) for each in policies.values()]
-            places = np.arange(len(rates)) + 0.2 * shift - 0.1
-            axes.hlines(places, [each.low for each in rates], [each.high for each in rates], f"C{shift}")
-            axes.plot([each.value for each in rates], places, marker, label=column)
-        axes.set(title=title, xlabel="share of drafts", yticks=range(len(policies)), yticklabels=[*policies])
-        axes.invert_yaxis()
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+def _curves(run: Run) -> Figure:
+    """Consistency on the validation cases against processor time, in SFT and then in each arm."""
+    figure = Figure((8, 3.8), layout="constrained")
+    axes, start = figure.subplots(), (0.0, np.nan)
+    for name, folder in {"SFT": "language", **_FOLDERS}.items():
+        rows = read_log(run.out / folder)
+        minutes = start[0] + np.cumsum([row["cpu seconds"] for row in rows]) / 60
+        points = [(at, 100 * row["validation"]) for at, row in zip(minutes, rows, strict=True) if "validation" in row]
+        if points:
+            axes.plot(*zip(start, *points, strict=True), marker=".", label=name)
+        if points and name == "SFT":
+            start = points[-1][0], max(share for _, share in points)
+    axes.set(xlabel="minutes of one core", ylabel="validation cases consistent, %")
+    if axes.lines:
+        axes.legend()
     return figure

@@ -17,6 +17,7 @@ from emad.evaluation.unseen import cases_of, clinic_cases
 from emad.language.gate import Fact, screen
 from emad.language.prose import READERS
 from emad.language.release import release
+from emad.model.estimator import DECODER
 from emad.model.folder import ModelFolder
 from emad.pipeline.estimate import Estimate
 from emad.pipeline.writer import Writer, Written, diagnosis_of
@@ -39,7 +40,7 @@ def network_tables(data: Path, model: Path | None, count: int) -> Iterator[Table
     """The real people lose their CDR, which would leave the estimator little to decide."""
     folder, config = ModelFolder.open(model), read_config("small")
     writer, norms = Writer.load(folder), folder.read("norms", Norms)
-    people = replace(People.read(config, data, folder.read("scaling", Scaling)), network=writer.network.config)
+    people = replace(People.read(config, data, folder.read("scaling", Scaling)), network=writer.config)
     scanned = [each for each in people.labelled if each.fold == config.data.held_out_fold and each.volumes_ml]
     real = [case.without(*config.data.label_defining) for case in cases_of(scanned, people, norms)]
     yield removal_table(f"{len(real)} real people with a scan, and no CDR", writer, real)
@@ -49,7 +50,7 @@ def network_tables(data: Path, model: Path | None, count: int) -> Iterator[Table
 
 def removal_table(title: str, writer: Writer, cases: Sequence[Case]) -> Table:
     """Each case is drafted once, with every network, and that draft is then released under each removal."""
-    written, linear_writer = write_all(writer, cases), _without_neural_head(writer)
+    written, linear_writer = write_all(writer, cases), _with_linear_head_alone(writer)
     whole: list[_Outcome] = []
     without: dict[str, list[_Outcome]] = {}
     for case, report in zip(cases, written, strict=True):
@@ -69,23 +70,27 @@ def _removals(writer: Writer, linear_writer: Writer, case: Case, report: Written
     return {
         "Segmenters": reassessed(writer, case.without("imaging")),
         "Estimator": _outcome(writer, case, unestimated),
-        "Estimator's neural head": reassessed(linear_writer, case),
+        "Decoder's diagnosis": reassessed(linear_writer, case),
         "Image encoder": reassessed(writer, case.without("image")),
-        "Decoder": _outcome(writer, case, replace(report, draft="")),
+        "Decoder's draft": _outcome(writer, case, replace(report, draft="")),
         "Grounder": _outcome(writer, case, report, with_grounder=False),
     }
 
 
-def _without_neural_head(writer: Writer) -> Writer:
+def _with_linear_head_alone(writer: Writer) -> Writer:
+    """Without the decoder's diagnosis, or the neural head that stands in its place."""
     estimator = deepcopy(writer.estimator)
-    for weight in estimator.item_score[-1].parameters():
-        weight.detach().zero_()
+    if estimator.config.reads_decoder:
+        estimator.slopes.detach()[estimator.config.variables.index(DECODER)] = 0
+    else:
+        for weight in estimator.item_score[-1].parameters():
+            weight.detach().zero_()
     return replace(writer, estimator=estimator)
 
 
 def _outcome(writer: Writer, case: Case, report: Written, with_grounder: bool = True) -> _Outcome:
     """Without the grounder, every sentence counts as linked to every item."""
-    found, reader = report.assessment, READERS[writer.network.config.reader]
+    found, reader = report.assessment, READERS[writer.config.reader]
     ground = partial(writer.ground, case) if with_grounder else lambda texts: [list(found.items) for _ in texts]
     sentences = release(report.draft, found, ground, reader)
     facts = frozenset(fact for each in sentences for fact in screen(each.text, each.section, found, reader).says)

@@ -26,7 +26,7 @@ def evaluate(
     only: Sequence[str] = (),
     *,
     ablations: bool = True,
-    cases: int = 400,
+    cases: int = 1000,
     judge: str | None = None,
     encoder: str | None = None,
     labelled: Sequence[str | PathLike[str]] | None = None,
@@ -40,8 +40,8 @@ def evaluate(
         folder: A finished run of `train`.
         only: The parts to compute, by default all: "diagnosis", "drafts", "likeness" (the text metrics), "grounding",
             "staging" (with BrainLat) and "carry-over" (with OASIS-1).
-        ablations: Whether to cross-validate over all folds and to repeat GRPO with fewer rewards, which both train.
-        cases: The number of hard simulated cases, for "drafts".
+        ablations: Whether to cross-validate over all folds and to train GRPO's ablations and its control.
+        cases: The number of simulated cases of each kind, for "drafts".
         judge: The hub's NLI model that judges entailment. It may not be the one that gave the reward.
         encoder: The hub's model for BERTScore.
         labelled: Folders of labelled letters or files of labelled sentences, on which "grounding" trains. Without

@@ -11,7 +11,7 @@ from emad.case import Case
 from emad.clinical.cutoffs import Cutoffs
 from emad.evaluation.tables import Table
 from emad.evaluation.unseen import cases_of, clinic_cases
-from emad.language.rewards import is_faultless
+from emad.language.draft import reference_draft
 from emad.model.folder import ModelFolder
 from emad.pipeline.reporter import Reporter
 from emad.pipeline.writer import Writer, Written
@@ -38,7 +38,17 @@ def evaluate_reports(data: Path, model: Path | None, count: int, save: Path | No
         "all": written,
     }
     rows = [[f"{name} ({len(each)})", *_metrics(each)] for name, each in groups.items() if each]
-    return Table("Reports", ["Cases", "Drafts faultless", "Released sentences", "By the model"], rows)
+    return Table(
+        "Reports",
+        [
+            "Cases",
+            "Its own stage and A/T/N stand",
+            "Released sentences",
+            "By the decoder",
+            "Of those that are its to write",
+        ],
+        rows,
+    )
 
 
 def write_all(writer: Writer, cases: Sequence[Case]) -> list[Written]:
@@ -47,6 +57,13 @@ def write_all(writer: Writer, cases: Sequence[Case]) -> list[Written]:
 
 
 def _metrics(results: Sequence[Written]) -> list[str]:
-    faultless = [is_faultless(each.draft, each.assessment) for each in results]
-    by_model = [sentence.author == "model" for written in results for sentence in written.sentences]
-    return [f"{np.mean(faultless):.1%}", str(len(by_model)), f"{np.mean(by_model):.1%}"]
+    """A sentence is the decoder's to write if it states a fact of the reference draft."""
+    sentences = [sentence for written in results for sentence in written.sentences]
+    own = sum(sentence.author == "model" for sentence in sentences)
+    due = sum(len(reference_draft(written.assessment)) for written in results)
+    agrees = [
+        (said := each.diagnosis.decoder) is not None
+        and (said.allowed, said.biomarkers) == (each.diagnosis.allowed, each.assessment.biomarkers)
+        for each in results
+    ]
+    return [f"{np.mean(agrees):.1%}", str(len(sentences)), f"{own / len(sentences):.1%}", f"{own / due:.1%}"]

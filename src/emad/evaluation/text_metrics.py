@@ -14,7 +14,8 @@ from transformers import AutoModel, AutoTokenizer
 from emad.evaluation.bootstrap import interval, mean, resamples
 from emad.evaluation.drafting import AFTER, BEFORE, Drafter, Trial
 from emad.evaluation.tables import Cell, Table
-from emad.language.layout import Line, filled, parsed
+from emad.language.draft import completed
+from emad.language.layout import Line, parsed
 from emad.model.hub import from_hub
 
 Metric = Callable[[str, str], float]  # of a draft against its reference
@@ -71,4 +72,4 @@ def text_metrics(encoder: str) -> dict[str, Metric]:
 
 
 def _prose(lines: Sequence[Line], trial: Trial) -> str:
-    return " ".join(filled(line.text, trial.target.items) for line in lines)
+    return " ".join(completed(line.text, trial.target) for line in lines)

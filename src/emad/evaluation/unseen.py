@@ -32,6 +32,15 @@ def hard(people: People, norms: Norms, count: int, seed: int = SEED) -> list[tup
     return list(zip(records, cases_of(records, people, norms), strict=True))
 
 
+def typical(run: Run, count: int) -> list[tuple[Record, Case]]:
+    """Simulated cases with each kind of data as often as a memory clinic has it. Some scans are in doubt."""
+    random, found = np.random.default_rng(SEED + 3), []
+    for number in range(count):
+        record = simulated(f"typical-{number}", run.norms, random)
+        found.append((record, case_with_mishaps(record, run.norms, run.people.image_like(record, random), random)))
+    return found
+
+
 def clinic_cases(people: People, norms: Norms, count: int) -> list[Case]:
     """Half in any combination of data, and half as a memory clinic has them. Some have doubts, or unread cells."""
     random = np.random.default_rng(SEED + 2)
@@ -45,9 +54,6 @@ def cases_of(records: Sequence[Record], people: People, norms: Norms) -> list[Ca
 
 
 def _image(record: Record, people: People) -> np.ndarray | None:
-    """A simulated scan has no image of its own, so it gets that of the first real person who has one."""
-    if not record.volumes_ml:
-        return None
     if record.simulated:
-        return next((people.image(each) for each in people.records if people.has_image(each)), None)
-    return people.image(record)
+        return people.image_like(record, np.random.default_rng(SEED))
+    return people.image(record) if record.volumes_ml else None

@@ -55,6 +55,12 @@ def template(conclusion: Conclusion, items: Items) -> str:
     return text.replace("{doubts}", phrases.listed(doubts)) if doubts else text
 
 
+@cache
+def open_wording(conclusion: Conclusion) -> str:
+    """Its one wording in a draft, with every slot but the stage open."""
+    return chosen(_with_stage(conclusion))
+
+
 def plain_wording(conclusion: Conclusion, items: Items) -> str:
     return filled(chosen(template(conclusion, items)), items)
 
@@ -109,7 +115,6 @@ def _patterns() -> list[tuple[Conclusion, re.Pattern[str]]]:
             _SLOT_PATTERNS.get(part, ".+") if _SLOT.fullmatch(part) else re.escape(part) for part in _SLOT.split(text)
         )
 
-    return [
-        (conclusion, re.compile("|".join(map(pattern, every_wording(_with_stage(conclusion))))))
-        for conclusion in every_conclusion()
-    ]
+    # A slot can also hold the words by which a longer wording goes on.
+    longest_first = sorted(every_conclusion(), key=lambda conclusion: -len(_SLOT.sub("", _with_stage(conclusion))))
+    return [(each, re.compile("|".join(map(pattern, every_wording(_with_stage(each)))))) for each in longest_first]

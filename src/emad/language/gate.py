@@ -45,7 +45,7 @@ def screen(sentence: str, section: Section, case: Assessment, reader: Reader) ->
         return Screened(checked.verdict, checked.reason)
     if reading.claims[0].conclusion:
         conclusion = reached(reading.claims[0], case)
-        if conclusion is None or conclusion.section != section:
+        if conclusion is None or section not in (conclusion.section, conclusion.own_section):
             return Screened("supported", f"it is not what the criteria conclude in the {section} section")
         return Screened("supported", "", conclusion.evidence, frozenset([conclusion]))
     claims = [claim for claim in reading.claims if not claim.background and not claim.says("pronoun")]

@@ -120,6 +120,8 @@ def _cause(diagnosis: Diagnosis, amyloid: Marker) -> str:
     cause = _CAUSES.get(diagnosis.likely_cause, _BY_AMYLOID[amyloid])
     if amyloid == "unknown" and diagnosis.likely_cause not in _CAUSES and "CN" not in diagnosis.allowed:
         cause = "cause not established"
+    if diagnosis.likely_cause == "at_risk" and "cleared" in diagnosis.cause_notes:
+        cause = "at risk: amyloid was positive"
     if diagnosis.likely_cause in LEADING_FLAGS:
         if amyloid != "positive":
             return cause

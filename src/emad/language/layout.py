@@ -31,7 +31,9 @@ def rendered(lines: Iterable[Line]) -> str:
 
 
 def is_well_formed(text: str) -> bool:
-    return bool(re.fullmatch("".join(rf"<{each}>\n(?:{_SENTENCE}\n)+</{each}>\n" for each in SECTIONS), text))
+    """A case may have nothing to reason from."""
+    least = {"Reasoning": "*", "Diagnosis": "+", "Confidence": "+"}
+    return bool(re.fullmatch("".join(rf"<{s}>\n(?:{_SENTENCE}\n){least[s]}</{s}>\n" for s in SECTIONS), text))
 
 
 def parsed(text: str) -> list[Line]:

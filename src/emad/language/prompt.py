@@ -1,19 +1,23 @@
-"""A case as the text encoder reads it: a line for each evidence item, with its value also as a number."""
+"""A case as the text encoder reads it: a line for each evidence item, with its value and its distances from its limits.
+
+The lines hold no status, A/T/N, estimate or conclusion. The decoder reaches those itself.
+"""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from statistics import NormalDist, fmean
 
 from emad.catalogue import MEASURES
 from emad.catalogue.measure import Text
 from emad.catalogue.structures import IMAGING
-from emad.catalogue.variables import TESTS, VARIABLES
+from emad.catalogue.variables import EITHER_ELECSYS, STORED_ASSAYS, TESTS, VARIABLES
 from emad.clinical.assessment import Assessment
-from emad.clinical.choice import likeliest
-from emad.clinical.items import is_users_own, present
+from emad.clinical.biomarkers import PRION_TOTAL_TAU
+from emad.clinical.items import is_users_own
+from emad.clinical.scores import FUNCTION_LIMITS
+from emad.clinical.staging import MMSE_SUGGESTS_DEMENTIA_UNDER, SEVERE_DEPRESSION_FROM
 from emad.core.evidence import Evidence, Items
 from emad.core.report import Framework
-from emad.language.conclusions import WORDINGS
 
 # A typical value and spread in a memory clinic, which bring each number near the range -2 to 2.
 _SCALES = {row.id: row.typical for row in VARIABLES.values() if row.typical}
@@ -22,9 +26,12 @@ _PAIRED = tuple(row.id for row in IMAGING.values() if row.paired and row.estimat
 VALUE_NAMES = (*_SCALES, "sex", "apoe", *_TYPICAL_PG_ML, *_PAIRED)
 ESTIMATOR_INPUTS = frozenset(row.id for row in MEASURES.values() if row.estimator_input)
 _DIAGNOSES = tuple(row.id for row in VARIABLES.values() if row.is_diagnosis)
-_EXACT = ("mmse", "cdr", "cdr_sb", "faq")  # the staging table turns on their exact values
-
-TOPICS_OF_VISITS = ("course", "change")  # their sentences are always written by rule
+_LIMITS_OF_THE_CRITERIA: dict[str, tuple[float, ...]] = {  # besides those that rate the value
+    **FUNCTION_LIMITS,
+    "mmse": (MMSE_SUGGESTS_DEMENTIA_UNDER,),
+    "gds15": (SEVERE_DEPRESSION_FROM,),
+    "csf_ttau": (PRION_TOTAL_TAU,),
+}
 
 
 def is_model_input(item: Evidence, measures: Collection[str] = MEASURES) -> bool:
@@ -33,38 +40,57 @@ def is_model_input(item: Evidence, measures: Collection[str] = MEASURES) -> bool
     return item.measure in measures and is_of_this_visit and not is_users_own(item) and item.id not in _DIAGNOSES
 
 
-def clinical_lines(case: Assessment, age_is_trained: bool, measures: Collection[str]) -> list[tuple[str, float]]:
-    lines = [(_text(item), _number(item)) for item in case.items.values() if is_model_input(item, measures)]
-    lines += [(f"{group}_{status}", 0.0) for group, status in case.biomarkers]
-    return lines if age_is_trained else [*lines, ("age_untrained", 0.0)]
+def clinical_line(item: Evidence) -> tuple[str, float]:
+    """Its id, with its word if it is one, and its value as a number near the range -2 to 2."""
+    if isinstance(item.value, str):
+        return item.id if isinstance(VARIABLES[item.measure].values, Text) else f"{item.id} {item.value}", 0.0
+    words = [item.id, item.bound, "doubt" if item.doubt else None, f"{item.value:g}" if item.id == "cdr" else None]
+    return " ".join(filter(None, words)), _number(item)
 
 
-def instruction(framework: Framework, told: Assessment | None = None) -> str:
-    """A decoder that is `told` the estimate learns its choice where the scores leave one, and whether it is firm."""
-    text = f"<sMRI><clinical>Criteria: {framework}\n"
-    if told is None or not told.staging.allowed:
-        return text
-    favoured = likeliest(told.choice.shares) if told.choice.shares else None
-    is_firm = told.stage != "Undetermined" and not told.choice.disputed
-    return f"{text}Estimate:{f' {favoured}' if favoured else ''} {'firm' if is_firm else 'doubtful'}\n"
+def distances(item: Evidence) -> list[float]:
+    """For each of five limits: whether the item has it, and its relative distance d as sign(d), tanh(15 d), tanh(2 d).
+
+    A positive distance lies on the worse side.
+    """
+    if isinstance(item.value, str):
+        return [0.0] * 4 * len(_limits(item))
+    value = item.value if item.percentile is None else item.percentile
+    sign = -1 if (item.worse or MEASURES[item.measure].worse) == "low" else 1
+    features: list[float] = []
+    for limit in _limits(item):
+        d = 0.0 if limit is None else round(sign * (value - limit) / (abs(limit) or 1), 9)
+        features += [float(limit is not None), (d > 0) - (d < 0), math.tanh(15 * d), math.tanh(2 * d)]
+    return features
 
 
-def told_conclusions(case: Assessment, measures: Collection[str]) -> str:
-    """What the rules concluded, by name. The decoder must still word each conclusion, and report the evidence."""
-    return f"Conclusions:{''.join(_told(case, measures))}\n"
+def _limits(item: Evidence) -> list[float | None]:
+    """The cut-off, the borderline range's edge towards normal and its other edge, and two that the criteria turn on."""
+    cutoff, *zone = item.limits or (None,)
+    if item.margin and cutoff is not None:
+        zone = [cutoff * (1 - item.margin), cutoff * (1 + item.margin)]
+    edges = zone[::-1] if item.worse == "low" else zone
+    further = [*filter(None, [item.marked_limit]), *_LIMITS_OF_THE_CRITERIA.get(item.id, ())]
+    return [cutoff, *[*edges, None, None][:2], *[*further, None, None][:2]]
 
 
-def _told(case: Assessment, measures: Collection[str]) -> Iterator[str]:
-    """A conclusion whose sentence lists evidence comes with that evidence, or not at all if some is not shown."""
-    for conclusion in case.conclusions:
-        if conclusion.topic in ("history", *TOPICS_OF_VISITS):  # the decoder reads the history for itself
-            continue
-        wording = WORDINGS[conclusion.topic][conclusion.name]
-        listed = present(case.items, conclusion.evidence) if "{values}" in wording or "{names}" in wording else []
-        if all(is_model_input(item, measures) for item in listed):
-            words = dict.fromkeys(filter(None, [conclusion.stage, *(item.doubt for item in listed)]))
-            yield " ".join(["", f"{conclusion.topic}_{conclusion.name}", *words])
-            yield from (f"{{{item.id}}}" for item in listed)
+def instruction(framework: Framework) -> str:
+    return f"<sMRI><clinical>Criteria: {framework}\n"
+
+
+def lines_with_statuses(case: Assessment) -> list[tuple[str, float]]:
+    """What the estimator of a model folder of 0.3.0 or earlier was trained to read."""
+    lines = [(_with_status(item), _number(item)) for item in case.items.values() if is_model_input(item)]
+    return lines + [(f"{group}_{status}", 0.0) for group, status in case.biomarkers]
+
+
+def _with_status(item: Evidence) -> str:
+    if item.id == "csf_assay" and item.value in (*STORED_ASSAYS.values(), EITHER_ELECSYS):
+        return "csf_assay elecsys"
+    if isinstance(item.value, str):
+        return clinical_line(item)[0]
+    state = item.status + (" bounded" if item.status == "unrated" and item.cutoff_source else "")
+    return f"{item.id} {state}" + (f" {item.value:g}" if item.id in ("mmse", "cdr", "cdr_sb", "faq") else "")
 
 
 def values(items: Items) -> dict[str, float]:
@@ -84,21 +110,11 @@ def evidence_text(item: Evidence) -> str:
     return f"{item.name} {item.status}"
 
 
-def _text(item: Evidence) -> str:
-    if isinstance(item.value, str):
-        is_free_text = isinstance(VARIABLES[item.measure].values, Text)
-        return item.id if is_free_text else f"{item.id} {item.value}"
-    state: str = item.status
-    # Whether a cut-off exists decides what the report asks for.
-    state += " bounded" if item.status == "unrated" and item.cutoff_source else ""
-    return f"{item.id} {state}" + (f" {item.value:g}" if item.id in _EXACT else "")
-
-
 def _value(item: Evidence, items: Items) -> float:
     if item.id in _TYPICAL_PG_ML:
         # An unnamed assay is read as that of the cohort that the shipped model learnt CSF from.
         assay = str(items["csf_assay"].value) if "csf_assay" in items else "innotest"
-        return 2 * math.log(float(item.value) / VARIABLES[item.id].assay_levels[assay])
+        return 2 * math.log(float(item.value) / VARIABLES[item.id].assay_levels[STORED_ASSAYS.get(assay, assay)])
     if item.id == "apoe":
         return str(item.value).count("4") - str(item.value).count("2") / 2
     return {"female": -0.5, "male": 0.5}[str(item.value)] if item.id == "sex" else _number(item)

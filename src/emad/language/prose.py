@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from emad.clinical.assessment import Assessment
 from emad.core.evidence import Evidence, Items
 from emad.core.report import ReaderName
 from emad.language.claims import Reader, Reading
@@ -71,11 +70,9 @@ def read_prose(sentence: str, items: Items) -> Reading:
 READERS: dict[ReaderName, Reader] = {"closed": read_closed, "free": read_prose}
 
 
-def results_in_words(case: Assessment) -> str:
+def results_in_words(evidence: Sequence[Evidence]) -> str:
     """The evidence as text for the prompt. Prose has ordinary numbers, and a fused vector cannot carry their digits."""
-    lines = [_in_words(item) for item in case.items.values()]
-    markers = [f"{group} {status}" for group, status in case.biomarkers if status != "unknown"]
-    return "".join(f"{line}\n" for line in [*lines, *markers])
+    return "".join(f"{_in_words(item)}\n" for item in evidence)
 
 
 def _adds_a_fact(term: Term, following: Sequence[Term]) -> bool:
@@ -92,5 +89,5 @@ def _adds_a_fact(term: Term, following: Sequence[Term]) -> bool:
 
 def _in_words(item: Evidence) -> str:
     value = item.value if isinstance(item.value, str) else f"{item.bound or ''}{item.value:.10g}"
-    status = "" if item.status == "unrated" else item.status
-    return " ".join(filter(None, [item.name, value, item.percentile_text, status]))
+    limits = f"(limits {', '.join(f'{limit:g}' for limit in sorted(set(item.limits)))})" if item.limits else ""
+    return " ".join(filter(None, [item.name, value, item.percentile_text, limits]))

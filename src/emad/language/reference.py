@@ -1,4 +1,4 @@
-"""What a report on a case says, and in what order. Worded by rule, it is the reference that the decoder learns."""
+"""What a report on a case says, and in what order. A rule words whatever the decoder leaves unsaid."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,13 +11,13 @@ from emad.catalogue.structures import CORTEX
 from emad.clinical.assessment import Assessment
 from emad.clinical.conclusion import Conclusion
 from emad.clinical.items import ids, in_group, is_users_own, measured, rated
+from emad.clinical.remarks import score_summaries
 from emad.core.evidence import Evidence, Items
 from emad.language import phrases
 from emad.language.choices import chosen
 from emad.language.conclusions import template
-from emad.language.layout import Line, rendered
+from emad.language.layout import Line
 
-_STATUS_OF = {"positive": "abnormal", "borderline": "borderline", "negative": "normal"}
 _GRAVEST_FIRST = ("abnormal", "borderline", "normal", "unrated")
 
 
@@ -28,7 +28,6 @@ class Statement:
     items: Sequence[Evidence]
     values: bool = True  # whether it quotes them
     lead: str = ""
-    summary_after: str = ""  # it holds only for all the items together
 
 
 Entry = Statement | Conclusion
@@ -40,22 +39,18 @@ def reference_report(case: Assessment, random: np.random.Generator, option: int 
     return [worded(entry, case.items, random if option is None else None, option or 0) for entry in entries]
 
 
-def wordings_by_rule(case: Assessment) -> list[str]:
-    """The report as a draft: with the first of each choice of words, with the second, and with the last."""
-    entries = outline(case)
-    return [rendered(worded(entry, case.items, option=option) for entry in entries) for option in (0, 1, -1)]
-
-
 def outline(case: Assessment, scan_first: bool = True) -> list[Entry]:
     scan, markers = [*_imaging(case)], [*_biomarkers(case)]
+    on_scores = [*score_summaries(case.items)]
     entries: list[Entry] = [
         Statement(in_group(case.items, "person")),
         *case.on("history"),
         *_scores(case),
+        *on_scores,
         *(scan + markers if scan_first else markers + scan),
         *case.on("change"),
         *_circumstances(case, "unread"),
-        *case.on("biology"),
+        *(each for each in case.on("summary", "biology") if each not in on_scores),
         *(conclusion for conclusion in case.conclusions if conclusion.set_aside),
         *(conclusion for conclusion in case.conclusions if conclusion.section != "Reasoning"),
     ]
@@ -81,7 +76,7 @@ def _clauses(statement: Statement) -> str:
     for before, group in pairwise(groups):
         turns_to_normal = group[0].status == "normal" and before[0].status != "normal"
         text += (", [whereas|while] " if turns_to_normal else ", and ") + phrases.clause(group, statement.values)
-    return f"{statement.lead}{text}{statement.summary_after}."
+    return f"{statement.lead}{text}."
 
 
 def _person(statement: Statement) -> str:
@@ -144,10 +139,7 @@ def _biomarkers(case: Assessment) -> Iterator[Entry]:
     # The caveat on the kidneys tells of a positive reading that counts as borderline.
     results = [item for item in results if (item.value, item.status) != ("positive", "borderline")]
     deciding = [item for item in results if item.id in amyloid.evidence]
-    is_whole_story = len(deciding) == len(amyloid.evidence) and {item.status for item in deciding} == {
-        _STATUS_OF.get(amyloid.status)
-    }
-    yield Statement(deciding, summary_after=f", so amyloid status is {amyloid.status}" if is_whole_story else "")
+    yield Statement(deciding)
     others = [item for item in rated(results) if item not in deciding]
     yield Statement([item for item in others if item.marker == "A"])
     yield from _circumstances(case, "outranked")

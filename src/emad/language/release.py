@@ -10,6 +10,7 @@ from emad.clinical.items import ids
 from emad.core.report import Sentence
 from emad.language.claims import Reader
 from emad.language.closed.reader import read_closed
+from emad.language.draft import completed
 from emad.language.gate import Fact, screen
 from emad.language.layout import Line, filled, parsed
 from emad.language.reference import Entry, outline, worded
@@ -49,7 +50,7 @@ def facts_of(entry: Entry) -> frozenset[Fact]:
 
 def _passing(lines: Sequence[Line], case: Assessment, ground: Ground, reader: Reader) -> Iterator[_Written]:
     """A sentence passes if the gate lets it by and it is grounded to all that it names."""
-    texts = [filled(line.text, case.items) for line in lines]
+    texts = [completed(line.text, case) for line in lines]
     for line, text, grounded in zip(lines, texts, ground(texts) if texts else [], strict=True):
         result = screen(text, line.section, case, reader)
         named = [fact for fact in result.says if isinstance(fact, str)]
@@ -63,12 +64,13 @@ def _by_rule(entry: Entry, said: set[Fact], case: Assessment) -> _Written | None
         return None
     if not isinstance(entry, Conclusion) and not said.isdisjoint(facts_of(entry)):
         unsaid = [item for item in entry.items if item.id not in said]
-        entry = replace(entry, items=unsaid, summary_after="")
+        entry = replace(entry, items=unsaid)
     line = worded(entry, case.items)
     return _written(replace(line, text=filled(line.text, case.items)), "rule", facts_of(entry))
 
 
 def _written(line: Line, author: Literal["model", "rule"], says: frozenset[Fact]) -> _Written:
-    topic = min((fact.topic for fact in says if isinstance(fact, Conclusion)), default=None)
-    sentence = Sentence(text=line.text, evidence=line.evidence, author=author, section=line.section, topic=topic)
+    drawn = min((fact for fact in says if isinstance(fact, Conclusion)), key=lambda fact: fact.topic, default=None)
+    section, topic = (drawn.section, drawn.topic) if drawn else (line.section, None)
+    sentence = Sentence(text=line.text, evidence=line.evidence, author=author, section=section, topic=topic)
     return _Written(sentence, says)

@@ -3,24 +3,20 @@
 Those that judge sentences take a reader: the closed one, unless the decoder is trained on free text.
 """
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 
 from emad.clinical.assessment import Assessment
-from emad.clinical.items import rated
+from emad.clinical.conclusion import Conclusion
 from emad.core.report import Section
 from emad.language.claims import Reader
 from emad.language.closed.reader import read_closed
-from emad.language.gate import Fact, Screened, screen
-from emad.language.layout import filled, is_well_formed, parsed
-from emad.language.prose_conclusions import named_stage
-from emad.language.reference import Statement, outline
-from emad.language.release import facts_of
+from emad.language.draft import completed, is_on_scores, open_conclusions, reference_draft, stated
+from emad.language.gate import Fact, screen
+from emad.language.layout import Line, is_well_formed, parsed
 
 Reward = Callable[[str, Assessment], float]
-_BIOMARKER = re.compile(r"csf|amyloid|tau\b|aβ|abeta|plasma|centiloid", re.IGNORECASE)
 
 
 def rewards_under(reader: Reader) -> dict[str, Reward]:
@@ -30,34 +26,41 @@ def rewards_under(reader: Reader) -> dict[str, Reward]:
 
 
 def format_reward(draft: str, case: Assessment) -> float:
-    """R_F: the three sections, in order, each with a sentence or more."""
+    """R_F: the three sections, in order, with a sentence or more in the Diagnosis and the Confidence."""
     return float(is_well_formed(draft))
 
 
 def nia_aa(draft: str, case: Assessment, reader: Reader = read_closed) -> float:
     """R_NIA-AA: the mean of category alignment, biomarker consistency and feature coverage."""
-    return (category(draft, case, reader) + thresholds(draft, case, reader) + coverage(draft, case, reader)) / 3
+    return (category(draft, case, reader) + biomarkers(draft, case, reader) + coverage(draft, case, reader)) / 3
 
 
 def category(draft: str, case: Assessment, reader: Reader = read_closed) -> float:
-    return float(stated_stage(draft, reader) == case.stage)
+    """It gives the stage or else its range, and no likeliest stage from outside that."""
+    said = stated(draft, reader)
+    return float(said.allowed == case.stages and said.likeliest in (None, *case.stages))
 
 
-def thresholds(draft: str, case: Assessment, reader: Reader = read_closed) -> float:
-    """The cause is stated where it is wanted, and all that is said of a biomarker agrees with its cut-off."""
-    agree = all(result.passes for text, result in screened(draft, case, reader) if _BIOMARKER.search(text))
-    return float(agree and omitted(draft, case, reader).isdisjoint([case.cause, *case.likely_causes]))
+def biomarkers(draft: str, case: Assessment, reader: Reader = read_closed) -> float:
+    """It states A, T, N and the cause as the criteria do, and nothing else of them."""
+    marks = _marks(case, reader)
+    is_stated = not any(map(_is_on_biology, marks.omitted(draft)))
+    return float(is_stated and not any(_is_on_biology(each) for each in marks.faults(draft)))
 
 
 def coverage(draft: str, case: Assessment, reader: Reader = read_closed) -> float:
-    """The share of the wanted items and conclusions that true sentences state; keywords earn nothing."""
-    return 1 - len(omitted(draft, case, reader)) / len(_wanted(case, reader))
+    """The share of the findings that it states truly. Each false one counts as one more, so keywords earn nothing."""
+    marks = _marks(case, reader)
+    wanted, omitted = (sum(isinstance(fact, str) for fact in facts) for facts in (marks.wanted, marks.omitted(draft)))
+    false = marks.faults(draft).count(None)
+    return (wanted - omitted) / (wanted + false) if wanted + false else 1.0
 
 
 def completeness(draft: str, case: Assessment, reader: Reader = read_closed) -> float:
-    """1 if nothing is left out, and otherwise half of the coverage, so that silence costs as much as an error."""
-    share = coverage(draft, case, reader)
-    return share if share == 1 else share / 2
+    """1 if nothing is left out, and otherwise half of the stated share, so that silence costs as much as an error."""
+    marks = _marks(case, reader)
+    omitted = len(marks.omitted(draft))
+    return (1 - omitted / len(marks.wanted)) / 2 if omitted else 1.0
 
 
 def faithfulness(draft: str, case: Assessment, reader: Reader = read_closed) -> float:
@@ -66,66 +69,96 @@ def faithfulness(draft: str, case: Assessment, reader: Reader = read_closed) -> 
     return 1.0 if truths and all(truths) else sum(truths) / max(len(truths), 1) / 2
 
 
+def is_consistent(draft: str, case: Assessment, reader: Reader = read_closed) -> bool:
+    """With the criteria: it has the stage, A/T/N, the cause and every finding right."""
+    return nia_aa(draft, case, reader) == 1
+
+
 def is_faultless(draft: str, case: Assessment, reader: Reader = read_closed) -> bool:
-    """It is well formed, says nothing false, and leaves nothing out."""
-    return format_reward(draft, case) == nia_aa(draft, case, reader) == faithfulness(draft, case, reader) == 1
+    """It is also well formed, says nothing false, and leaves nothing out."""
+    return all(reward(draft, case) == 1 for reward in rewards_under(reader).values())
 
 
 def true_sentences(draft: str, case: Assessment, reader: Reader = read_closed) -> list[bool]:
-    said: set[Fact] = set()
-    truths = []
-    for _, result in screened(draft, case, reader):
-        truths.append(result.passes and not result.says <= said)
-        said |= result.says
-    return truths
+    return [line.is_true for line in _marks(case, reader).lines(draft)]
 
 
 def omitted(draft: str, case: Assessment, reader: Reader = read_closed) -> set[Fact]:
-    return _wanted(case, reader) - {fact for _, result in screened(draft, case, reader) for fact in result.says}
+    return _marks(case, reader).omitted(draft)
 
 
-def stated_stage(draft: str, reader: Reader = read_closed) -> str | None:
-    """The stage that the Diagnosis names, if it names exactly one."""
-    lines = [line for line in parsed(draft) if line.section == "Diagnosis"]
-    stages: set[str] = set()
-    for claim in (claim for line in lines for claim in reader(line.text, {}).claims):
-        if claim.conclusion and claim.conclusion.topic == "stage":
-            stages.add(claim.conclusion.stage or "Undetermined")
-        elif stage := named_stage(claim):
-            stages.add(stage)
-    return stages.pop() if len(stages) == 1 else None
-
-
-def screened(draft: str, case: Assessment, reader: Reader) -> list[tuple[str, Screened]]:
-    """Each sentence, with the gate's verdict on it."""
-    lines = [(filled(line.text, case.items), line.section) for line in parsed(draft)]
-    return [(text, _screen(text, section, _CaseKey(id(case), case), reader)) for text, section in lines]
+def _is_on_biology(fact: Fact | None) -> bool:
+    return isinstance(fact, Conclusion) and fact.topic in ("summary", "biology", "cause") and not is_on_scores(fact)
 
 
 @dataclass(frozen=True)
-class _CaseKey:
-    """Lets a cache tell cases apart, which cannot be hashed."""
+class _MarkedLine:
+    is_true: bool  # the gate lets it by, and it is no repetition
+    says: frozenset[Fact]
+    drawn: Conclusion | None  # the conclusion whose wording it has, true or not
 
-    identity: int
+
+@dataclass(frozen=True)
+class _Marks:
+    """Marks the drafts of one case. Every reward asks about the same lines, and a group's drafts share most."""
+
+    identity: int  # of the case, which cannot be hashed
+    reader: Reader
     case: Assessment = field(compare=False)
+    _drafts: dict[str, list[_MarkedLine]] = field(default_factory=dict, compare=False)
+
+    @cached_property
+    def _reference(self) -> dict[Fact, Line]:
+        return reference_draft(self.case)
+
+    @cached_property
+    def wanted(self) -> set[Fact]:
+        """The criteria do not settle the likeliest stage. Free prose need give no ratio, nor any summary."""
+        facts = {fact for fact in self._reference if isinstance(fact, str) or fact.topic != "leaning"}
+        if self.reader is read_closed:
+            return facts
+        items, topics = self.case.items, ("stage", "confidence", *(["cause"] * (self.case.biomarkers.A != "unknown")))
+        return {f for f in facts if (not items[f].derived_from if isinstance(f, str) else f.topic in topics)}
+
+    @cached_property
+    def _facts(self) -> dict[tuple[Section, str], frozenset[Fact]]:
+        """What each line says, if it passes the gate. It begins with the reference's lines, which do."""
+        return {(line.section, line.text): frozenset([fact]) for fact, line in self._reference.items()}
+
+    def omitted(self, draft: str) -> set[Fact]:
+        return self.wanted.difference(*(line.says for line in self.lines(draft)))
+
+    def faults(self, draft: str) -> list[Conclusion | None]:
+        """For each line that is not true, the conclusion that it draws, if it draws one."""
+        return [line.drawn for line in self.lines(draft) if not line.is_true]
+
+    def lines(self, draft: str) -> list[_MarkedLine]:
+        if draft not in self._drafts:
+            said: set[Fact] = set()
+            self._drafts[draft] = []
+            for line in parsed(draft):
+                says = self._says(line.section, line.text)
+                self._drafts[draft].append(_MarkedLine(not says <= said, says, open_conclusions().get(line.text)))
+                said |= says
+        return self._drafts[draft]
+
+    def _says(self, section: Section, text: str) -> frozenset[Fact]:
+        if (section, text) not in self._facts:
+            drawn, stages = open_conclusions().get(text), self.case.stages
+            if drawn and drawn.topic == "leaning":
+                is_open = len(stages) > 1 and drawn.stage in stages
+                self._facts[section, text] = frozenset([Conclusion("leaning", drawn.name)] * is_open)
+            elif drawn and drawn not in self.case.conclusions:
+                self._facts[section, text] = frozenset()
+            else:
+                self._facts[section, text] = screen(completed(text, self.case), section, self.case, self.reader).says
+        return self._facts[section, text]
 
 
-@lru_cache(maxsize=8192)
-def _screen(sentence: str, section: Section, key: _CaseKey, reader: Reader) -> Screened:
-    """Every reward asks about the same sentences, and the drafts of one case share many."""
-    return screen(sentence, section, key.case, reader)
+def _marks(case: Assessment, reader: Reader) -> _Marks:
+    return _first_of_its_kind(_Marks(id(case), reader, case))
 
 
-def _wanted(case: Assessment, reader: Reader) -> set[Fact]:
-    """All of the outline, unless the draft is free prose, in which flags and next steps cannot be checked.
-
-    Prose must give each rated result, each abnormal volume, the stage, the confidence and, where amyloid was
-    tested, the cause.
-    """
-    entries = outline(case)
-    if reader is read_closed:
-        return {fact for entry in entries for fact in facts_of(entry)}
-    results = rated(item for entry in entries if isinstance(entry, Statement) for item in entry.items)
-    own = [item for item in results if not item.derived_from and (item.group != "imaging" or item.status == "abnormal")]
-    cause = [] if case.biomarkers.A == "unknown" else case.likely_causes[-1:]
-    return {*(item.id for item in own), case.on("stage")[0], *case.on("confidence"), *cause}
+@lru_cache(maxsize=256)
+def _first_of_its_kind(marks: _Marks) -> _Marks:
+    return marks

@@ -1,12 +1,12 @@
 """The sizes of the report networks, as network.json holds them."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt, model_validator
 from tokenizers import Tokenizer
 
 from emad.core.extras import require_train_extra
-from emad.core.report import ReaderName
+from emad.core.report import Framework, ReaderName
 from emad.model.attention import HEAD_WIDTH
 from emad.model.folder import ModelFolder
 
@@ -74,11 +74,25 @@ class NetworkConfig(BaseModel):
     image_encoder: ImageEncoderConfig
     text_encoder: Backbone
     decoder: DecoderConfig
-    reads_estimate: bool = False  # the decoder is told the estimate; otherwise it finds the stage itself
-    reads_conclusions: bool = False  # it is also told the name of each conclusion that the rules reached
+    # The decoder is trained towards what the criteria conclude, or towards each person's label whatever the scores.
+    target: Literal["criteria", "label"] = "criteria"
+    criteria: Framework | None = None  # the one framework that it learns; by default, each record's own
     measures: tuple[str, ...] = _UNLISTED_MEASURES  # those it is shown; sentences on any other are written by rule
-    withheld: tuple[str, ...] = ()  # from a decoder that finds the stage itself: what its labels were made from
+    left_out: tuple[str, ...] = ()  # in a configuration: from the whole catalogue, where `measures` is not given
+    withheld: tuple[str, ...] = ()  # from a decoder whose target is the label: what the labels were made from
+    # False in a folder of 0.3.0 or earlier, whose networks were told each status. Its decoder is not run.
+    reads_distances: bool = False
+    stage_answers: tuple[str, ...] = ()  # for each stage, the text that names it as the likeliest
     reader: ReaderName = "closed"  # of the decoder's drafts: "closed" for emad's own wordings, "free" for any prose
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_stored(cls, fields: Any) -> Any:
+        """Up to 0.3.0, a decoder was either told the estimate or trained towards the label."""
+        if not isinstance(fields, dict):
+            return fields
+        kept = {name: value for name, value in fields.items() if name not in ("reads_estimate", "reads_conclusions")}
+        return kept | ({"target": "label"} if fields.get("reads_estimate") is False else {})
 
     @property
     def has_stem(self) -> bool:

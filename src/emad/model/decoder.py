@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from emad.model.hub import HubCausal
 
 LORA_SCALE = 2  # α / r
-_BUCKET_SIZE = 4  # reports differ threefold in length, so they run in small batches of similar length
+_BUCKET_TOKENS = 512  # reports differ threefold in length, so they run in small batches of similar length
+_LEAST_BUCKET = 4
 
 
 class Decoder(nn.Module):
@@ -35,12 +36,16 @@ class Decoder(nn.Module):
         else:
             self.causal, self.end = Llama(self.tokenizer.get_vocab_size(), config.width, config.layers), END
 
-    def forward(self, prompts: Sequence[Tensor], answers: Sequence[Sequence[int]]) -> list[Tensor]:
+    def forward(
+        self, prompts: Sequence[Tensor], answers: Sequence[Sequence[int]], temperature: float = 1
+    ) -> list[Tensor]:
         """Prompts as embeddings (length, C) -> for each answer, the log-probability of each of its tokens."""
-        by_length = sorted(range(len(prompts)), key=lambda row: len(prompts[row]) + len(answers[row]))
+        lengths = [len(prompt) + len(answer) for prompt, answer in zip(prompts, answers, strict=True)]
+        waiting = sorted(range(len(prompts)), key=lambda row: -lengths[row])
         log_probabilities: dict[int, Tensor] = {}
-        for start in range(0, len(by_length), _BUCKET_SIZE):
-            rows = by_length[start : start + _BUCKET_SIZE]
+        while waiting:
+            size = max(_BUCKET_TOKENS // lengths[waiting[0]], _LEAST_BUCKET)
+            rows, waiting = waiting[:size], waiting[size:]
             inputs = [torch.cat([prompts[row], self.embed(answers[row][:-1])]) for row in rows]
             # Padding on the right lies after every token that counts, so the causal mask is enough.
             padded = nn.utils.rnn.pad_sequence(inputs, batch_first=True)
@@ -48,9 +53,20 @@ class Decoder(nn.Module):
             for place, row in enumerate(rows):
                 scored[place, len(prompts[row]) - 1 : len(inputs[place])] = True
             targets = torch.tensor([token for row in rows for token in answers[row]], device=padded.device)
-            losses = functional.cross_entropy(self.causal(padded, scored=scored).float(), targets, reduction="none")
+            logits = self.causal(padded, scored=scored).float() / temperature
+            losses = functional.cross_entropy(logits, targets, reduction="none")
             log_probabilities.update(zip(rows, (-losses).split([len(answers[row]) for row in rows]), strict=True))
         return [log_probabilities[row] for row in range(len(prompts))]
+
+    def choice_logits(self, prompts: Sequence[Tensor], answers: Sequence[str]) -> Tensor:
+        """-> (prompts, answers): the logits of the token at which the answers part, after what they share."""
+        options = [self.tokens(answer) for answer in answers]
+        fork = next(place for place, tokens in enumerate(zip(*options, strict=False)) if len(set(tokens)) > 1)
+        shared = self.embed(options[0][:fork])
+        padded = nn.utils.rnn.pad_sequence([torch.cat([prompt, shared]) for prompt in prompts], batch_first=True)
+        ends = torch.tensor([len(prompt) + fork - 1 for prompt in prompts], device=padded.device)
+        is_last = torch.arange(padded.shape[1], device=padded.device) == ends[:, None]
+        return self.causal(padded, scored=is_last)[:, [option[fork] for option in options]].float()
 
     def tokens(self, text: str) -> list[int]:
         return self.tokenizer.encode(text, add_special_tokens=False).ids

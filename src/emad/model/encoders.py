@@ -1,4 +1,4 @@
-"""The image and text encoders and their fusion. The estimator and the decoder each read a case through a copy."""
+"""The image and text encoders and their fusion."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -25,6 +25,7 @@ class Inputs:
     lines: Lines  # x_t
     instruction: str  # the decoder's prompt, in which <sMRI> and <clinical> mark the places of the fused features
     values: Mapping[str, float] = field(default_factory=dict)  # standardised, for the estimator's linear head
+    distances: Sequence[Sequence[float]] = ()  # for each line, of its value from its limits
 
 
 class Features(NamedTuple):
@@ -106,7 +107,7 @@ class Encoders(nn.Module):
         self.width = config.fused_width(folder)
         self.image_encoder = ImageEncoder(config.image_encoder, config.image_shape, config.has_stem)
         self.no_image = nn.Parameter(torch.zeros(config.image_encoder.width))
-        self.text_encoder = TextEncoder(config.text_encoder, folder)
+        self.text_encoder = TextEncoder(config.text_encoder, folder, config.reads_distances)
         self.fusion = Fusion(config.image_encoder.width, self.text_encoder.width, self.width)
 
     def forward(self, cases: Sequence[Inputs]) -> Features:
@@ -122,7 +123,7 @@ class Encoders(nn.Module):
             images = np.stack([case.image for case in cases if case.image is not None])
             tokens[has_scan] = self.image_encoder(torch.from_numpy(images).float().to(device)).to(tokens.dtype)
         is_first_token = torch.arange(tokens.shape[1], device=device) == 0
-        text, text_mask = self.text_encoder([case.lines for case in cases])
+        text, text_mask = self.text_encoder([case.lines for case in cases], [case.distances for case in cases])
         return Features(tokens, has_scan[:, None] | is_first_token, text, text_mask)
 
     def fuse(self, encoded: Features) -> Features:

@@ -4,6 +4,7 @@ At this size, transformers' own takes twice as long for each token.
 """
 
 from functools import cache
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +14,7 @@ from emad.model.attention import HEAD_WIDTH, attend
 from emad.model.bert import initialise
 
 MAX_TOKENS = 2048
-_CACHE_GROWTH = 64  # tokens
+_CACHE_GROWTH = 16  # tokens
 
 
 class KVCache:
@@ -33,7 +34,7 @@ class KVCache:
 
     def batch_select_indices(self, rows: Tensor) -> None:
         """Keep only these rows of the batch. The name is that of transformers' DynamicCache."""
-        self._layers = {layer: stored[:, rows] for layer, stored in self._layers.items()}
+        self._layers = {layer: stored.index_select(1, rows) for layer, stored in self._layers.items()}
 
 
 class Llama(nn.Module):
@@ -59,10 +60,9 @@ class Llama(nn.Module):
         hidden: Tensor,
         padding_mask: Tensor | None = None,
         kv_cache: KVCache | None = None,
-        logits_to_keep: int = 1,
         scored: Tensor | None = None,
     ) -> Tensor:
-        """Embeddings (B, N, C) -> logits (B, N, vocabulary); with a `kv_cache`, the last `logits_to_keep` alone.
+        """Embeddings (B, N, C) -> logits (B, N, vocabulary); with a `kv_cache`, the last alone.
 
         `padding_mask` (B, cached + N) is false for padding on the left. Rotary embeddings are relative, so such
         padding needs no change of positions. With `scored` (B, N), the logits are (positions, vocabulary), of the
@@ -79,10 +79,10 @@ class Llama(nn.Module):
             hidden = layer(hidden, rotary, mask, kv_cache)
         if kv_cache:
             kv_cache.length = start + count
-            hidden = hidden[:, -logits_to_keep:]
+            hidden = hidden[:, -1:]
         if scored is not None:
             hidden = hidden[scored]
-        return functional.linear(self.model["norm"](hidden), self.get_parameter("model.embed_tokens.weight"))
+        return functional.linear(self.model["norm"](hidden), cast(nn.Embedding, self.model["embed_tokens"]).weight)
 
 
 @cache

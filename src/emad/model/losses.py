@@ -60,8 +60,8 @@ def distillation_loss(student: Tensor, teacher: Tensor, temperature: float) -> T
 
 
 def advantages(rewards: Tensor) -> Tensor:
-    """(groups, G): each reward less its group's mean, over the group's standard deviation."""
-    return (rewards - rewards.mean(1, keepdim=True)) / (rewards.std(1, correction=0, keepdim=True) + 1e-4)
+    """(groups, G): each reward less its group's mean, over the group's sample standard deviation."""
+    return (rewards - rewards.mean(1, keepdim=True)) / (rewards.std(1, keepdim=True) + 1e-4)
 
 
 def clipped_loss(log_p: Tensor, log_p_old: Tensor, advantage: float, epsilon: float) -> Tensor:

@@ -42,6 +42,10 @@ class Network(nn.Module):
         answers = [[*self.decoder.tokens(report), self.decoder.end] for report in reports]
         return -torch.cat(self.decoder(self(cases), answers)).mean()
 
+    def stage_logits(self, cases: Sequence[Inputs]) -> Tensor:
+        """-> (B, 3): the decoder's own diagnosis, when it is asked for the likeliest stage and nothing else."""
+        return self.decoder.choice_logits(self(cases), self.config.stage_answers)
+
     def _prompt(self, instruction: str, features: dict[str, Tensor]) -> Tensor:
         """The instruction's token embeddings, with each placeholder replaced by its features."""
         pieces = re.split(f"({'|'.join(features)})", instruction)

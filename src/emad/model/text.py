@@ -1,4 +1,4 @@
-"""The text encoder E_t: a Longformer that reads the clinical lines, with each value also as a number."""
+"""The text encoder E_t: a Longformer that reads the clinical lines, with each value and its distances as numbers."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from emad.core.extras import require_train_extra
-from emad.model.bert import Bert, BertSizes
+from emad.model.bert import Bert, BertSizes, initialise
 from emad.model.config import Backbone
 from emad.model.folder import ModelFolder
 from emad.model.tokenizer import padded
@@ -18,11 +18,12 @@ if TYPE_CHECKING:
 
 Lines = Sequence[tuple[str, float]]  # each clinical item's text, and its value as a number
 MAX_LINE_TOKENS = 20
+DISTANCES = 20  # numbers for each line
 _SMALL_SIZES = {"attention_window": 16, "max_position_embeddings": 514, "type_vocab_size": 1}
 
 
 class TextEncoder(nn.Module):
-    def __init__(self, config: Backbone, folder: ModelFolder) -> None:
+    def __init__(self, config: Backbone, folder: ModelFolder, reads_distances: bool) -> None:
         super().__init__()
         self.tokenizer = config.tokenizer(folder, "text")
         self.longformer: Bert | HubLongformer
@@ -36,8 +37,11 @@ class TextEncoder(nn.Module):
             self.longformer = Bert(BertSizes.small(vocabulary, config.width, config.layers, **_SMALL_SIZES))
         self.width = self.longformer.sizes.hidden_size
         self.value_direction = nn.Linear(self.width, self.width, bias=False)
+        self.distances = nn.Linear(DISTANCES, self.width, bias=False) if reads_distances else None
+        if self.distances:
+            initialise(self.distances)
 
-    def forward(self, cases: Sequence[Lines]) -> tuple[Tensor, Tensor]:
+    def forward(self, cases: Sequence[Lines], distances: Sequence[Sequence[Sequence[float]]]) -> tuple[Tensor, Tensor]:
         """-> h_t (B, lines + 1, C) and its mask. The first vector is the start token's, which attends globally.
 
         A line's tokens are mean-pooled, so the decoder's prompt has one vector for each evidence item.
@@ -46,13 +50,19 @@ class TextEncoder(nn.Module):
         ids, values, line_numbers = (padded(column).to(self.value_direction.weight.device) for column in columns)
         embeddings = self.longformer.embed(ids)
         embeddings = embeddings + values[..., None] * self.value_direction(embeddings)
+        in_line = (
+            functional.one_hot(line_numbers)[..., 1:].transpose(1, 2).to(embeddings.dtype)
+        )  # (B, lines + 1, tokens)
+        if self.distances:
+            by_line = [torch.tensor([[0.0] * DISTANCES, *rows]) for rows in distances]
+            numbers = nn.utils.rnn.pad_sequence(by_line, batch_first=True).to(embeddings)
+            embeddings = embeddings + in_line.mT @ self.distances(numbers)
         # Positions restart in each line, so an item reads the same wherever it stands. As in RoBERTa, they begin
         # after the padding token's id.
         positions = _positions_in_line(line_numbers) + self.longformer.sizes.pad_token_id + 1
         hidden = self.longformer(embeddings, line_numbers > 0, positions)
-        in_line = functional.one_hot(line_numbers)[..., 1:].transpose(1, 2).to(hidden.dtype)  # (B, lines + 1, tokens)
         lengths = in_line.sum(2, keepdim=True)
-        return in_line @ hidden / lengths.clamp(min=1), lengths[..., 0] > 0
+        return in_line.to(hidden.dtype) @ hidden / lengths.clamp(min=1), lengths[..., 0] > 0
 
     def line_tokens(self, text: str) -> list[int]:
         return self.tokenizer.encode(text, add_special_tokens=False).ids[:MAX_LINE_TOKENS]

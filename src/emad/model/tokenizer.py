@@ -1,7 +1,5 @@
 """Byte-level tokenizers for the report language: one of words, and one of phrases for a small decoder."""
 
-import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import torch
@@ -19,21 +17,6 @@ _PIECE = "|".join(
         r"[^\s\p{L}\p{N}]",  # punctuation
         r" \(",
         r"\s",
-    )
-)
-_JOINER = r"(?:and|is|are|whereas|while)\b"  # the words on which lists and statements turn
-_ID = r"\p{L}+_[\w-]*"
-_WORD = r"[\p{L}\p{N}][\p{L}\p{N}/'-]*"
-_PHRASE = "|".join(
-    (
-        r" \([^()\n]*\)",  # a parenthesis, with its placeholders
-        r" ?\{[a-z0-9_.]+\}",
-        r"</?\w+>\n",
-        r"\.\n",
-        f" ?{_ID}",
-        f" {_JOINER}",
-        f" ?{_WORD}(?: (?!{_JOINER}|{_ID}){_WORD})*",  # the words up to the next joiner or punctuation
-        r"[\s\S]",
     )
 )
 _SPECIAL_TOKENS = ["<pad>", "<start>", "<end>"]
@@ -54,18 +37,13 @@ def train_tokenizer(texts: Iterable[str], size: int) -> Tokenizer:
     return tokenizer
 
 
-def train_phrase_tokenizer(texts: Iterable[str], size: int) -> Tokenizer:
-    """The commonest phrases are one token each, which makes a report under half as long as in words.
-
-    A text is cut into the fewest tokens. Any other phrase falls into known phrases and words, or else into bytes.
-    """
-    splitter = _splitter(_PHRASE)
-    phrases = Counter(phrase for text in texts for phrase, _ in splitter.pre_tokenize_str(text))
-    commonest = [phrase for phrase, _ in phrases.most_common()]
-    words = [word for phrase in commonest for word in re.findall("Ġ?[^Ġ]+", phrase)]  # Ġ is a space, in bytes
-    tokens = list(dict.fromkeys([*_SPECIAL_TOKENS, *sorted(pre_tokenizers.ByteLevel.alphabet()), *commonest, *words]))
-    tokenizer = Tokenizer(models.Unigram([(token, -1.0) for token in tokens[:size]]))
-    tokenizer.pre_tokenizer, tokenizer.decoder = splitter, decoders.ByteLevel()
+def phrase_tokenizer(phrases: Iterable[str]) -> Tokenizer:
+    """Each phrase is one token. A text is cut into the fewest tokens, and what is no phrase falls into bytes."""
+    as_bytes = pre_tokenizers.ByteLevel(False, use_regex=False)
+    spelt = [piece for phrase in phrases for piece, _ in as_bytes.pre_tokenize_str(phrase)]
+    tokens = dict.fromkeys([*_SPECIAL_TOKENS, *sorted(pre_tokenizers.ByteLevel.alphabet()), *spelt])
+    tokenizer = Tokenizer(models.Unigram([(token, -1.0) for token in tokens]))
+    tokenizer.pre_tokenizer, tokenizer.decoder = as_bytes, decoders.ByteLevel()
     tokenizer.add_special_tokens(_SPECIAL_TOKENS)
     return tokenizer
 

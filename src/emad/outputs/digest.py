@@ -173,7 +173,7 @@ class Digest:
     def _repeats_a_table(self, sentence: Sentence) -> bool:
         cited = {self.items[name].group for name in sentence.evidence}
         is_on_what_is_missing = sentence.topic == "circumstance" and not cited
-        return sentence.topic in (None, "history", "change") or cited == {"change"} or is_on_what_is_missing
+        return sentence.topic in (None, "summary", "history", "change") or cited == {"change"} or is_on_what_is_missing
 
     @property
     def clinical(self) -> dict[str, list[Evidence]]:

@@ -30,11 +30,14 @@ class Estimate:
 
 @torch.inference_mode()
 def probabilities(estimator: Estimator, cases: Sequence[Case]) -> list[Probabilities]:
-    """Of the cases as they are given; rounded so that they still sum to 1."""
+    """Of the cases as they are given."""
     calibration = estimator.config.calibration
-    logits = estimator([case.inputs() for case in cases]).cpu().numpy() / (
-        calibration.temperature if calibration else 1
-    )
+    logits = estimator([case.inputs(estimator.network_config) for case in cases]).cpu().numpy()
+    return rounded_probabilities(logits / (calibration.temperature if calibration else 1))
+
+
+def rounded_probabilities(logits: np.ndarray) -> list[Probabilities]:
+    """So that they still sum to 1."""
     shares = np.diff(softmax(logits.astype(float), axis=1).cumsum(1).round(4), prepend=0).round(4)
     return [dict(zip(STAGES, row, strict=True)) for row in shares.tolist()]
 

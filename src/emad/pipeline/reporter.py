@@ -146,7 +146,7 @@ class Reporter:
             provenance=Provenance(
                 emad=version("emad"),
                 model=self.writer.checksum,
-                reader=self.writer.network.config.reader,
+                reader=self.writer.config.reader,
                 segmenter=segmenter,
                 cortex_segmenter=segmenter and self.cortex_checksum,
                 norms=norms,

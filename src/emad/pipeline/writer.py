@@ -1,13 +1,12 @@
 """Cases to their stage estimates and checked sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from emad.anatomy.measure import Measurement
 from emad.anatomy.slab import SlabPlace
@@ -15,19 +14,20 @@ from emad.anatomy.views import cut
 from emad.case import Case
 from emad.clinical.assessment import Assessment
 from emad.clinical.likely_cause import cause_notes
-from emad.core.report import Diagnosis, Sentence
+from emad.core.report import DecoderDiagnosis, Diagnosis, Sentence
+from emad.language.draft import stated
 from emad.language.headline import Headline, course_of
 from emad.language.prompt import evidence_text
 from emad.language.prose import READERS
-from emad.language.reference import wordings_by_rule
 from emad.language.release import release
+from emad.model.config import NetworkConfig
 from emad.model.decoding import write_reports
 from emad.model.device import one_thread_if_small
 from emad.model.estimator import Estimator
 from emad.model.folder import ModelFolder
 from emad.model.grounder import Grounder
 from emad.model.network import Network
-from emad.pipeline.estimate import Estimate, estimate
+from emad.pipeline.estimate import Estimate, estimate, rounded_probabilities
 
 _PARTS = ("network", "estimator", "grounder")
 LEAST_SCORE = -2.0  # a little under "no evidence": a needless link costs nothing, a missing one the sentence
@@ -43,7 +43,8 @@ class Written:
 
 @dataclass(frozen=True)
 class Writer:
-    network: Network
+    config: NetworkConfig
+    network: Network | None  # None for a folder whose decoder was told its conclusions, for which rules write
     estimator: Estimator
     grounder: Grounder
     slab_place: SlabPlace
@@ -54,43 +55,54 @@ class Writer:
         checksum = folder.checksum(
             *(f"{part}.{kind}" for part in _PARTS for kind in ("safetensors", "json")), "slab.json"
         )
-        networks = Network.load(folder), Estimator.load(folder), Grounder.load(folder)
-        return cls(*networks, folder.read("slab", SlabPlace), checksum)
+        config = folder.read("network", NetworkConfig)
+        network = Network.load(folder) if config.reads_distances else None
+        return cls(
+            config,
+            network,
+            Estimator.load(folder, network),
+            Grounder.load(folder),
+            folder.read("slab", SlabPlace),
+            checksum,
+        )
 
     @property
     def ages(self) -> tuple[float, float]:
-        return self.network.config.ages
+        return self.config.ages
 
     def image(self, measured: Measurement) -> np.ndarray:
-        return cut(measured, self.network.config.view, self.slab_place)
+        return cut(measured, self.config.view, self.slab_place)
 
     def write(self, cases: Sequence[Case]) -> list[Written]:
-        with one_thread_if_small(self.network) if len(cases) == 1 else nullcontext():
+        with one_thread_if_small(self.network or self.estimator) if len(cases) == 1 else nullcontext():
             return self._write(cases)
 
     @torch.inference_mode()
     def _write(self, cases: Sequence[Case]) -> list[Written]:
-        assessed = [self.assess(case) for case in cases]
-        prompts = self.prompts(cases, [assessment for assessment, _ in assessed])
-        likely = wordings_by_rule(assessed[0][0]) if len(cases) == 1 else []
-        drafts, written = write_reports(self.network.decoder, prompts, likely), []
-        for case, (assessment, diagnosis), draft in zip(cases, assessed, drafts, strict=True):
-            sentences = release(draft, assessment, partial(self.ground, case), READERS[self.network.config.reader])
-            written.append(Written(assessment, diagnosis, draft, sentences))
+        written, reader = [], READERS[self.config.reader]
+        for case, (draft, own) in zip(cases, self._drafts(cases), strict=True):
+            assessment, diagnosis = self.assess(case)
+            sentences = release(draft, assessment, partial(self.ground, case), reader)
+            written.append(Written(assessment, diagnosis.model_copy(update={"decoder": own}), draft, sentences))
         return written
 
+    def _drafts(self, cases: Sequence[Case]) -> Iterator[tuple[str, DecoderDiagnosis | None]]:
+        if self.network is None:
+            yield from [("", None)] * len(cases)
+            return
+        decoder, prompts = self.network.decoder, self.network([case.inputs(self.config) for case in cases])
+        logits = decoder.choice_logits(prompts, self.config.stage_answers).cpu().numpy()
+        for draft, shares in zip(write_reports(decoder, prompts), rounded_probabilities(logits), strict=True):
+            said = stated(draft, READERS[self.config.reader])
+            yield draft, DecoderDiagnosis(allowed=said.allowed or (), biomarkers=said.biomarkers, probabilities=shares)
+
     def assess(self, case: Case) -> tuple[Assessment, Diagnosis]:
-        trained = self.network.config.knows_age(case.visit.age)
+        trained = self.config.knows_age(case.visit.age)
         own = estimate(self.estimator, case) if trained else Estimate()
         found = Assessment.of(
             case.evidence, case.framework, own.opinion, case.visit.unread, case.history, case.visit.date
         )
         return found, diagnosis_of(found, own)
-
-    @torch.inference_mode()
-    def prompts(self, cases: Sequence[Case], assessments: Sequence[Assessment]) -> list[Tensor]:
-        config = self.network.config
-        return self.network([case.prompt(config, told) for case, told in zip(cases, assessments, strict=True)])
 
     @torch.inference_mode()
     def ground(self, case: Case, sentences: Sequence[str]) -> list[list[str]]:

@@ -4,10 +4,21 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
 
 from emad.catalogue import MEASURES
 from emad.core.errors import ModelError
+from emad.language.draft import STAGE_ANSWERS
 from emad.model.config import NetworkConfig
 from emad.model.grounder import GrounderConfig
 from emad.model.segmenter import SegmenterConfig
@@ -57,6 +68,16 @@ class StageSettings(_Section):
     hard_share: Share = 0.25  # of the simulated cases: those with many kinds of data, in any combination
 
 
+class DecoderStage(StageSettings):
+    """What every stage that trains the decoder has."""
+
+    references: PositiveInt | None = None  # the same reports at every step and stage; by default, fresh ones
+    labelled: NonNegativeInt = 0  # fresh cases in each step, for which it is asked for the likeliest stage alone
+    stage_weight: NonNegativeFloat = 1.0  # of that loss
+    validation_cases: NonNegativeInt = 0  # simulated; they are drafted at each checkpoint, and the best one is kept
+    max_tokens: PositiveInt | None = None  # of a generated report
+
+
 class PretrainStage(StageSettings):
     momentum: Share = 0.99  # of the key encoders' moving average
     queue: PositiveInt = 128  # keys of earlier steps, kept as negatives
@@ -66,7 +87,8 @@ class PretrainStage(StageSettings):
 
 class EstimatorStage(StageSettings):
     ridge: NonNegativeFloat  # L2 penalty on the linear head, relative to the loss summed over all training people
-    shrinkage: NonNegativeFloat  # L2 penalty on the neural head's logits
+    reads_decoder: bool = False  # the decoder's own diagnosis takes the place of the neural head
+    shrinkage: NonNegativeFloat = 0.3  # L2 penalty on the neural head's logits
     top_layers: int | None = None  # of each encoder, which it trains; by default as many as `sft` does
     calibration_folds: PositiveInt = 4  # an estimator is trained without each of these, and their weights averaged
     coverage: Share = 0.9  # of the conformal set
@@ -78,15 +100,14 @@ class GrounderStage(StageSettings):
     annotated: PositiveInt  # reports whose grounding labels may be used
 
 
-class SftStage(StageSettings):
+class SftStage(DecoderStage):
     top_layers: int = 1  # of each encoder; the rest are frozen
     distillation_weight: NonNegativeFloat = 1.0  # λ_KL
     temperature: float = Field(2.0, gt=0)  # τ
     drafts: PositiveInt = 96  # unlabelled reports for distillation, sampled anew after each checkpoint
-    max_tokens: PositiveInt | None = None  # of a sampled report
 
 
-class GrpoStage(StageSettings):
+class GrpoStage(DecoderStage):
     """A schedule's `batch` counts cases, and `group` reports are sampled for each."""
 
     rewards: dict[str, NonNegativeFloat]  # each one's weight
@@ -95,7 +116,8 @@ class GrpoStage(StageSettings):
     clip: Share = 0.2  # ε
     kl_weight: NonNegativeFloat = 0.1  # β
     updates: PositiveInt = 2  # steps on each batch of samples; with one, clipping never acts
-    max_tokens: PositiveInt | None = None
+    temperature: PositiveFloat = 1.0  # of sampling
+    lora: bool = True  # otherwise every weight of the decoder is trained
 
     @model_validator(mode="after")
     def _resumes_with_new_samples(self) -> Self:
@@ -113,11 +135,17 @@ class Config(_Section):
     stem: StemStage | None = None
     pretrain: PretrainStage
     estimator: EstimatorStage
-    language: StageSettings | None = None
+    language: DecoderStage | None = None
     grounder: GrounderStage
     sft: SftStage
     grpo: GrpoStage
     gradient_checkpointing: bool = False  # in SFT and GRPO of a pretrained decoder: less memory, for more time
+
+    @property
+    def estimator_reads_decoder(self) -> bool:
+        """Not if the decoder has learnt the labels of real people, since the estimator is calibrated on them."""
+        stages = filter(None, (self.language, self.sft, self.grpo))
+        return self.estimator.reads_decoder and not any(stage.real_share for stage in stages)
 
     def omits(self, stage: str) -> bool:
         """Whether the stage has an optional section that was left out. Norms and calibration have no section."""
@@ -139,13 +167,13 @@ def _completed(config: Config) -> Config:
     New networks are shown every measure, and a pretrained decoder its BOS token, unless the file says otherwise.
     """
     network, decoder = config.network, config.network.decoder
-    derived: dict[str, object] = {}
+    derived: dict[str, object] = {"reads_distances": True, "stage_answers": STAGE_ANSWERS}
     if "measures" not in network.model_fields_set:
-        derived["measures"] = tuple(MEASURES)
+        derived["measures"] = tuple(name for name in MEASURES if name not in network.left_out)
     if decoder.pretrained and "bos" not in decoder.model_fields_set:
         derived["decoder"] = decoder.model_copy(update={"bos": True})
-    if not network.reads_estimate:  # the decoder must find the stage, so nothing may give it away
-        derived |= {"withheld": config.data.label_defining, "reads_conclusions": False}
+    if network.target == "label":  # so nothing may give the label away
+        derived["withheld"] = config.data.label_defining
     return config.model_copy(update={"network": network.model_copy(update=derived)})
 
 

@@ -14,12 +14,14 @@ from emad.case import Case
 from emad.catalogue.variables import FUNCTION, TESTS
 from emad.cohorts.cases import case_of, truth_of
 from emad.cohorts.records import Record
+from emad.core.errors import ModelError
 from emad.core.report import STAGES
 from emad.language.prompt import ESTIMATOR_INPUTS, VALUE_NAMES, is_model_input
 from emad.model.calibration import Calibration
-from emad.model.estimator import Estimator, EstimatorConfig
+from emad.model.estimator import DECODER, Estimator, EstimatorConfig
 from emad.model.folder import ModelFolder
 from emad.model.losses import stage_loss
+from emad.model.network import Network
 from emad.training.examples import Examples
 from emad.training.loop import Loss, MicroBatch, Terms
 from emad.training.people import binary_studies, first_visits, studies_without_mci
@@ -43,19 +45,26 @@ def train_estimator(run: Run) -> None:
     """An estimator is trained without each calibration fold and scores that fold. Their weights are then averaged."""
     stage, members, logits = run.config.estimator, [], {}
     defining = run.config.data.label_defining
-    variables = tuple(name for name in VALUE_NAMES if name not in defining)
-    config = EstimatorConfig(variables=variables, label_defining=defining, reads_markers=stage.reads_markers)
+    reads_decoder = run.config.estimator_reads_decoder
+    variables = (*(name for name in VALUE_NAMES if name not in defining), *[DECODER] * reads_decoder)
+    config = EstimatorConfig(
+        variables=variables, label_defining=defining, reads_markers=stage.reads_markers, reads_decoder=reads_decoder
+    )
+    if reads_decoder and not (run.folder.path / "network.safetensors").exists():
+        raise ModelError(f"The stage sft has not been run in {run.out}, and the estimator reads its decoder.")
+    network = Network.load(run.folder).requires_grad_(False) if reads_decoder else None
     top_layers = run.config.sft.top_layers if stage.top_layers is None else stage.top_layers
     for fold in run.people.folds[: stage.calibration_folds]:
         torch.manual_seed(stage.schedule.seed)
-        estimator = Estimator(config, run.folder)
-        run.folder.load_into(estimator.encoders, run.weights_of("pretrain", "encoders"))
-        estimator.encoders.freeze_lower_layers(top_layers)
+        estimator = Estimator(config, run.folder, network)
+        if estimator.encoders:
+            run.folder.load_into(estimator.encoders, run.weights_of("pretrain", "encoders"))
+            estimator.encoders.freeze_lower_layers(top_layers)
         examples = replace(run.examples(stage), people=run.people.outside(fold))
         run.fit(f"estimator/without-fold-{fold}", stage, estimator, _loss(estimator, examples, run))
         with torch.no_grad():
             for record in first_visits(each for each in run.people.labelled if each.fold == fold):
-                inputs = scored_case(run, record).for_estimate(stage.reads_markers).inputs()
+                inputs = scored_case(run, record).for_estimate(stage.reads_markers).inputs(run.config.network)
                 logits[record.person] = estimator([inputs])[0].tolist()
         members.append(estimator.cpu().state_dict())
 
@@ -137,7 +146,8 @@ def _loss(estimator: Estimator, examples: Examples, run: Run) -> Loss:
         real_count = math.ceil(stage.real_share * batch.size)
         drawn = [real(batch.random) for _ in range(real_count)]
         drawn += [simulated(batch.random) for _ in range(batch.size - real_count)]
-        inputs = [case.without(*defining).for_estimate(stage.reads_markers).inputs() for _, case in drawn]
+        shown = [case.without(*defining).for_estimate(stage.reads_markers) for _, case in drawn]
+        inputs = estimator.with_decoder([case.inputs(run.config.network) for case in shown])
         neural = estimator.neural_head(inputs)
         shifts = neural.new_tensor([shifts_by_study.get(record.study, _NO_SHIFT) for record, _ in drawn])
         real_logits = (estimator.linear_head(inputs) + neural + shifts)[:real_count]

@@ -1,24 +1,24 @@
 """Training examples: real people with augmentation, and simulated cases."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 
 from emad.anatomy.norms import Norms
 from emad.case import Case
 from emad.catalogue import measure_and_side
+from emad.catalogue.variables import CDR
 from emad.clinical.assessment import Assessment
 from emad.cohorts.cases import case_of, case_with_mishaps, target_of, truth_of
 from emad.cohorts.records import Record
 from emad.cohorts.references import reference_of
 from emad.cohorts.simulate import KINDS, simulated
-from emad.core.report import STAGES, Stage
 from emad.language.layout import Line
 from emad.model.encoders import Inputs
-from emad.training.config import StageSettings
+from emad.training.config import DecoderStage, StageSettings
 from emad.training.loop import MicroBatch
 from emad.training.people import People
 
@@ -26,6 +26,11 @@ from emad.training.people import People
 _DROPOUT = {"cdr": 0.6, "cdr_sb": 0.6, "mmse": 0.25, "sex": 0.1, "age": 0.03, "csf_assay": 0.4}
 # About how far two tools disagree on a volume, as the standard deviation of its logarithm.
 _NOISE = {"amygdala": 0.07, "temporal_horn": 0.1}
+_LABELLED_DROPOUT = {"cognition": 0.15, "function": 0.3, "history": 0.3, "volumes": 0.2, "image": 0.1}
+_AS_FOR_THE_ESTIMATE = 0.75
+_REFERENCE_SEED = 7002  # no training step draws with it
+
+Labelled = tuple[Inputs, list[bool]]  # a case, and for each stage whether its label admits it
 
 
 @dataclass(frozen=True)
@@ -42,26 +47,47 @@ class Examples:
     people: People
     norms: Norms
     stage: StageSettings
+    _references: dict[int, Example] = field(default_factory=dict, init=False)
 
-    def batch(self, batch: MicroBatch) -> list[Example]:
-        return [self.draw(batch.random) for _ in range(batch.size)]
-
-    def draw(self, random: np.random.Generator, option: int | None = None) -> Example:
-        """A case with its reference report. `option` fixes the wording, as in `reference_report`."""
-        if random.random() < self.stage.real_share:
-            record, case = self.real(self._with_reports, random)
+    def batch(self, batch: MicroBatch) -> tuple[list[Example], list[Labelled]]:
+        """For a stage that trains the decoder: cases with their reports, and cases with a label alone."""
+        stage = self.stage
+        assert isinstance(stage, DecoderStage)
+        if stage.references:
+            drawn = [self._reference(number) for number in batch.random.integers(stage.references, size=batch.size)]
         else:
-            record = self.simulated(random)
-            # Another person's image says nothing of a simulated case, so the decoder learns to trust the volumes.
-            image = self.people.image(one_of(self.scanned, random)) if record.volumes_ml and self.scanned else None
-            image = None if image is None else _augmented_image(image, random)
-            case = case_with_mishaps(record, self.norms, image, random)
+            drawn = [self.draw(batch.random) for _ in range(batch.size)]
+        return drawn, [self._labelled(batch.random) for _ in range(math.ceil(stage.labelled / stage.schedule.parts))]
+
+    def draw(self, random: np.random.Generator) -> Example:
+        """A case with its reference report."""
+        record, case = self._case(self._with_reports, random)
         network = self.people.network
         shown = case.shown(network)
-        plausible = _drawn_conformal_set(record, random) if network.reads_estimate else None
-        target = target_of(record, shown, network, plausible)
-        report, annotated = reference_of(record, case, target, network, random, option)
-        return Example(shown, target, shown.prompt(network, target), report, annotated)
+        target = target_of(record, shown, network)
+        return Example(shown, target, shown.inputs(network), *reference_of(record, case, target, network))
+
+    def _reference(self, number: int) -> Example:
+        if number not in self._references:
+            self._references[number] = self.draw(np.random.default_rng([_REFERENCE_SEED, number]))
+        return self._references[number]
+
+    def _labelled(self, random: np.random.Generator) -> Labelled:
+        """Most are shown as the estimator shows them, and some lack a whole modality."""
+        record, case = self._case(self.people.labelled, random)
+        case = case.without(*(name for name, share in _LABELLED_DROPOUT.items() if random.random() < share))
+        if random.random() < _AS_FOR_THE_ESTIMATE:
+            case = case.without(*CDR).for_estimate()
+        return case.inputs(self.people.network), truth_of(record)
+
+    def _case(self, among: Sequence[Record], random: np.random.Generator) -> tuple[Record, Case]:
+        if random.random() < self.stage.real_share:
+            return self.real(among, random)
+        record = self.simulated(random)
+        image = self.people.image_like(record, random)
+        image = None if image is None else _augmented_image(image, random)
+        alone = record.model_copy(update={"prior": None})  # no decoder is shown an earlier visit
+        return record, case_with_mishaps(alone, self.norms, image, random)
 
     def real(self, among: Sequence[Record], random: np.random.Generator) -> tuple[Record, Case]:
         record = _augmented_record(one_of(among, random), random)
@@ -85,12 +111,6 @@ class Examples:
 
 def one_of(records: Sequence[Record], random: np.random.Generator) -> Record:
     return records[int(random.integers(len(records)))]
-
-
-def _drawn_conformal_set(record: Record, random: np.random.Generator) -> tuple[Stage, ...]:
-    """Stands in for the estimator's, so that the decoder meets both firm and doubtful estimates."""
-    chances = np.where(truth_of(record), 0.9, 0.25)
-    return tuple(compress(STAGES, random.random(len(STAGES)) < chances)) or STAGES
 
 
 def _augmented_record(record: Record, random: np.random.Generator) -> Record:

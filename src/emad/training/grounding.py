@@ -9,8 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emad.core.evidence import Items
-from emad.language.layout import Line, filled, parsed
+from emad.clinical.assessment import Assessment
+from emad.language.draft import completed
+from emad.language.layout import Line, parsed
 from emad.language.prompt import evidence_text
 from emad.model.decoding import sample_reports
 from emad.model.grounder import Grounder
@@ -34,9 +35,10 @@ class GroundingExample:
     supports: list[list[bool]]  # for each sentence, which evidence items it rests on
 
     @classmethod
-    def of(cls, lines: Sequence[Line], items: Items) -> "GroundingExample":
+    def of(cls, lines: Sequence[Line], case: Assessment) -> "GroundingExample":
+        items = case.items
         supports = [[name in line.evidence for name in items] for line in lines]
-        return cls([filled(line.text, items) for line in lines], [*map(evidence_text, items.values())], supports)
+        return cls([completed(line.text, case) for line in lines], [*map(evidence_text, items.values())], supports)
 
     def with_word_dropout(self, random: np.random.Generator) -> "GroundingExample":
         kept = (" ".join(w for w in each.split() if random.random() > WORD_DROPOUT) for each in self.sentences)
@@ -60,15 +62,15 @@ def fit_teacher(run: Run, name: str, pool: Pool) -> Grounder:
     return teacher
 
 
-def annotated_pool(examples: Examples, count: int, option: int | None = None) -> Pool:
+def annotated_pool(examples: Examples, count: int) -> Pool:
     """The same `count` reports at every stage. A smaller pool is the beginning of a larger one."""
 
     @cache
     def report(number: int) -> GroundingExample:
         random = np.random.default_rng([_POOL_SEED, number])
-        while not (example := examples.draw(random, option)).case.evidence:
+        while not (example := examples.draw(random)).case.evidence:
             pass
-        return GroundingExample.of(example.annotated, example.assessment.items)
+        return GroundingExample.of(example.annotated, example.assessment)
 
     return lambda random, size: [report(number) for number in random.integers(count, size=size).tolist()]
 
@@ -82,8 +84,7 @@ def sample_drafts(
     tokens = sample_reports(network.decoder, network([example.inputs for example in drawn]), limit)
     drafts = network.decoder.tokenizer.decode_batch(tokens)
     reports = (
-        GroundingExample.of(parsed(draft), example.assessment.items)
-        for draft, example in zip(drafts, drawn, strict=True)
+        GroundingExample.of(parsed(draft), example.assessment) for draft, example in zip(drafts, drawn, strict=True)
     )
     return [report for report in reports if report.sentences and report.evidence]
 

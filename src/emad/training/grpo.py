@@ -1,5 +1,6 @@
-"""The paper's stage 3: group-relative policy optimisation of the decoder's LoRA, against executable rewards."""
+"""The paper's stage 3: group-relative policy optimisation (GRPO) of the decoder, against executable rewards."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.func import functional_call
 
+from emad.clinical.assessment import Assessment
 from emad.core.errors import ModelError
 from emad.language.prose import READERS
 from emad.language.rewards import Reward, rewards_under
@@ -18,15 +20,16 @@ from emad.training.consistency import Consistency, load_nli
 from emad.training.examples import Example, Examples
 from emad.training.loop import Loss, MicroBatch, PrefetchedLoss, Terms, accelerator
 from emad.training.run import Run
-from emad.training.supervised import add_lora
+from emad.training.supervised import add_lora, stage_terms, validation
 
 
 @dataclass
-class _Samples:
-    """The rollouts of one micro-batch. Each list has an entry for each sampled report."""
+class Rollouts:
+    """Of one micro-batch. Each list has an entry for each different report of each case."""
 
     prompts: list[Tensor]
     answers: list[list[int]]
+    weights: list[float]  # its share of all the samples; zero if it was cut off
     advantages: list[float]
     reference: list[Tensor]  # each token's log-probability under the SFT policy
     metrics: dict[str, float]
@@ -34,8 +37,7 @@ class _Samples:
 
 
 def train_grpo(run: Run) -> None:
-    network = load_policy(run, run.weights_of("sft", "network"))
-    fit_policy(run, "grpo", run.config.grpo, network)
+    network = fit_policy(run, "grpo", run.config.grpo)
     run.save_weights("grpo", "network", network)
     run.once(lambda: run.folder.write_network("network", network))
 
@@ -58,63 +60,88 @@ def check_rewards(run: Run) -> None:
         load_nli(run.config.grpo.nli)
 
 
-def load_policy(run: Run, weights: dict[str, Tensor]) -> Network:
-    """The network as training holds it, with its LoRA not merged."""
+def load_policy(run: Run, weights: dict[str, Tensor], *, lora: bool = True) -> Network:
+    """The network as training holds it. Either its LoRA can be trained, or all of its decoder with the LoRA merged."""
     network = Network(run.folder)
-    add_lora(network, run.config)
+    if lora and any(".lora_" in name for name in weights):
+        add_lora(network, run.config)
+    else:
+        weights = network.decoder.merge_lora(weights)
     run.folder.load_into(network, weights)
+    network.encoders.requires_grad_(False)
     return network.eval().to(accelerator().device)
 
 
-def fit_policy(run: Run, name: str, stage: GrpoStage, network: Network) -> None:
+def fit_policy(run: Run, name: str, stage: GrpoStage) -> Network:
+    """From the SFT policy."""
+    network = load_policy(run, run.weights_of("sft", "network"), lora=stage.lora)
     known = built_in_rewards(run, stage) | dict(run.rewards)
     rewards = {key: known[key] for key, weight in stage.rewards.items() if weight}
-    run.fit(name, stage, network.decoder, policy_loss(network, run.examples(stage), rewards, stage))
+    loss = policy_loss(network, run.examples(stage), rewards, stage)
+    run.fit(name, stage, network.decoder, loss, validate=validation(run, stage, network))
+    return network
 
 
 def policy_loss(network: Network, examples: Examples, rewards: Mapping[str, Reward], stage: GrpoStage) -> Loss:
     # Switching the adapter off would give the base model, and the reference is the SFT policy.
-    sft_adapter = {name: w.detach().clone() for name, w in network.decoder.named_parameters() if w.requires_grad}
-    rollouts: dict[int, _Samples] = {}
+    sft_weights = {name: w.detach().clone() for name, w in network.decoder.named_parameters() if w.requires_grad}
+    rollouts: dict[int, Rollouts] = {}
 
     def loss(batch: MicroBatch) -> Terms:
         network.eval()  # dropout would make the policy differ from itself
+        drawn, labelled = batch.examples
         if batch.step % stage.updates == 0:
-            rollouts[batch.number] = _sample(network, sft_adapter, batch.examples, rewards, stage)
+            rollouts[batch.number] = _sample(network, sft_weights, drawn, rewards, stage)
         samples = rollouts[batch.number]
-        log_p = network.decoder(samples.prompts, samples.answers)
-        if samples.old is None:  # at the first update, the policy is still the one that sampled
-            samples.old = [each.detach() for each in log_p]
-        surrogate = [clipped_loss(*row, stage.clip) for row in zip(log_p, samples.old, samples.advantages, strict=True)]
-        kl = torch.stack([token_kl(*row) for row in zip(log_p, samples.reference, strict=True)]).mean()
-        ratios = (torch.cat(log_p) - torch.cat(samples.old)).exp()
-        terms: Terms = {"surrogate": torch.stack(surrogate).mean(), "kl": stage.kl_weight * kl}
-        return terms | samples.metrics | {"clipped tokens": ((ratios - 1).abs() > stage.clip).float().mean().item()}
+        log_p = network.decoder(samples.prompts, samples.answers, stage.temperature)
+        return grpo_terms(log_p, samples, stage) | stage_terms(network, labelled, stage) | samples.metrics
 
     return PrefetchedLoss(examples.batch, loss)
+
+
+def grpo_terms(log_p: list[Tensor], samples: Rollouts, stage: GrpoStage) -> Terms:
+    """The loss, as the mean over all samples of each one's mean over its tokens."""
+    if samples.old is None:  # at the first update, the policy is still the one that sampled
+        samples.old = [each.detach() for each in log_p]
+    weights = log_p[0].new_tensor(samples.weights)
+    surrogate = [clipped_loss(*row, stage.clip) for row in zip(log_p, samples.old, samples.advantages, strict=True)]
+    kl = [token_kl(*row) for row in zip(log_p, samples.reference, strict=True)]
+    ratios = (torch.cat(log_p) - torch.cat(samples.old)).exp()
+    return {
+        "surrogate": weights @ torch.stack(surrogate),
+        "kl": stage.kl_weight * weights @ torch.stack(kl),
+        "clipped tokens": ((ratios - 1).abs() > stage.clip).float().mean().item(),
+    }
 
 
 @torch.no_grad()
 def _sample(
     network: Network,
-    sft_adapter: dict[str, Tensor],
+    sft_weights: dict[str, Tensor],
     drawn: list[Example],
     rewards: Mapping[str, Reward],
     stage: GrpoStage,
-) -> _Samples:
-    """Reports come in groups: those of case n are in the rows from n·G."""
-    prompts = network([example.inputs for example in drawn])
-    answers = sample_reports(network.decoder, prompts, stage.max_tokens, stage.group)
-    drafts = network.decoder.tokenizer.decode_batch(answers)
-    cases = [drawn[row // stage.group].assessment for row in range(len(drafts))]
-    by_reward = {name: torch.tensor([*map(float, map(reward, drafts, cases))]) for name, reward in rewards.items()}
+) -> Rollouts:
+    """G reports for each case. A report that a case got several times is scored and run once, and weighs more."""
+    decoder, prompts = network.decoder, network([example.inputs for example in drawn])
+    sampled = sample_reports(decoder, prompts, stage.max_tokens, stage.group, stage.temperature)
+    keys = [(row // stage.group, tuple(answer)) for row, answer in enumerate(sampled)]
+    counts = Counter(keys)
+    answers, cases = [list(answer) for _, answer in counts], [drawn[number].assessment for number, _ in counts]
+    drafts, places = decoder.tokenizer.decode_batch(answers), {key: place for place, key in enumerate(counts)}
+    rows = torch.tensor([places[key] for key in keys]).view(-1, stage.group)
+    by_reward = {name: _rewarded(reward, drafts, cases)[rows] for name, reward in rewards.items()}
     totals = torch.stack([stage.rewards[name] * each for name, each in by_reward.items()]).sum(0)
-    groups = totals.view(-1, stage.group)
-    is_tied = groups.amax(1) - groups.amin(1) < 1e-6
+    own_advantages = torch.zeros(len(counts)).index_put((rows,), advantages(totals))
     metrics = {f"reward: {name}": each.mean().item() for name, each in by_reward.items()}
-    metrics["groups with equal rewards"] = is_tied.float().mean().item()
-    # A group of equal rewards has no advantage, and would take most of the time. If all are so, one gives the KL term.
-    rows = (~is_tied).repeat_interleave(stage.group).nonzero()[:, 0].tolist() or [*range(stage.group)]
-    prompts, answers = [prompts[row // stage.group] for row in rows], [answers[row] for row in rows]
-    reference = functional_call(network.decoder, sft_adapter, (prompts, answers))
-    return _Samples(prompts, answers, advantages(groups).flatten()[rows].tolist(), reference, metrics)
+    metrics["groups with equal rewards"] = (totals.amax(1) - totals.amin(1) < 1e-6).float().mean().item()
+    prompts = [prompts[number] for number, _ in counts]
+    weights = [count / len(keys) * (answer[-1] == decoder.end) for (_, answer), count in counts.items()]
+    reference = functional_call(decoder, sft_weights, (prompts, answers, stage.temperature))
+    return Rollouts(prompts, answers, weights, own_advantages.tolist(), reference, metrics)
+
+
+def _rewarded(reward: Reward, drafts: list[str], cases: list[Assessment]) -> Tensor:
+    if isinstance(reward, Consistency):
+        reward.judge_all(drafts)
+    return torch.tensor([*map(float, map(reward, drafts, cases))])

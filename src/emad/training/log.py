@@ -29,8 +29,10 @@ class Log:
         )
         self._unreported += 1
         recent = self.rows[-self._unreported :]
-        if sum(row["seconds"] for row in recent) >= _SECONDS_BETWEEN_LINES or len(self.rows) == self.steps:
-            means = {name: np.mean([row[name] for row in recent]) for name in metrics}
+        is_due = sum(row["seconds"] for row in recent) >= _SECONDS_BETWEEN_LINES or len(self.rows) == self.steps
+        if is_due or "validation" in metrics:
+            names = [name for name in metrics if name != "cpu seconds"]
+            means = {name: np.mean([row[name] for row in recent if name in row]) for name in names}
             minutes = means.pop("seconds") * (self.steps - len(self.rows)) / 60
             terms = ", ".join(f"{name} {mean:.4g}" for name, mean in means.items())
             logger.info("%s %d/%d, %.0f min left: %s", self.folder.name, len(self.rows), self.steps, minutes, terms)
@@ -44,15 +46,24 @@ class Log:
 
     def _curves(self) -> Figure:
         """A panel for each metric, with its running mean."""
-        names = [name for name in self.rows[0] if name not in ("step", "seconds")]
+        names = [name for name in self.rows[-1] if name not in ("step", "seconds", "cpu seconds")]
         columns, window = min(len(names), 4), max(len(self.rows) // 15, 1)
         rows_of_panels = math.ceil(len(names) / columns)
         figure = Figure((3.4 * columns, 2.6 * rows_of_panels), layout="constrained")
         for place, name in enumerate(names, 1):
-            values, steps = [row[name] for row in self.rows], np.arange(len(self.rows)) + 1
+            steps, values = np.array([(row["step"], row[name]) for row in self.rows if name in row]).T
             axes = figure.add_subplot(rows_of_panels, columns, place, title=name, xlabel="step")
+            if name == "validation":
+                axes.plot(steps, values, "o-")
+                continue
             axes.plot(steps, values, color="0.8", linewidth=0.7)
             axes.plot(steps[window - 1 :] - (window - 1) / 2, np.convolve(values, np.ones(window) / window, "valid"))
             if min(values) > 0 and max(values) > 20 * min(values):
                 axes.set_yscale("log")
         return figure
+
+
+def read_log(folder: Path) -> list[dict[str, float]]:
+    """A row for each step of the stage in this folder; none if it has not been run."""
+    path = folder / "log.jsonl"
+    return [*map(json.loads, path.read_text(encoding="utf-8").splitlines())] if path.exists() else []

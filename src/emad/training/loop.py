@@ -37,6 +37,7 @@ class MicroBatch:
 
 
 Terms = dict[str, Tensor | float]  # the sum of the tensors is minimised; the plain numbers are only logged
+Best = tuple[float, dict[str, Tensor]]  # a validation score, and the weights that got it
 Loss = Callable[[MicroBatch], Terms]
 
 
@@ -121,11 +122,13 @@ def fit(
     run: Path,
     settings: str = "",
     after_step: Callable[[], None] | None = None,
+    validate: Callable[[], float] | None = None,
 ) -> None:
     """Train the parameters that require gradients, with a log and checkpoints in the folder `run`.
 
     `settings` describes whatever else decides the result. A checkpoint is resumed only if it began from the same
-    weights, schedule and settings, and then gives the same weights as an unbroken run.
+    weights, schedule and settings, and then gives the same weights as an unbroken run. With `validate`, which is called
+    at each checkpoint, the model ends with the weights that scored highest.
     """
     runtime, identity = accelerator(), _fingerprint(model, repr((schedule, settings)))
     if schedule.parts % runtime.num_processes:
@@ -135,12 +138,13 @@ def fit(
     # Frozen weights are most of a large model, so checkpoints leave them out, unless `after_step` may move them.
     parameters = model.named_parameters(remove_duplicate=False)
     unsaved = set() if after_step else {name for name, weight in parameters if not weight.requires_grad}
-    log = Log(run, schedule.steps, _resume(run, model, optimisers, identity))
+    rows, best = _resume(run, model, optimisers, identity)
+    log = Log(run, schedule.steps, rows)
     steps = range(len(log.rows), schedule.steps)
     numbers = range(runtime.process_index, schedule.parts, runtime.num_processes)  # of this process's micro-batches
     batches = _load(loss, schedule, list(product(steps, numbers)))
     for step in steps:
-        started = time.monotonic()
+        started, cpu_started = time.monotonic(), time.process_time()
         metrics = _accumulate_gradients(runtime, objective, list(islice(batches, len(numbers))))
         nn.utils.clip_grad_norm_(model.parameters(), 1.0, error_if_nonfinite=True)
         for optimiser in optimisers:
@@ -149,14 +153,24 @@ def fit(
             optimiser.zero_grad()
         if after_step:
             after_step()
+        metrics |= {"seconds": time.monotonic() - started, "cpu seconds": time.process_time() - cpu_started}
+        is_checkpoint = (step + 1) % schedule.checkpoint_steps == 0 or step + 1 == schedule.steps
+        weights = {n: w for n, w in model.state_dict().items() if n not in unsaved} if is_checkpoint else {}
+        if is_checkpoint and validate:
+            model.eval()
+            metrics["validation"] = validate()
+            model.train()
+            if best is None or metrics["validation"] >= best[0]:
+                best = metrics["validation"], {name: weight.clone() for name, weight in weights.items()}
         if runtime.is_main_process:
-            log.add(metrics | {"seconds": time.monotonic() - started})
-            if (step + 1) % schedule.checkpoint_steps == 0 or step + 1 == schedule.steps:
-                weights = {name: weight for name, weight in model.state_dict().items() if name not in unsaved}
-                optimiser_states = [optimiser.state_dict() for optimiser in optimisers]
-                _save(run, {"model": weights, "optimisers": optimiser_states, "log": log.rows, "identity": identity})
-                log.write()
+            log.add(metrics)
+        if runtime.is_main_process and is_checkpoint:
+            states = [optimiser.state_dict() for optimiser in optimisers]
+            _save(run, {"model": weights, "optimisers": states, "log": log.rows, "identity": identity, "best": best})
+            log.write()
     runtime.wait_for_everyone()
+    if best:
+        model.load_state_dict(best[1], strict=False)
     model.eval()
 
 
@@ -189,10 +203,10 @@ def _fingerprint(model: nn.Module, settings: str) -> str:
 
 def _resume(
     run: Path, model: nn.Module, optimisers: list[torch.optim.Optimizer], identity: str
-) -> list[dict[str, float]]:
-    """Load the checkpoint, if there is one. Returns the log of the steps that are done."""
+) -> tuple[list[dict[str, float]], Best | None]:
+    """Load the checkpoint, if there is one. Returns the log of the steps that are done, and the best weights so far."""
     if not (run / "checkpoint.pt").exists():
-        return []
+        return [], None
     state = torch.load(run / "checkpoint.pt", map_location="cpu", weights_only=True)
     if state["identity"] != identity:
         raise ModelError(f"{run} was begun with another schedule, data or network. Remove it, or train elsewhere.")
@@ -200,7 +214,7 @@ def _resume(
     for optimiser, saved in zip(optimisers, state["optimisers"], strict=True):
         optimiser.load_state_dict(saved)
     logger.info("%s: resuming after step %d", run.name, len(state["log"]))
-    return list(state["log"])
+    return list(state["log"]), state.get("best")
 
 
 def _save(run: Path, state: dict[str, object]) -> None:

@@ -1,8 +1,10 @@
 """The real people of a configuration: the records of its cohort files."""
 
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +21,8 @@ from emad.core.errors import ModelError
 from emad.core.report import STAGES
 from emad.model.config import NetworkConfig
 from emad.training.config import Config
+
+_NEAR_IMAGES = 5  # on either side
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,19 @@ class People:
     def image(self, record: Record) -> np.ndarray | None:
         return record.image(self.network.view)
 
+    def image_like(self, simulated: Record, random: np.random.Generator) -> np.ndarray | None:
+        """For a simulated scan: the image of a real person whose hippocampi take about the same share of the head."""
+        if not simulated.volumes_ml or not self._by_hippocampi:
+            return None
+        place = bisect(self._by_hippocampi, _hippocampal_share(simulated), key=_hippocampal_share)
+        near = self._by_hippocampi[max(place - _NEAR_IMAGES, 0) : place + _NEAR_IMAGES]
+        return self.image(near[random.integers(len(near))])
+
+    @cached_property
+    def _by_hippocampi(self) -> list[Record]:
+        scanned = (record for record in self.records if record.volumes_ml and self.has_image(record))
+        return sorted(scanned, key=_hippocampal_share)
+
     def check(self, config: Config) -> str:
         """Refuse data that would leak, or fail hours into a run. Returns a line that sums up the training data."""
         check_split(self.records)
@@ -87,6 +104,11 @@ class People:
             raise ModelError(f"network.image_shape must be {list(shape)} for the view {self.network.view}.")
         counts = ", ".join(f"{count} {label}" for label, count in sorted(labels.items()))
         return f"Training on {len(training.records)} visits in folds {training.folds}. Labelled people: {counts}"
+
+
+def _hippocampal_share(record: Record) -> float:
+    volumes = record.volumes_ml or {}
+    return (volumes["hippocampus_left"] + volumes["hippocampus_right"]) / volumes["icv"]
 
 
 def binary_studies(records: Iterable[Record]) -> set[str | None]:

@@ -1,6 +1,7 @@
 """The paper's stage 1, L_PT = L_itc + λ_res (L_res^v + L_res^t): image-text contrast, and masked reconstruction."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -14,17 +15,17 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import LongformerModel
 
+from emad.clinical.items import rated
 from emad.cohorts.cases import case_of
-from emad.language.choices import every_wording
-from emad.language.conclusions import WORDINGS
-from emad.language.layout import filled, rendered
-from emad.language.prompt import TOPICS_OF_VISITS, evidence_text
+from emad.language.draft import completed, finding_phrases, open_conclusions
+from emad.language.layout import SECTIONS, rendered
+from emad.language.prompt import evidence_text
 from emad.model.config import NetworkConfig
 from emad.model.encoders import Encoders, Features, Inputs
 from emad.model.hub import copy_description, from_hub
 from emad.model.losses import contrastive_loss, masked_mse
-from emad.model.text import MAX_LINE_TOKENS
-from emad.model.tokenizer import train_phrase_tokenizer, train_tokenizer
+from emad.model.text import DISTANCES, MAX_LINE_TOKENS
+from emad.model.tokenizer import phrase_tokenizer, train_tokenizer
 from emad.training.config import PretrainStage
 from emad.training.examples import Example, Examples
 from emad.training.loop import MicroBatch, PrefetchedLoss, Terms
@@ -72,7 +73,7 @@ def _draw(examples: Examples, label_defining: Sequence[str], batch: MicroBatch) 
     real = [examples.real(examples.scanned, batch.random) for _ in range(count)]
     cases = [case.without(*label_defining) for _, case in real]
     cases += [case_of(examples.simulated(batch.random), examples.norms) for _ in range(batch.size - count)]
-    return [case.inputs() for case in cases], [record.person for record, _ in real]
+    return [case.inputs(examples.people.network) for case in cases], [record.person for record, _ in real]
 
 
 class _Projected(nn.Module):
@@ -164,12 +165,15 @@ class Pretrainer(nn.Module):
 
     def _masked(self, case: Inputs, patch_mask: np.ndarray | None, random: np.random.Generator) -> Inputs:
         """The masked patches are zeroed, and some lines keep only their variable's name."""
-        lines = [(line[0].split()[0], 0.0) if random.random() < MASKED_LINES else line for line in case.lines]
+        hidden = [random.random() < MASKED_LINES for _ in case.lines]
+        lines = [(line[0].split()[0], 0.0) if hide else line for line, hide in zip(case.lines, hidden, strict=True)]
+        distances = [[0.0] * DISTANCES if hide else row for row, hide in zip(case.distances, hidden, strict=True)]
+        case = replace(case, lines=lines, distances=distances)
         if case.image is None or patch_mask is None:
-            return replace(case, lines=lines)
+            return case
         grid = [size // edge for size, edge in zip(case.image.shape, self.patch, strict=True)]
         visible_voxels = np.kron(~patch_mask.reshape(grid), np.ones(self.patch, bool))
-        return replace(case, lines=lines, image=case.image * visible_voxels)
+        return replace(case, image=case.image * visible_voxels)
 
     def _patches(self, image: np.ndarray | None) -> np.ndarray:
         """(patches, voxels), in the encoder's order."""
@@ -189,7 +193,7 @@ def _write_network_files(run: Run) -> None:
     sample = [examples.draw(random) for _ in range(TOKENIZER_CASES)]
     read, written = _texts_read(sample), _texts_written(sample)
     if network.decoder.phrase_tokens and not network.decoder.pretrained:
-        phrases = train_phrase_tokenizer([*written, *_conclusion_texts()], VOCABULARY_SIZE)
+        phrases = phrase_tokenizer(_phrases(sample))
         phrases.save(str(folder.path / "decoder_tokenizer.json"), pretty=False)
     else:
         read += written
@@ -202,7 +206,7 @@ def _texts_read(sample: Sequence[Example]) -> list[str]:
     texts: list[str] = []
     for example in sample:
         texts += [text for text, _ in example.inputs.lines]
-        texts += [filled(line.text, example.assessment.items) for line in example.report]
+        texts += [completed(line.text, example.assessment) for line in example.report]
         texts += map(evidence_text, example.case.evidence)
     return texts
 
@@ -212,10 +216,12 @@ def _texts_written(sample: Sequence[Example]) -> list[str]:
     return [text for example in sample for text in (example.inputs.instruction, rendered(example.report))]
 
 
-def _conclusion_texts() -> Iterator[str]:
-    """Each name and wording of a conclusion, since a sample misses the rarest."""
-    for topic, wordings in WORDINGS.items():
-        if topic not in TOPICS_OF_VISITS:
-            for name, wording in wordings.items():
-                yield f" {topic}_{name}"
-                yield from every_wording(f"{wording}\n")
+def _phrases(sample: Sequence[Example]) -> Iterator[str]:
+    """Each tag and conclusion, the two halves of each finding, and the words of a cohort's own reports."""
+    yield from (f"<{slash}{section}>\n" for section in SECTIONS for slash in ("", "/"))
+    yield from (f"{line}\n" for line in open_conclusions())
+    for example in sample:
+        yield example.inputs.instruction.removeprefix("<sMRI><clinical>").partition("\n")[0] + "\n"
+        halves = {"".join(pair): pair for pair in map(finding_phrases, rated(example.case.evidence))}
+        for text in (line.text for line in example.report if line.text not in open_conclusions()):
+            yield from (halves[text][0], f"{halves[text][1]}\n") if text in halves else re.findall(r" ?[^\W\d]+", text)

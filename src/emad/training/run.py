@@ -56,11 +56,13 @@ class Run:
         loss: Loss,
         after_step: Callable[[], None] | None = None,
         inputs: object = (),
+        validate: Callable[[], float] | None = None,
     ) -> None:
         """Train in the subfolder `name`. A checkpoint is not resumed once the cohort or `inputs` have changed."""
         records = self.people.records if isinstance(stage, StageSettings) else ()
         people = [record.model_dump(exclude_defaults=True, exclude=set(PATH_FIELDS)) for record in records]
-        fit(model, loss, stage.schedule, self.out / name, repr((self.config.data, stage, people, inputs)), after_step)
+        settings = repr((self.config.data, stage, people, inputs))
+        fit(model, loss, stage.schedule, self.out / name, settings, after_step, validate)
 
     def once(self, write: Callable[[], object]) -> None:
         """Call `write` in the main process only, while the others wait."""

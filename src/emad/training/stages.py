@@ -47,12 +47,12 @@ TRAINING_STAGES = {
     "norms": TrainingStage(fit_norms, ("head", "structures", "cortex")),
     "stem": TrainingStage(train_stem),
     "pretrain": TrainingStage(pretrain, ("norms", "stem")),
-    "estimator": TrainingStage(train_estimator, ("pretrain",)),
-    "calibration": TrainingStage(calibrate, ("estimator",)),
     "language": TrainingStage(pretrain_language, ("pretrain",)),
     "grounder": TrainingStage(train_teacher, ("pretrain",)),
     "sft": TrainingStage(fine_tune, ("language", "grounder")),
     "grpo": TrainingStage(train_grpo, ("sft",)),
+    "estimator": TrainingStage(train_estimator, ("pretrain",)),  # and on `grpo`, if it reads the decoder
+    "calibration": TrainingStage(calibrate, ("estimator",)),
 }
 SEGMENTERS = ("head", "structures", "cortex")  # a run that does not train them has the shipped ones
 FROM_LABEL_MAPS = (*SEGMENTERS, "stem")  # the same holds for all of these, which read no people
@@ -169,7 +169,8 @@ class Progress(BaseModel):
         """The stage, and every stage that depends on it, no longer counts as done."""
         stale = {stage}
         for name, later in TRAINING_STAGES.items():
-            if stale.intersection(later.depends_on):
+            reads_decoder = name == "estimator" and self.config.estimator_reads_decoder
+            if stale.intersection(later.depends_on) or (reads_decoder and "grpo" in stale):
                 stale.add(name)
         self.done = tuple(name for name in self.done if name not in stale)
         ModelFolder(out).write("run", self)
@@ -186,6 +187,8 @@ def finished_run(out: Path) -> Run:
     progress = ModelFolder(out).read("run", Progress)
     if progress.remaining:
         raise ModelError(f"{out} is not finished: {', '.join(progress.remaining)} must still be run.")
+    if not progress.config.network.reads_distances:
+        raise ModelError(f"{out} was trained by emad 0.3.0 or earlier. For its tables, train it again.")
     run = Run(progress.config, progress.data, out)
     if run.everyone.split != progress.split:
         raise ModelError(f"The cohort's folds have changed since {out} was trained, so no one is sure to be unseen.")

@@ -2,37 +2,50 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
+from statistics import fmean
 
+import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 from transformers import AutoModelForCausalLM
 
 from emad.cohorts.records import Record
 from emad.core.errors import ModelError
 from emad.language.closed.reader import read_closed
 from emad.language.layout import REFERENCE, rendered
+from emad.language.prose import READERS
+from emad.language.rewards import is_consistent
 from emad.model.config import NetworkConfig
+from emad.model.decoding import write_reports
+from emad.model.encoders import Inputs
 from emad.model.grounder import Grounder
 from emad.model.hub import HubCausal, check_access, checkpoint_layers, from_hub
+from emad.model.losses import stage_loss
 from emad.model.network import Network
-from emad.training.config import Config
-from emad.training.examples import Example
+from emad.training.config import Config, DecoderStage
+from emad.training.examples import Labelled
 from emad.training.grounding import GroundingExample, annotated_pool, sample_drafts, student_terms
 from emad.training.loop import MicroBatch, PrefetchedLoss, Terms, accelerator
 from emad.training.run import Run
 
 _SENTENCES_TRIED = 200
+_VALIDATION_SEED = 7003  # no training step or test draws with it
+_DRAFTING_BATCH = 60
 
 
 def pretrain_language(run: Run) -> None:
     """A decoder that is not from the hub knows no language to begin with, so here every weight is trained."""
     if stage := run.config.language:
-        network, examples = _pretrained(run, stage.schedule.seed), run.examples(stage)
-        loss = PrefetchedLoss(examples.batch, lambda batch: {"text": report_loss(network, batch.examples)})
-        run.fit("language", stage, network, loss)
+        network = _pretrained(run, stage.schedule.seed)
+        fit_references(run, "language", stage, network)
         run.save_weights("language", "network", network)
+
+
+def fit_references(run: Run, name: str, stage: DecoderStage, network: Network) -> None:
+    loss = PrefetchedLoss(run.examples(stage).batch, lambda batch: text_terms(network, batch, stage))
+    run.fit(name, stage, network, loss, validate=validation(run, stage, network))
 
 
 def fine_tune(run: Run) -> None:
@@ -52,9 +65,10 @@ def fine_tune(run: Run) -> None:
             count = math.ceil(stage.drafts / stage.schedule.parts)
             drafts[batch.number] = sample_drafts(network, examples, count, batch, stage.max_tokens)
         grounding = student_terms(student, teacher, pool, drafts[batch.number], stage, batch)
-        return {"text": report_loss(network, batch.examples), **grounding}
+        return text_terms(network, batch, stage) | grounding
 
-    run.fit("sft", stage, nn.ModuleList([network, student]), PrefetchedLoss(examples.batch, loss))
+    both = nn.ModuleList([network, student])
+    run.fit("sft", stage, both, PrefetchedLoss(examples.batch, loss), validate=validation(run, stage, network))
     run.save_weights("sft", "network", network)
     run.once(lambda: run.folder.write_network("network", network))
     run.once(lambda: run.folder.write_network("grounder", student))
@@ -87,8 +101,47 @@ def add_lora(network: Network, config: Config) -> None:
         checkpoint_layers(network)
 
 
-def report_loss(network: Network, drawn: Sequence[Example]) -> Tensor:
-    return network.report_loss([example.inputs for example in drawn], [rendered(example.report) for example in drawn])
+def text_terms(network: Network, batch: MicroBatch, stage: DecoderStage) -> Terms:
+    drawn, labelled = batch.examples
+    loss = network.report_loss([example.inputs for example in drawn], [rendered(example.report) for example in drawn])
+    return {"text": loss} | stage_terms(network, labelled, stage)
+
+
+def stage_terms(network: Network, labelled: Sequence[Labelled], stage: DecoderStage) -> Terms:
+    """The likeliest stage is learnt by likelihood, since a reward would drive its probabilities to 0 and 1."""
+    if not labelled:
+        return {}
+    logits = network.stage_logits([inputs for inputs, _ in labelled])
+    labels = torch.tensor([truth for _, truth in labelled], device=logits.device)
+    return {"stage": stage.stage_weight * stage_loss(logits, labels)}
+
+
+def validation(run: Run, stage: DecoderStage, network: Network) -> Callable[[], float] | None:
+    """The share of the validation cases whose greedy draft is consistent with the criteria."""
+    if not stage.validation_cases:
+        return None
+    examples = run.examples(stage.model_copy(update={"real_share": 0, "hard_share": 0}))
+    random, reader = np.random.default_rng(_VALIDATION_SEED), READERS[network.config.reader]
+    cases = [examples.draw(random) for _ in range(stage.validation_cases)]
+
+    def consistent() -> float:
+        drafts = greedy_drafts(network, [case.inputs for case in cases], stage.max_tokens)
+        return fmean(is_consistent(draft, case.assessment, reader) for draft, case in zip(drafts, cases, strict=True))
+
+    return consistent
+
+
+@torch.no_grad()
+def greedy_drafts(network: Network, cases: Sequence[Inputs], max_tokens: int | None) -> list[str]:
+    """Cases with as many lines are written together."""
+    order, drafts = sorted(range(len(cases)), key=lambda row: len(cases[row].lines)), [""] * len(cases)
+    for start in range(0, len(order), _DRAFTING_BATCH):
+        rows = order[start : start + _DRAFTING_BATCH]
+        with accelerator().autocast():
+            written = write_reports(network.decoder, network([cases[row] for row in rows]), max_tokens)
+        for row, draft in zip(rows, written, strict=True):
+            drafts[row] = draft
+    return drafts
 
 
 def _starting_network(run: Run) -> Network:
