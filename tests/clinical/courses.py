@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 from clinical.builders import favouring, norms, report_of, sentences_of, whole_brain
+from language.samples import reference_report
 
 from emad.case import evidence_of
 from emad.clinical.assessment import Assessment
@@ -14,7 +15,6 @@ from emad.cohorts import simulated_values as drawn
 from emad.cohorts.simulate import simulated
 from emad.core.report import STAGES
 from emad.core.visit import Visit
-from emad.language.reference import reference_report
 from emad.readers.form import read_form
 
 FIRST_DAY = datetime.date(2020, 3, 1)

@@ -11,7 +11,7 @@ from emad.cohorts.cases import case_of
 from emad.cohorts.simulate import every_combination, simulated
 from emad.core.report import STAGES
 from emad.language.layout import Line
-from emad.language.reference import reference_report
+from emad.language.reference import outline, worded
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,12 @@ class Sample:
     @cached_property
     def report(self):
         return report_of(self.case, self.sentences)
+
+
+def reference_report(case, random, option=None):
+    """With an `option`, every choice of words is the first (0) or the last (-1), which holds the others out."""
+    entries = outline(case, scan_first=random.random() >= 0.25)
+    return [worded(entry, case.items, random if option is None else None, option or 0) for entry in entries]
 
 
 def sample_of(case, seed=0):

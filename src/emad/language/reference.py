@@ -33,12 +33,6 @@ class Statement:
 Entry = Statement | Conclusion
 
 
-def reference_report(case: Assessment, random: np.random.Generator, option: int | None = None) -> list[Line]:
-    """With an `option`, every choice of words is the first (0) or the last (-1), which holds the others out."""
-    entries = outline(case, scan_first=random.random() >= 0.25)
-    return [worded(entry, case.items, random if option is None else None, option or 0) for entry in entries]
-
-
 def outline(case: Assessment, scan_first: bool = True) -> list[Entry]:
     scan, markers = [*_imaging(case)], [*_biomarkers(case)]
     on_scores = [*score_summaries(case.items)]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from language.samples import reference_report
 
 from emad.clinical.assessment import Assessment
 from emad.core.evidence import Evidence
@@ -15,7 +16,6 @@ from emad.language.free.reader import read_free
 from emad.language.free.spelling import spelled
 from emad.language.layout import filled
 from emad.language.letter.layout import sentences
-from emad.language.reference import reference_report
 
 CASES = read_cases(Path(__file__).parents[2] / "data" / "prose_tuning.json")
 WORDS = sorted({word for case in CASES for each in case.sentences for word in each.text.split()})
