@@ -122,7 +122,7 @@ class Variable(Measure):
     specimen: Specimen | None = None
     is_diagnosis: bool = False  # it is the answer itself, so no network is ever shown it
     lasting: bool = False  # it is the same at each of a person's visits
-    columns: str = ""  # a pattern for its names in tables, beside its id; see spellings.py
+    columns: str = ""  # a pattern for its names in tables, beside its id; see variables.py
     lookalikes: tuple[Lookalike, ...] = ()
     # A table's cell that cannot be read refuses the report. Otherwise it is left unread, with a warning, so that a new
     # variable never stops a table that has a column of that name on another scale.

@@ -1,23 +1,36 @@
-"""The clinical variables, in the order that a report shows them."""
+"""The clinical variables, in the order that a report shows them.
+
+The patterns for column names, cells and units are matched against the whole text in lower case, without spaces or
+punctuation, and with β written as beta.
+"""
 
 from emad.catalogue.measure import Choice, LaboratoryValue, Lookalike, Noise, Number, Text, Variable, YesNo
-from emad.catalogue.spellings import (
-    ABETA,
-    ASSAY,
-    BLOOD,
-    GRADE,
-    NFL,
-    PTAU,
-    RANGE,
-    RATIO,
-    READ,
-    SCORE,
-    SECONDS,
-    UNIT_WORDS,
-    YEARS,
-    YES_NO,
-    in_specimen,
-)
+
+YEARS = "(years?|yrs?|y)"
+SECONDS = "(seconds?|secs?|s)"
+POINTS = "(points?|pts)"
+UNIT_WORDS = {
+    "years": YEARS,
+    "s": SECONDS,
+    "points": POINTS,
+    "words": f"(words?|{POINTS})",
+    "Centiloids": "(cl|centiloids?)",
+    "mL/min/1.73 m²": "(mlmin(173m(\\^?2)?)?)",
+}
+
+# Endings of a name. <most> stands for the top of the variable's scale, as in "ACE-III total /100" or "MTA (0-4)".
+SCORE = f"(total)?(score)?{POINTS}?((0|of|outof|max)?<most>)?"
+GRADE = "(score|grade|rating|scale)?"
+RANGE = "(0<most>)?"
+YES_NO = "(yn|yesno)?"
+READ = "(ct)?(scan)?(visual)?(read|reading|rating|result|status|pattern)?(posneg|positivenegative)?"
+RATIO = "(ratio|quotient)?"
+
+ABETA = "(ab|abeta|amyloidb|amyloidbeta|betaamyloid|bamyloid)"
+PTAU = "(p|phospho|phosphorylated)tau"
+NFL = "(nfl|neurofilament(light)?(chain)?(nfl)?)"
+ASSAY = "(assay|platform)(name|type)?"
+BLOOD = "(plasma|serum|blood)"
 
 EITHER_ELECSYS = "elecsys_unspecified"  # named without its generation
 STORED_ASSAYS = {"elecsys": "elecsys1"}  # what a word meant in the files that releases up to 0.3.0 stored
@@ -74,6 +87,12 @@ _MTA = f"(mta|scheltens|medialtemporal(lobe)?atrophy){GRADE}"
 _RETEST = "Reliable change over a year in healthy older adults: Kopecek et al. 2017, PMID 27352935"
 _AS_THE_MMSE = "emad's own figure: the same share of the scale as the MMSE's 2 points"
 _MEANINGFUL = "Under the least meaningful change in Andrews et al. 2019, doi:10.1016/j.trci.2019.06.005"
+
+
+def in_specimen(specimen: str, name: str) -> str:
+    """The name alone, or with its specimen before or after it."""
+    return f"({specimen})?({name})((in)?{specimen})?"
+
 
 # fmt: off
 _ROWS = (
