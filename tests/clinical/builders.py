@@ -8,8 +8,8 @@ from emad.catalogue.structures import CORTEX, IMAGING, REGIONS
 from emad.catalogue.variables import VARIABLES
 from emad.clinical.assessment import Assessment
 from emad.clinical.cutoffs import Cutoffs
-from emad.clinical.model_choice import Opinion, likeliest
 from emad.clinical.rating import clinical_evidence
+from emad.clinical.reported_stage import Opinion, likeliest
 from emad.core.evidence import Evidence
 from emad.core.report import STAGES, Provenance, Report, Sentence
 from emad.core.visit import Reading, Visit

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from language.samples import sample_of
 
 from emad.catalogue.variables import CSF_ASSAYS, LEWY_CORE_FEATURES
-from emad.clinical.model_choice import Opinion
+from emad.clinical.reported_stage import Opinion
 from emad.core.report import STAGES, Framework
 from emad.language.gate import screen
 from emad.language.read.closed import read_closed

@@ -3,7 +3,7 @@
 import pytest
 from clinical.builders import FULL_HISTORY, assess, favouring, leaning_of
 
-from emad.clinical.model_choice import Opinion
+from emad.clinical.reported_stage import Opinion
 
 CN, MCI, DEMENTIA = ("CN",), ("MCI",), ("Dementia",)
 ANY, IMPAIRED = CN + MCI + DEMENTIA, MCI + DEMENTIA

@@ -1,1 +1,1 @@
-"""Variables, assays, cut-offs and diagnostic criteria."""
+"""Cut-offs and diagnostic criteria. `rating` turns values into evidence, and `assessment` applies the rules to it."""

@@ -6,7 +6,7 @@ The rule is emad's own. It has not been tested on people with dementia.
 from emad.catalogue.measure import Side
 from emad.catalogue.structures import CORTEX, FRONTOTEMPORAL, LOBES, POSTERIOR
 from emad.catalogue.variables import MTA
-from emad.clinical.items import abnormal, ids, in_group, is_users_own, measured, present, rated
+from emad.clinical.items import abnormal, ids, in_group, measured, rated, standard
 from emad.core.evidence import Evidence, Items
 from emad.core.report import AtrophyPattern, EarlierVisit, History, PatternId
 
@@ -20,23 +20,24 @@ _NAMES: dict[PatternId, str] = {
 }
 
 
-def last_scan(history: History) -> EarlierVisit | None:
-    return next((visit for visit in reversed(history) if in_group(visit.items, "imaging")), None)
+def earlier_scan(items: Items, history: History) -> EarlierVisit | None:
+    """The last visit with a scan, if this visit has none."""
+    scanned = (visit for visit in reversed(history) if in_group(visit.items, "imaging"))
+    return None if in_group(items, "imaging") else next(scanned, None)
 
 
 def hippocampal_ratings(items: Items) -> list[Evidence]:
     """By measured volume, or by a radiologist's MTA score."""
-    found = rated([*measured(items, "hippocampus"), *present(items, MTA)])
-    return [item for item in found if not is_users_own(item)]
+    return rated([*measured(items, "hippocampus"), *standard(items, MTA)])
 
 
-def cortical_atrophy(items: Items) -> list[Evidence]:
-    return abnormal(measured(items, *CORTEX))
+def hippocampal_atrophy(items: Items) -> tuple[str, ...]:
+    return ids(abnormal(hippocampal_ratings(items)))
 
 
-def frontotemporal_atrophy(items: Items) -> list[Evidence]:
+def frontotemporal_atrophy(items: Items) -> tuple[str, ...]:
     """With the back of the brain atrophied too, it is not frontotemporal."""
-    return [] if abnormal(measured(items, *POSTERIOR)) else abnormal(measured(items, *FRONTOTEMPORAL))
+    return () if abnormal(measured(items, *POSTERIOR)) else ids(abnormal(measured(items, *FRONTOTEMPORAL)))
 
 
 def has_region_in_doubt(items: Items) -> bool:

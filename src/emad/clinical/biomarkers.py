@@ -1,18 +1,19 @@
 """A, T and N from the evidence. Untested is never negative, and results that disagree are never settled in silence."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from emad.catalogue.measure import AtnGroup
+from emad.catalogue.structures import CORTEX
 from emad.catalogue.variables import AMYLOID_PET, CSF, EITHER_ELECSYS, STORED_ASSAYS
-from emad.clinical.atrophy import cortical_atrophy, has_region_in_doubt, last_scan
-from emad.clinical.items import abnormal, ids, in_group, is_users_own, measured, present, rated, word
+from emad.clinical.atrophy import earlier_scan, has_region_in_doubt
+from emad.clinical.items import abnormal, ids, is_users_own, measured, present, rated, standard, word
 from emad.clinical.staging import staging
 from emad.clinical.treatment import TREATMENT, is_treated
 from emad.core.evidence import Evidence, Items, Status
 from emad.core.report import History, Marker
 
-# Each specimen's results, in the order in which they speak for it. The first is the laboratory's own reading.
+# Each specimen's results, in the order in which they decide it. The first is the laboratory's own reading.
 CSF_AMYLOID_RANKS = ("csf_amyloid", "csf_abeta42_40", "csf_ptau181_abeta42", "csf_ttau_abeta42", "csf_abeta42")
 PLASMA_AMYLOID_RANKS = ("plasma_amyloid", "plasma_ptau217_abeta42", "plasma_ptau217")
 STRONG_RESULTS = (*AMYLOID_PET, "csf_amyloid", "csf_abeta42_40", "csf_ptau181_abeta42")  # and Aβ42 above its range
@@ -31,56 +32,43 @@ class MarkerResult:
     strong: bool = False  # for amyloid: it rests on a strong result
 
 
-def marker_results(items: Items, history: History) -> dict[AtnGroup, MarkerResult]:
-    """N does not rest on an earlier scan, and neither is it negative against one."""
-    injury, scan = neurodegeneration(items), None if in_group(items, "imaging") else last_scan(history)
-    if injury.status == "negative" and scan and (cortical_atrophy(scan.items) or _small_hippocampi(scan.items)):
-        injury = MarkerResult("unknown")
-    return {"A": amyloid(items), "T": tau(items), "N": injury}
-
-
-def _small_hippocampi(items: Items) -> list[Evidence]:
-    return abnormal(measured(items, "hippocampus"))
-
-
 def amyloid(items: Items) -> MarkerResult:
-    """Strong results outrank weak ones. Among equals, clear beats borderline, and disagreement gives borderline."""
-    voices = [voice for voice in specimen_results(items) if counts(voice, items)]
+    """A. Strong results outrank weak ones. Among equals, clear beats borderline, and disagreement gives borderline."""
+    results = [result for result in specimen_results(items) if counts(result, items)]
     if is_treated(items):  # treatment needs proven amyloid, and clearing it does not undo the disease
-        positive = (name for voice in voices if voice.status == "positive" for name in voice.evidence)
+        positive = (name for result in results if result.status == "positive" for name in result.evidence)
         return MarkerResult("positive", (TREATMENT, *positive), strong=True)
-    deciding = [voice for voice in voices if voice.strong] or voices
-    deciding = [voice for voice in deciding if voice.status != "borderline"] or deciding
-    deciding = [voice for voice in deciding if voice.status != "positive" or not _against(voice, items)] or deciding
-    if not deciding:
+    if not results:
         return MarkerResult("unknown")
-    cited = tuple(name for voice in deciding for name in voice.evidence)
+    deciding = [each for each in results if each.strong] or results
+    deciding = [each for each in deciding if each.status != "borderline"] or deciding
+    deciding = [each for each in deciding if each.status != "positive" or not _against(each, items)] or deciding
+    cited = tuple(name for each in deciding for name in each.evidence)
     found = MarkerResult(deciding[0].status, cited, strong=deciding[0].strong)
-    against = _against(found, items) if len({voice.status for voice in deciding}) == 1 else None
-    if against == []:
-        return found
-    return MarkerResult("borderline", (*cited, *ids(against or ())), discordant=True, strong=found.strong)
+    if any(each.status != found.status for each in deciding):
+        return MarkerResult("borderline", cited, discordant=True, strong=found.strong)
+    if against := ids(_against(found, items)):
+        return MarkerResult("borderline", cited + against, discordant=True, strong=found.strong)
+    return found
 
 
 def specimen_results(items: Items) -> list[MarkerResult]:
-    """CSF and blood each speak once. So does each reading of a PET, and each marker of a user's own."""
-    others = [[item] for item in _marking(items, "A") if item.id not in CSF_AMYLOID_RANKS or is_users_own(item)]
+    """One result for CSF and one for blood; and one for each reading of a PET, and each marker of a user's own."""
+    others = [[item] for item in rated_markers(items, "A") if item.id not in CSF_AMYLOID_RANKS or is_users_own(item)]
     specimens = [csf_results(items), *others, blood_results(items)]
     return [specimen_result(results, items) for results in specimens if results]
 
 
 def specimen_result(results: Sequence[Evidence], items: Items) -> MarkerResult:
-    """The first result speaks. If it is borderline, the next clear one can make it positive, and never negative."""
+    """The first result decides. If it is borderline, the next clear one can make it positive, and never negative."""
     first, clear = results[0], [item for item in results if item.status != "borderline"]
     deciding = [first, *abnormal(clear[:1])]
     return MarkerResult(_MARKER_OF[deciding[-1].status], ids(deciding), strong=is_strong(first, items))
 
 
-def counts(voice: MarkerResult, items: Items) -> bool:
+def counts(result: MarkerResult, items: Items) -> bool:
     """A blood test counts only in a person who is known to be impaired."""
-    if not is_by_blood(voice):
-        return True
-    return staging(items).is_impaired or items[voice.evidence[0]].impaired_before
+    return not is_by_blood(result) or staging(items).is_impaired or items[result.evidence[0]].impaired_before
 
 
 def is_by_blood(result: MarkerResult) -> bool:
@@ -106,10 +94,10 @@ def _against(found: MarkerResult, items: Items) -> list[Evidence]:
 
 
 def csf_results(items: Items) -> list[Evidence]:
-    """Those that can speak for amyloid, the strong ones first."""
+    """Those that can decide A, the strong ones first."""
     if has_prion_profile(items):
         return []
-    results = [item for item in rated(present(items, CSF_AMYLOID_RANKS)) if not is_users_own(item)]
+    results = rated(standard(items, CSF_AMYLOID_RANKS))
     if _has_very_high_tau(items) and "csf_ptau181" not in items:  # a prion profile cannot be excluded
         results = [item for item in results if item.id != "csf_ttau_abeta42"]
     return sorted(results, key=lambda item: not is_strong(item, items))
@@ -121,13 +109,8 @@ def blood_results(items: Items) -> list[Evidence]:
     return [item for item in results if item.id == "plasma_amyloid" or len(item.limits) > 1]
 
 
-def amyloid_results(items: Items) -> list[Evidence]:
-    """Of every kind, whether or not they decide A."""
-    return [item for item in items.values() if item.marker == "A" or item.id in PLASMA_AMYLOID_RANKS]
-
-
 def unrated_csf(items: Items) -> list[Evidence]:
-    """CSF values that were supplied, where none of them could speak for amyloid."""
+    """CSF values that were supplied, where none of them could decide A."""
     if csf_results(items) or has_prion_profile(items):
         return []
     given = [item for item in present(items, CSF) if item.marker and not item.derived_from]
@@ -136,25 +119,29 @@ def unrated_csf(items: Items) -> list[Evidence]:
 
 def cleared_pet(items: Items) -> list[Evidence]:
     """After treatment, a negative PET shows clearance."""
-    scans = [item for item in present(items, AMYLOID_PET) if is_treated(items)]
-    return [] if abnormal(scans) else [item for item in scans if item.status == "normal"]
+    scans = present(items, AMYLOID_PET)
+    return [] if abnormal(scans) or not is_treated(items) else [item for item in scans if item.status == "normal"]
 
 
 def tau(items: Items) -> MarkerResult:
-    results = _marking(items, "T")
+    """T. Tau PET outranks the fluids."""
+    results = rated_markers(items, "T")
     return _worst([item for item in results if item.id == "tau_pet"] or results)
 
 
-def neurodegeneration(items: Items) -> MarkerResult:
-    """Any abnormal marker makes it positive. Only a look at the brain, with no part in doubt, makes it negative.
+def neurodegeneration(items: Items, history: History) -> MarkerResult:
+    """N. Any abnormal marker makes it positive. Only a look at the brain, with no part in doubt, makes it negative.
 
     Of the cortex only atrophy counts: many healthy people have a borderline lobe, and normal lobes exclude little.
+    N does not rest on an earlier scan, and neither is it negative against one.
     """
-    results = [*_marking(items, "N"), *cortical_atrophy(items)]
-    result = _worst(results)
+    results = [*rated_markers(items, "N"), *abnormal(measured(items, *CORTEX))]
+    result, scan = _worst(results), earlier_scan(items, history)
     was_read = any(item.group == "radiology" or item.id == "fdg_pet" for item in results)
     was_measured = any(item.group == "imaging" for item in results) and not has_region_in_doubt(items)
-    return MarkerResult("unknown") if result.status == "negative" and not (was_read or was_measured) else result
+    had_atrophy = scan and abnormal(measured(scan.items, "hippocampus", *CORTEX))
+    may_be_negative = (was_read or was_measured) and not had_atrophy
+    return result if result.status != "negative" or may_be_negative else MarkerResult("unknown")
 
 
 def has_prion_profile(items: Items) -> bool:
@@ -174,11 +161,11 @@ def _has_very_high_tau(items: Items) -> bool:
     return float(total.value) > PRION_TOTAL_TAU or _is_above_range(total, TOTAL_TAU_RANGE, items)
 
 
-def _marking(items: Items, group: AtnGroup) -> list[Evidence]:
+def rated_markers(items: Items, group: AtnGroup) -> list[Evidence]:
     return rated(item for item in items.values() if item.marker == group)
 
 
-def _worst(results: Iterable[Evidence]) -> MarkerResult:
+def _worst(results: Sequence[Evidence]) -> MarkerResult:
     for status, marker in _MARKER_OF.items():
         if supporting := ids(item for item in results if item.status == status):
             return MarkerResult(marker, supporting)

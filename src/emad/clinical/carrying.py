@@ -6,13 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from emad.catalogue.variables import AMYLOID_PET, LEWY_CORE_FEATURES, VARIABLES
 from emad.clinical.biomarkers import CSF_AMYLOID_RANKS, PLASMA_AMYLOID_RANKS, amyloid, is_by_blood, specimen_results
 from emad.clinical.change import changes, years_between
-from emad.clinical.earlier_stage import has_recovered, staging_over_visits
-from emad.clinical.items import is_users_own, present, word
-from emad.clinical.staging import CN, Allowed, Staging
-from emad.clinical.symptoms import is_amnestic, last_asked
+from emad.clinical.items import is_users_own, last_asked, present, word
+from emad.clinical.scores import is_amnestic
+from emad.clinical.staging import CN, Allowed, Staging, has_recovered, staging_over_visits
 from emad.clinical.treatment import TREATMENT, is_treated
 from emad.core.evidence import Evidence, Items
-from emad.core.report import EarlierVisit, History
+from emad.core.report import EarlierVisit, History, Report
 from emad.core.visit import Visit
 
 LASTING = tuple(name for name, variable in VARIABLES.items() if variable.lasting)
@@ -32,25 +31,42 @@ _AMYLOID_TESTS = {
 }
 
 
+def visit_name(date: datetime.date | None) -> str:
+    return f"the visit of {date}" if date else "an earlier visit"
+
+
+def own_visit(report: Report) -> EarlierVisit:
+    """The report's visit, as later reports keep it."""
+    diagnosis, scan = report.diagnosis, report.scan
+    return EarlierVisit(
+        date=report.date,
+        stages=diagnosis.allowed if diagnosis.stage == "Undetermined" else (diagnosis.stage,),
+        allowed=diagnosis.allowed,
+        acute=diagnosis.acute,
+        biomarkers=report.biomarkers,
+        evidence=own_evidence(report.evidence),
+        segmenter=report.provenance.segmenter,
+        distortion_correction=scan.distortion_correction if scan else None,
+        mask_edited=bool(scan and scan.edited),
+        unread=report.unread,
+    )
+
+
+def own_evidence(evidence: Iterable[Evidence]) -> tuple[Evidence, ...]:
+    return tuple(item for item in evidence if item.group != "change" and not item.earlier)
+
+
 def with_lasting_values(visit: Visit, history: Sequence[EarlierVisit]) -> Visit:
     """Fills in sex, schooling and APOE, on which ratings depend."""
     values: dict[str, object] = {}
     origins = dict(visit.origins)
     for earlier in history:
-        items = earlier.items
-        found = {name: items[name].value for name in LASTING if name in items and visit.value(name) is None}
-        for name, value in found.items():
-            if values.get(name) != value:
-                values[name], origins[name] = value, visit_name(earlier.date)
+        for item in present(earlier.items, LASTING):
+            if visit.value(item.id) is None and values.get(item.id) != item.value:
+                values[item.id], origins[item.id] = item.value, visit_name(earlier.date)
     # A cell that was not read may have held a result that would carry forward.
-    unread = dict.fromkeys(
-        header for headers in (visit.unread, *(each.unread for each in history)) for header in headers
-    )
-    return visit.model_copy(update=values | {"origins": origins, "unread": tuple(unread)})
-
-
-def visit_name(date: datetime.date | None) -> str:
-    return f"the visit of {date}" if date else "an earlier visit"
+    unread = [*visit.unread, *(header for earlier in history for header in earlier.unread)]
+    return visit.model_copy(update=values | {"origins": origins, "unread": tuple(dict.fromkeys(unread))})
 
 
 def with_earlier_visits(
@@ -64,7 +80,7 @@ def with_earlier_visits(
     moved = {item.id: item for item in changes(history if comparable is None else comparable, items.values(), date)}
     items |= {item.id: item for item in (*_earlier_history(history, items), *_treatment(history, items))}
     staging = staging_over_visits(items | moved, history, date)
-    items |= {item.id: item for item in _earlier_results(history, items, date, staging)}
+    items |= _with_earlier_results(history, items, date, staging)
     update = {"impaired_before": _is_known_to_be_impaired(staging, history)}
     items |= {item.id: item.model_copy(update=update) for item in present(items, PLASMA_AMYLOID_RANKS)}
     return (*items.values(), *moved.values())
@@ -89,7 +105,8 @@ def _leading_symptom(history: History, items: Items) -> Iterator[Evidence]:
             yield _as_earlier(visit.items["amnestic"], visit, {})
         answers |= {is_amnestic(visit.items)} - {None}
         if "presentation" in visit.items:
-            yield from [_as_earlier(visit.items["presentation"], visit, {})] if len(answers) == 1 else []
+            if len(answers) == 1:
+                yield _as_earlier(visit.items["presentation"], visit, {})
             return
 
 
@@ -115,25 +132,27 @@ def _is_known_to_be_impaired(staging: Staging, history: History) -> bool:
     return bool(settled) and settled[-1] != CN
 
 
-def _earlier_results(history: History, items: Items, date: datetime.date | None, staging: Staging) -> list[Evidence]:
-    """The latest result of each test that this visit lacks, as it was rated at its own visit.
+def _with_earlier_results(history: History, items: Items, date: datetime.date | None, staging: Staging) -> Items:
+    """With the latest result of each test that this visit lacks, as it was rated at its own visit.
 
     No ratio is computed here, so none can mix two dates.
     """
-    newer, later_stages = dict(items), [] if staging.acute else [staging.allowed]
-    carried: list[Evidence] = []
+    newer = dict(items)
+    later_stages = [] if staging.acute else [staging.allowed]
     for visit in reversed(history):
         sample = _not_repeated(visit.items, newer)
         lapsed = _lapsed_tests(visit, newer, date, later_stages)
         for item in sample.values():
-            earlier = _as_earlier(item, visit, sample)
-            carried.append(_as_lapsed(earlier, lapsed[_test(item)]) if _test(item) in lapsed else earlier)
-            newer[item.id] = carried[-1]
-        later_stages += [] if visit.is_acute else [visit.allowed_stages]
-    return carried
+            newer[item.id] = _as_earlier(item, visit, sample)
+            if item.status != "unrated" and (why := lapsed.get(_test_of(item))):
+                unrated = {"status": "unrated", "direction": None, "lapsed": True, "limits": (), "cutoff": why}
+                newer[item.id] = newer[item.id].model_copy(update=unrated)
+        if not visit.is_acute:
+            later_stages.append(visit.allowed_stages)
+    return newer
 
 
-def _test(item: Evidence) -> str:
+def _test_of(item: Evidence) -> str:
     return item.id if is_users_own(item) else _AMYLOID_TESTS.get(item.id, item.id)
 
 
@@ -143,11 +162,11 @@ def _assay_id(item: Evidence) -> str | None:
 
 def _not_repeated(items: Items, newer: Items) -> dict[str, Evidence]:
     """An assay's name stays behind if there are newer results of its fluid, lest it be taken for theirs."""
-    repeated = {_test(item) for item in newer.values() if item.status != "unrated" or item.lapsed}
+    repeated = {_test_of(item) for item in newer.values() if item.status != "unrated" or item.lapsed}
     results = {
         name: item
         for name, item in items.items()
-        if item.group in ("biomarker", "radiology") and name not in (*newer, "egfr") and _test(item) not in repeated
+        if item.group in ("biomarker", "radiology") and name not in (*newer, "egfr") and _test_of(item) not in repeated
     }
     assays = {_assay_id(item) for item in results.values()} - {_assay_id(item) for item in newer.values()}
     return {name: item for name, item in results.items() if name not in _ASSAYS or name in assays}
@@ -182,12 +201,6 @@ def _lapsed_tests(
         why = f"it is over {NEGATIVE_AMYLOID_LASTS_YEARS} years old"
     else:
         return {}
-    tests = {(_test(visit.items[each.evidence[0]]), each.status) for each in specimen_results(visit.items)}
+    tests = {(_test_of(visit.items[each.evidence[0]]), each.status) for each in specimen_results(visit.items)}
     negative = [test for test, status in tests if status == "negative" and (test, "positive") not in tests]
     return dict.fromkeys(negative, f"this negative test no longer counts, because {why}")
-
-
-def _as_lapsed(item: Evidence, why: str) -> Evidence:
-    if item.status == "unrated":
-        return item
-    return item.model_copy(update={"status": "unrated", "direction": None, "lapsed": True, "limits": (), "cutoff": why})

@@ -1,25 +1,19 @@
-"""What the biomarkers say of the cause, under each framework. None means not established, and is never False."""
+"""The cause: the verdict of each framework on the biomarkers, and then the likely cause that the Impression gives."""
 
 from emad.catalogue.variables import AMYLOID_PET, MEMORY_TESTS
-from emad.clinical.biomarkers import (
-    CSF_AMYLOID_RANKS,
-    PLASMA_AMYLOID_RANKS,
-    MarkerResult,
-    amyloid,
-    has_prion_profile,
-    is_by_blood,
-    tau,
-)
+from emad.clinical import biomarkers
+from emad.clinical.atrophy import hippocampal_atrophy
+from emad.clinical.biomarkers import CSF_AMYLOID_RANKS, PLASMA_AMYLOID_RANKS, has_prion_profile, neurodegeneration, tau
 from emad.clinical.conclusion import Conclusion
-from emad.clinical.items import abnormal, ids, present, rated, word
-from emad.clinical.scores import amnesia
-from emad.clinical.staging import Allowed
-from emad.clinical.symptoms import is_amnestic
-from emad.clinical.treatment import is_treated
+from emad.clinical.flags import Picture, flag_conclusion
+from emad.clinical.items import abnormal, having, ids, present, rated, reported, word
+from emad.clinical.scores import amnesia, is_amnestic
+from emad.clinical.staging import CN, DEMENTIA, Allowed
+from emad.clinical.treatment import TREATMENT, is_treated
 from emad.core.evidence import Items
-from emad.core.report import Framework
+from emad.core.report import CauseNote, Framework
 
-Truth = bool | None
+Truth = bool | None  # None means not established, and is never False
 
 FRAMEWORK_NAMES: dict[Framework, str] = {
     "nia-aa-2018": "NIA-AA 2011 stages with the AT(N) framework of 2018",
@@ -46,6 +40,8 @@ SHORT_OF_ALZHEIMERS = (  # those under which positive amyloid is not enough for 
     "iwg_phenotype_not_established",
 )
 WITHOUT_VERDICT = ("amyloid_unknown", "amyloid_borderline")  # these say no more than the Impression does
+ALZHEIMERS = ("alzheimers", "typical_alzheimers", "treated", "cleared")  # likely causes that name that disease
+NOT_ALZHEIMERS = ("not_alzheimers", "less_likely", "no_pathology")
 CORE_1 = (*AMYLOID_PET, *(name for name in CSF_AMYLOID_RANKS if name != "csf_abeta42"), *PLASMA_AMYLOID_RANKS)
 _IWG_2_EXCLUSIONS = ("hallucinations", "fluctuation", "parkinsonism", "gait_disorder")
 _TRUTH = {"positive": True, "abnormal": True, "yes": True, "negative": False, "normal": False, "no": False}
@@ -63,43 +59,40 @@ def any_of(*truths: Truth) -> Truth:
     return None if None in truths else False
 
 
-def cause(items: Items, stages: Allowed, framework: Framework, injury: MarkerResult, *, has_rival: bool) -> Conclusion:
-    """`stages` is the report's stage or its range; a choice of MCI or dementia counts only if CN is not allowed.
-
-    `injury` is N. A rival is an acute illness, or another disease that is the likely cause.
-    """
+def verdict(case: Picture, stages: Allowed, framework: Framework) -> Conclusion:
+    """`stages` is the report's stage or its range; a choice of MCI or dementia counts only if CN is not allowed."""
     match framework:
         case "nia-aa-2018":
-            return _atn_2018(items, injury)
+            return _atn_2018(case)
         case "nia-aa-2011":
-            return _likelihood_2011(items, stages, injury, has_rival)
+            return _likelihood_2011(case, stages)
         case "aa-2024":
-            return _revised_2024(items)
+            return _revised_2024(case)
         case "iwg-2":
-            return _iwg_2(items, stages)
+            return _iwg_2(case, stages)
         case "iwg-2024":
-            return _iwg_2024(items, stages)
+            return _iwg_2024(case, stages)
 
 
-def preclinical(items: Items, stages: Allowed, framework: Framework, found: Conclusion) -> Conclusion | None:
+def preclinical(case: Picture, stages: Allowed, framework: Framework, found: Conclusion) -> list[Conclusion]:
     """The framework's own term for an unimpaired person with positive markers. IWG 2024 has it as a cause."""
-    if stages != ("CN",) or amyloid(items).status != "positive":
-        return None
+    if stages != CN or case.amyloid.status != "positive":
+        return []
     terms = {
         "nia-aa-2018": "preclinical_disease" if found.name == "alzheimers_disease" else "preclinical_change",
         "nia-aa-2011": "preclinical_2011",
         "aa-2024": "asymptomatic_2024" if found.name in ("core_positive", "core_treated") else None,
-        "iwg-2": "asymptomatic_iwg" if _iwg_2_pathology(items) else None,
+        "iwg-2": "asymptomatic_iwg" if _iwg_2_pathology(case) else None,
     }
     name = terms.get(framework)
-    return Conclusion("biology", name, amyloid(items).evidence) if name else None
+    return [Conclusion("biology", name, case.amyloid.evidence)] if name else []
 
 
-def _atn_2018(items: Items, n: MarkerResult) -> Conclusion:
+def _atn_2018(case: Picture) -> Conclusion:
     """Jack et al. 2018."""
-    a, t = amyloid(items), tau(items)
+    a, t, n = case.amyloid, tau(case.items), neurodegeneration(case.items, case.history)
     if a.status in ("unknown", "borderline"):
-        unrated = ids(item for item in items.values() if item.marker == "A")
+        unrated = ids(item for item in case.items.values() if item.marker == "A")
         return Conclusion("biology", f"amyloid_{a.status}", a.evidence or unrated)
     has_tau, has_injury = _TRUTH.get(t.status), _TRUTH.get(n.status)
     if a.status == "negative":
@@ -116,12 +109,13 @@ def _atn_2018(items: Items, n: MarkerResult) -> Conclusion:
     return Conclusion("biology", name, (*a.evidence, *t.evidence, *n.evidence), words=words)
 
 
-def _likelihood_2011(items: Items, stages: Allowed, n: MarkerResult, has_rival: bool) -> Conclusion:
+def _likelihood_2011(case: Picture, stages: Allowed) -> Conclusion:
     """McKhann et al. and Albert et al. 2011, for which p-tau counts as a marker of injury."""
-    a, t = amyloid(items), tau(items)
+    a, t, n = case.amyloid, tau(case.items), neurodegeneration(case.items, case.history)
     tested = [_TRUTH.get(result.status) for result in (t, n) if result.status != "unknown"]
     has_amyloid, has_injury = _TRUTH.get(a.status), any_of(*tested) if tested else None
-    atypical = (stages == ("Dementia",) and _is_excluded(items)) or has_prion_profile(items) or has_rival
+    has_other_cause = case.staging.acute or case.leading_flags or has_prion_profile(case.items)
+    atypical = has_other_cause or (stages == DEMENTIA and _is_excluded(case.items))
     if not _is_impaired(stages):
         grade = "not_applicable"
     elif has_amyloid is False and has_injury is False:
@@ -135,9 +129,9 @@ def _likelihood_2011(items: Items, stages: Allowed, n: MarkerResult, has_rival: 
     return Conclusion("biology", f"likelihood_{grade}", (*a.evidence, *t.evidence, *n.evidence))
 
 
-def _revised_2024(items: Items) -> Conclusion:
+def _revised_2024(case: Picture) -> Conclusion:
     """Jack et al. 2024: one abnormal Core 1 marker suffices. Aβ42 alone is not one."""
-    a = amyloid(items)
+    items, a = case.items, case.amyloid
     unusable = CSF_AMYLOID_RANKS if has_prion_profile(items) else ()
     core = [item for item in rated(present(items, CORE_1)) if item.id not in unusable]
     statuses = {item.status for item in core}
@@ -155,58 +149,56 @@ def _revised_2024(items: Items) -> Conclusion:
     return Conclusion("biology", name, tuple(dict.fromkeys([*a.evidence, *ids(core)])))
 
 
-def _iwg_2(items: Items, stages: Allowed) -> Conclusion:
+def _iwg_2(case: Picture, stages: Allowed) -> Conclusion:
     """Dubois et al. 2014, typical Alzheimer's disease. Amnesia must show on a memory test."""
-    complaint = is_amnestic(items) is not False
-    phenotype = all_of(_is_impaired(stages), _told(items, "decline"), complaint, _fails_memory_test(items))
-    other_signs = tuple(name for name in _IWG_2_EXCLUSIONS if word(items, name) == "yes")
+    items = case.items
+    memory_tests = rated(present(items, MEMORY_TESTS))
+    fails_test = any_of(*(_TRUTH.get(test.status) for test in memory_tests)) if memory_tests else None
+    has_decline = _TRUTH.get(word(items, "decline") or "")
+    phenotype = all_of(_is_impaired(stages), has_decline, is_amnestic(items) is not False, fails_test)
+    other_signs = reported(items, *_IWG_2_EXCLUSIONS)
     excluded = any_of(_is_excluded(items), bool(other_signs))
-    met = all_of(phenotype, None if excluded is None else not excluded, _iwg_2_pathology(items))
+    met = all_of(phenotype, None if excluded is None else not excluded, _iwg_2_pathology(case))
     name = {True: "iwg_met", False: "iwg_not_met", None: "iwg_not_established"}[met]
-    tests = rated(present(items, ("csf_ptau181", "csf_ttau", *MEMORY_TESTS)))
+    taus = rated(present(items, ("csf_ptau181", "csf_ttau")))
     history = present(items, ("decline", "amnestic", "presentation", "onset", "other_cause", *other_signs))
-    return Conclusion("biology", name, (*amyloid(items).evidence, *ids([*tests, *history])))
+    return Conclusion("biology", name, case.amyloid.evidence + ids([*taus, *memory_tests, *history]))
 
 
-def _iwg_2_pathology(items: Items) -> Truth:
+def _iwg_2_pathology(case: Picture) -> Truth:
     """Positive amyloid PET, or CSF amyloid together with raised tau. These criteria know no blood test."""
-    result = amyloid(items)
-    if is_by_blood(result):
+    if biomarkers.is_by_blood(case.amyloid):
         return None
-    by_pet = bool(abnormal(present(items, AMYLOID_PET))) or is_treated(items)
-    raised_tau = any_of(*(_is_abnormal(items, name) for name in ("csf_ttau", "csf_ptau181")))
-    pet_was_negative = any(item.status == "normal" for item in present(items, AMYLOID_PET))
-    support = any_of(raised_tau, True if by_pet else False if pet_was_negative else None)
-    return all_of(_TRUTH.get(result.status), support)
+    items, scans = case.items, present(case.items, AMYLOID_PET)
+    by_pet: Truth = None
+    if abnormal(scans) or is_treated(items):
+        by_pet = True
+    elif any(scan.status == "normal" for scan in scans):
+        by_pet = False
+    raised_tau = (_TRUTH.get(items[name].status) if name in items else None for name in ("csf_ttau", "csf_ptau181"))
+    return all_of(_TRUTH.get(case.amyloid.status), any_of(by_pet, *raised_tau))
 
 
-def _iwg_2024(items: Items, stages: Allowed) -> Conclusion:
+def _iwg_2024(case: Picture, stages: Allowed) -> Conclusion:
     """Dubois et al. 2024: the disease is a phenotype together with positive markers. The amnestic one is an input."""
-    result, impaired = amyloid(items), _is_impaired(stages)
-    has_markers = _TRUTH.get(result.status)
-    evidence = result.evidence
+    has_markers, impaired = _TRUTH.get(case.amyloid.status), _is_impaired(stages)
     if has_markers is None or impaired is None:
         name = "iwg_not_assessable"
     elif not has_markers:
         name = "iwg_not_supported"
     elif not impaired:
         name = "iwg_at_risk"
-    elif amnesia(items) and not _is_excluded(items):
-        name, evidence = "iwg_alzheimers_disease", (*evidence, *amnesia(items))
+    elif amnesia(case.items) and not _is_excluded(case.items):
+        return Conclusion("biology", "iwg_alzheimers_disease", case.amyloid.evidence + amnesia(case.items))
     else:
         name = "iwg_phenotype_not_established"
-    return Conclusion("biology", name, evidence)
+    return Conclusion("biology", name, case.amyloid.evidence)
 
 
 def _is_impaired(stages: Allowed) -> Truth:
-    if stages == ("CN",):
+    if stages == CN:
         return False
     return True if stages and "CN" not in stages else None
-
-
-def _fails_memory_test(items: Items) -> Truth:
-    tests = rated(present(items, MEMORY_TESTS))
-    return any_of(*(_TRUTH.get(test.status) for test in tests)) if tests else None
 
 
 def _is_excluded(items: Items) -> Truth:
@@ -214,9 +206,66 @@ def _is_excluded(items: Items) -> Truth:
     return any_of(*(items[name].status == "abnormal" if name in items else None for name in ("onset", "other_cause")))
 
 
-def _told(items: Items, name: str) -> Truth:
-    return _TRUTH.get(word(items, name) or "")
+def likely_causes(case: Picture, stages: Allowed, found: Conclusion) -> list[Conclusion]:
+    """A probable flag leads. The part that Alzheimer's disease plays follows, if it is known or must be asked.
+
+    `found` is the framework's verdict.
+    """
+    causes = [flag_conclusion(case, "cause", flag) for flag in case.leading_flags]
+    result = case.amyloid
+    if result.status == "positive":
+        causes.append(_with_positive_amyloid(case, stages, found))
+    elif result.status == "negative":
+        name = "no_pathology" if stages == CN else "not_alzheimers" if result.strong else "less_likely"
+        causes.append(Conclusion("cause", name, result.evidence))
+    elif result.status == "borderline":
+        causes.append(Conclusion("cause", "disputed" if result.discordant else "borderline", result.evidence))
+    elif not causes and _has_impairment_to_explain(case):
+        signs = signs_of_alzheimers(case)
+        causes.append(Conclusion("cause", "suspected" if signs else "unknown", ids(present(case.items, signs))))
+    return causes
 
 
-def _is_abnormal(items: Items, name: str) -> Truth:
-    return _TRUTH.get(items[name].status) if name in items else None
+def _with_positive_amyloid(case: Picture, stages: Allowed, found: Conclusion) -> Conclusion:
+    items, markers, taus = case.items, case.amyloid.evidence, tau(case.items)
+    if case.leading_flags:
+        return Conclusion("cause", "co_pathology", markers)
+    if stages == CN:
+        return Conclusion("cause", "at_risk", markers)
+    if is_treated(items):  # treatment is given only for impairment
+        cleared = ids(biomarkers.cleared_pet(items))
+        return Conclusion("cause", "cleared" if cleared else "treated", (TREATMENT, *cleared), quoted=cleared)
+    if not _has_impairment_to_explain(case):
+        return Conclusion("cause", "pathology", markers)
+    if taus.status == "negative":
+        return Conclusion("cause", "without_tau", markers + taus.evidence)
+    if found.name in SHORT_OF_ALZHEIMERS:
+        return Conclusion("cause", "short_of_criteria", markers)
+    markers += taus.evidence if taus.status == "positive" else ()
+    if typical := _typical_signs(case):
+        return Conclusion("cause", "typical_alzheimers", markers + ids(present(items, typical)), quoted=markers)
+    return Conclusion("cause", "alzheimers", markers)
+
+
+def _has_impairment_to_explain(case: Picture) -> bool:
+    return case.staging.is_impaired and not case.staging.acute and not has_prion_profile(case.items)
+
+
+def signs_of_alzheimers(case: Picture) -> tuple[str, ...]:
+    """Those that point to it whatever the amyloid."""
+    return _typical_signs(case) + having(case.items, "fdg_pet", "temporoparietal")
+
+
+def _typical_signs(case: Picture) -> tuple[str, ...]:
+    memory, atrophy = amnesia(case.items), hippocampal_atrophy(case.with_last_scan)
+    return memory + atrophy if memory and atrophy else ()
+
+
+def cause_notes(items: Items) -> tuple[CauseNote, ...]:
+    result = biomarkers.amyloid(items)
+    notes: dict[CauseNote, object] = {
+        "by_blood_test": biomarkers.is_by_blood(result),
+        "cleared": biomarkers.cleared_pet(items),
+        "csf_not_rated": result.status == "negative" and biomarkers.unrated_csf(items),
+    }
+    return tuple(note for note, holds in notes.items() if holds)

@@ -6,12 +6,13 @@
 import datetime
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from statistics import linear_regression
 
 from emad.catalogue import MEASURES
 from emad.catalogue.measure import Direction, Noise
 from emad.catalogue.variables import SCREENING_TESTS
-from emad.clinical.items import abnormal, ids, is_users_own, present, score, word
+from emad.clinical.items import abnormal, having, ids, is_users_own, present, score, standard, word
 from emad.core.evidence import Evidence, Items, Status
 from emad.core.report import EarlierVisit
 
@@ -29,7 +30,9 @@ _MMSE_OF_MOCA = {19: 25, 20: 26, 21: 27, 22: 27, 23: 28, 24: 28, 25: 29, 26: 29,
 
 # The limits of a real change in volume are emad's own: multiples of the noise, and of the yearly change with age.
 IMPLAUSIBLE_CHANGE = "a change too large to be real"
-_RECOVERY_NOISES, _ATROPHY_NOISES, _ATROPHY_AGEINGS = 2, 3, 10
+_RECOVERY_NOISES = 2
+_ATROPHY_NOISES = 3
+_ATROPHY_AGEINGS = 10
 _UNKNOWN_INTERVAL_YEARS = 3
 
 
@@ -49,6 +52,10 @@ def years_between(before: datetime.date | None, after: datetime.date | None) -> 
     return None if before is None or after is None else (after - before).days / 365.25
 
 
+def in_delirium(items: Items) -> bool:
+    return word(items, "delirium") == "yes"
+
+
 def noise_of(item: Evidence) -> Noise | None:
     measure = MEASURES.get(item.measure)
     return measure.noise if measure and item.group != "change" and not is_users_own(item) else None
@@ -66,35 +73,28 @@ def changes(
 def _changes_of(item: Evidence, history: Sequence[EarlierVisit], date: datetime.date | None) -> list[Evidence]:
     noise, now = noise_of(item), Point(date, item)
     if noise and item.doubt == IMPLAUSIBLE_CHANGE:
-        return [_doubted(_change(_measured(history, item.id)[-1], now, noise))]
+        before = _measured(history, item.id)[-1]
+        why = f"from {before.value:g} mL, which is {IMPLAUSIBLE_CHANGE}"
+        unrated = {"status": "unrated", "direction": None, "doubt": IMPLAUSIBLE_CHANGE, "cutoff": why}
+        return [_change(before, now, noise).model_copy(update=unrated)]
     if noise and not item.doubt and (earlier := comparable(history, now)):
         return [_change(earlier[-1], now, noise), _trend([*earlier, now], noise)]
     return []
 
 
-def not_repeated(history: Sequence[EarlierVisit], items: Items) -> list[tuple[EarlierVisit, list[Evidence]]]:
-    """For each score that this visit lacks: the last visit that measured it, with its change and trend up to then."""
-    found, seen = [], set(items)
-    for place in reversed(range(len(history))):
-        visit = history[place]
-        last = [item for item in visit.evidence if item.id not in seen and item.group != "imaging" and noise_of(item)]
-        if last and not in_delirium(visit.items):
-            seen.update(ids(last))
-            found += [(visit, moved) for item in last if (moved := _changes_of(item, history[:place], visit.date))]
-    return found
-
-
-def last_crosswalk(history: Sequence[EarlierVisit], items: Items) -> tuple[EarlierVisit, Evidence] | None:
-    """For a visit with no MMSE or MoCA: the last visit that had one, with its change from the other test."""
-    tested = [visit for visit in history if present(visit.items, _OTHER_TEST) and not in_delirium(visit.items)]
-    if not tested or present(items, _OTHER_TEST):
-        return None
-    return next(((tested[-1], change) for change in _across_tests(tested[:-1], tested[-1].items)), None)
-
-
 def comparable(history: Sequence[EarlierVisit], now: Point) -> list[Point]:
     """The earlier values that this one can be compared with, the first one first."""
     return [point for point in _measured(history, now.item.id) if _is_plausible(point, now)]
+
+
+def _measured(history: Sequence[EarlierVisit], name: str) -> list[Point]:
+    """Without scores taken in delirium, and volumes that were in doubt for a fault of their own scan."""
+    points = []
+    for visit in history:
+        for item in standard(visit.items, [name]):
+            if item.doubt in (None, IMPLAUSIBLE_CHANGE) and (item.group == "imaging" or not in_delirium(visit.items)):
+                points.append(Point(visit.date, item))
+    return points
 
 
 def implausible_volumes(
@@ -110,101 +110,6 @@ def implausible_volumes(
     return found
 
 
-def trends(items: Items) -> list[Evidence]:
-    return present(items, (f"{name}_trend" for name in items))
-
-
-def last_changes(items: Items) -> list[Evidence]:
-    return present(items, (f"{name}_change" for name in items))
-
-
-def is_of_volume(change: Evidence) -> bool:
-    return MEASURES[change.measure].group == "imaging"
-
-
-def worsened(items: Items) -> list[Evidence]:
-    """The abnormal trends, and then the abnormal changes since the last measurement."""
-    return abnormal([*trends(items), *last_changes(items), *present(items, [CROSSWALK])])
-
-
-def declining_scores(items: Items) -> list[Evidence]:
-    """Scores in delirium say nothing of the lasting level."""
-    return [] if in_delirium(items) else [item for item in worsened(items) if not is_of_volume(item)]
-
-
-def rapid_decline(items: Items) -> tuple[str, ...]:
-    """Its evidence: a subacute onset, or a rapid loss of points."""
-    return (*(["onset"] if word(items, "onset") == "subacute" else []), *ids(present(items, [RAPID_LOSS])))
-
-
-def worsening(before: Items, now: Evidence) -> int | None:
-    """1 if a score is worse than before beyond noise, -1 if it is better, and else 0. None if it has no counterpart.
-
-    Where a score's noise is not known, a change of its status counts.
-    """
-    then, noise = before.get(now.id), noise_of(now)
-    if then is None:
-        lost = _losses(before, {now.id: now}).get(now.id)
-        return None if lost is None else _beyond(lost, CROSSWALK_NOISE)
-    if noise:
-        return _beyond(_worse_sign(now) * (float(now.value) - float(then.value)), noise.size)
-    if now.id == "cdr":
-        return _beyond(float(now.value) - float(then.value), 0)
-    statuses = ("normal", "borderline", "abnormal")
-    is_rated = then.status in statuses and now.status in statuses
-    return _beyond(statuses.index(now.status) - statuses.index(then.status), 0) if is_rated else None
-
-
-def _beyond(worse_by: float, noise: float) -> int:
-    return int(worse_by > noise) - int(worse_by < -noise)
-
-
-def _across_tests(history: Sequence[EarlierVisit], items: Items) -> list[Evidence]:
-    """Against the first or the last visit that had the other of the MMSE and the MoCA, whichever shows more loss."""
-    tests = [test for test in _OTHER_TEST if score(items, test) is not None]
-    if len(tests) != 1:
-        return []
-    test, other = tests[0], _OTHER_TEST[tests[0]]
-    lasting = [visit for visit in history if not in_delirium(visit.items)]
-    swapped = [visit for visit in lasting if score(visit.items, other) is not None and test not in visit.items]
-    if not swapped:
-        return []
-    now = {test: items[test]}
-    visit = max(swapped[0], swapped[-1], key=lambda visit: _losses(visit.items, now)[test])
-    lost = _losses(visit.items, now)[test]
-    change = Evidence(
-        id=CROSSWALK,
-        name=f"{MEASURES[other].name} to {items[test].name}, change",
-        group="change",
-        value=-lost + 0.0,
-        unit="MMSE points",
-        status="abnormal" if lost > CROSSWALK_NOISE else "normal",
-        direction=_direction(-lost, Noise(CROSSWALK_NOISE, _CROSSWALK_SOURCE)),
-        derived_from=(test,),
-        date=visit.date,
-        cutoff=f"from {MEASURES[other].name} {visit.items[other].value:g}; up to {CROSSWALK_NOISE} points is noise",
-        cutoff_source=_CROSSWALK_SOURCE,
-    )
-    return [change]
-
-
-def in_delirium(items: Items) -> bool:
-    return word(items, "delirium") == "yes"
-
-
-def _measured(history: Sequence[EarlierVisit], name: str) -> list[Point]:
-    """Without scores taken in delirium, and volumes that were in doubt for a fault of their own scan."""
-    points = []
-    for visit in history:
-        items = visit.items
-        item = items.get(name)
-        if item is None or is_users_own(item) or item.doubt not in (None, IMPLAUSIBLE_CHANGE):
-            continue
-        if item.group == "imaging" or not in_delirium(items):
-            points.append(Point(visit.date, item))
-    return points
-
-
 def _is_plausible(before: Point, after: Point) -> bool:
     noise = noise_of(after.item)
     if noise is None or not after.item.labels:
@@ -213,40 +118,15 @@ def _is_plausible(before: Point, after: Point) -> bool:
     years = _UNKNOWN_INTERVAL_YEARS if years is None else years
     sign = _worse_sign(after.item)
     best = 1 - sign * _RECOVERY_NOISES * noise.size / 100
-    worst = (1 + sign * _ATROPHY_NOISES * noise.size / 100) * (
-        1 + sign * _ATROPHY_AGEINGS * noise.ageing / 100
-    ) ** years
+    worst_each_year = 1 + sign * _ATROPHY_AGEINGS * noise.ageing / 100
+    worst = (1 + sign * _ATROPHY_NOISES * noise.size / 100) * worst_each_year**years
     return min(best, worst) <= after.value / before.value <= max(best, worst)
-
-
-def _worse_sign(item: Evidence) -> int:
-    return -1 if MEASURES[item.measure].worse == "low" else 1
-
-
-def _difference(before: Point, after: Point) -> float:
-    """In percent for a volume, and in points for a score."""
-    difference = after.value - before.value
-    return 100 * difference / before.value if after.item.labels else difference
-
-
-def _direction(difference: float, noise: Noise) -> Direction | None:
-    if round(abs(difference), 6) <= noise.size:
-        return None
-    return "low" if difference < 0 else "high"
-
-
-def _status(difference: float, item: Evidence, noise: Noise, years: float | None) -> Status:
-    """Borderline is beyond noise, and within what ageing could add to it."""
-    worsening = round(_worse_sign(item) * difference, 6)
-    if worsening <= noise.size:
-        return "normal"
-    return "abnormal" if worsening > noise.size + noise.ageing * (years or 0) else "borderline"
 
 
 def _change(before: Point, now: Point, noise: Noise) -> Evidence:
     difference, years = _difference(before, now), years_between(before.date, now.date)
     status = _status(difference, now.item, noise, years)
-    return _evidence("change", before, now, difference, status, _direction(difference, noise), noise)
+    return _evidence("change", before, now, difference, status, _direction(difference, noise.size), noise)
 
 
 def _trend(points: Sequence[Point], noise: Noise) -> Evidence:
@@ -258,7 +138,6 @@ def _trend(points: Sequence[Point], noise: Noise) -> Evidence:
     first, now = points[0], points[-1]
     years, whole = years_between(first.date, now.date), _difference(first, now)
     fitted = _fitted_change(points)
-    fitted = whole if fitted is None else fitted
     best = min(points[:-1], key=lambda point: _worse_sign(now.item) * point.value)
     from_best = _difference(best, now) if _worse_sign(now.item) * fitted > 0 else 0
     by_line, by_first, by_best = (_status(each, now.item, noise, years) for each in (fitted, whole, from_best))
@@ -269,15 +148,15 @@ def _trend(points: Sequence[Point], noise: Noise) -> Evidence:
         status = "normal"
     else:
         status = "borderline"
-    direction = _direction(whole, noise) if status == "normal" else MEASURES[now.item.measure].worse
+    direction = _direction(whole, noise.size) if status == "normal" else MEASURES[now.item.measure].worse
     return _evidence("trend", first, now, fitted, status, direction, noise)
 
 
-def _fitted_change(points: Sequence[Point]) -> float | None:
-    """From the first visit to the last along the least-squares line. None unless the dates give one."""
+def _fitted_change(points: Sequence[Point]) -> float:
+    """From the first visit to the last along the least-squares line or, unless the dates give one, as measured."""
     times = [years for point in points if (years := years_between(points[0].date, point.date)) is not None]
     if len(times) < len(points) or times[-1] < SHORTEST_INTERVAL_YEARS:
-        return None
+        return _difference(points[0], points[-1])
     return linear_regression(times, [_difference(points[0], point) for point in points]).slope * times[-1]
 
 
@@ -305,11 +184,44 @@ def _evidence(
     )
 
 
-def _doubted(change: Evidence) -> Evidence:
-    why = f"from {change.prior_value:g} mL, which is {IMPLAUSIBLE_CHANGE}"
-    return change.model_copy(
-        update={"status": "unrated", "direction": None, "doubt": IMPLAUSIBLE_CHANGE, "cutoff": why}
-    )
+def _worse_sign(item: Evidence) -> int:
+    return -1 if MEASURES[item.measure].worse == "low" else 1
+
+
+def _difference(before: Point, after: Point) -> float:
+    """In percent for a volume, and in points for a score."""
+    difference = after.value - before.value
+    return 100 * difference / before.value if after.item.labels else difference
+
+
+def _direction(difference: float, noise: float) -> Direction | None:
+    if round(abs(difference), 6) <= noise:
+        return None
+    return "low" if difference < 0 else "high"
+
+
+def _status(difference: float, item: Evidence, noise: Noise, years: float | None) -> Status:
+    """Borderline is beyond noise, and within what ageing could add to it."""
+    worse_by = round(_worse_sign(item) * difference, 6)
+    if worse_by <= noise.size:
+        return "normal"
+    return "abnormal" if worse_by > noise.size + noise.ageing * (years or 0) else "borderline"
+
+
+def _across_tests(history: Sequence[EarlierVisit], items: Items) -> list[Evidence]:
+    """Against the first or the last visit that had the other of the MMSE and the MoCA, whichever shows more loss."""
+    tests = standard(items, _OTHER_TEST)
+    if len(tests) != 1:
+        return []
+    test, other = tests[0], MEASURES[_OTHER_TEST[tests[0].id]]
+    lasting = [visit for visit in history if not in_delirium(visit.items)]
+    swapped = [visit for visit in lasting if standard(visit.items, [other.id]) and test.id not in visit.items]
+    if not swapped:
+        return []
+    losses = [(_losses(visit.items, {test.id: test})[test.id], visit) for visit in (swapped[0], swapped[-1])]
+    lost, visit = max(losses, key=itemgetter(0))
+    rule = f"from {other.name} {visit.items[other.id].value:g}; up to {CROSSWALK_NOISE} points is noise"
+    return [_loss(CROSSWALK, f"{other.name} to {test.name}, change", lost, test.id, visit, rule, _CROSSWALK_SOURCE)]
 
 
 def _rapid_loss(history: Sequence[EarlierVisit], items: Items, date: datetime.date | None) -> list[Evidence]:
@@ -327,21 +239,27 @@ def _rapid_loss(history: Sequence[EarlierVisit], items: Items, date: datetime.da
             rapid += [(lost, test, visit) for test, lost in losses if lost >= RAPID_MMSE_POINTS * years]
     if not rapid:
         return []
-    lost, test, visit = max(rapid, key=lambda found: found[0])
-    loss = Evidence(
-        id=RAPID_LOSS,
-        name=f"Rapid loss on the {items[test].name}",
+    lost, test, visit = max(rapid, key=itemgetter(0))
+    rule = f"{RAPID_MMSE_POINTS} MMSE points in a year, or their equivalent, is rapid"
+    source = f"Soto et al. 2008, PMID 19043645; from the MoCA by {_CROSSWALK_SOURCE}"
+    return [_loss(RAPID_LOSS, f"Rapid loss on the {items[test].name}", lost, test, visit, rule, source)]
+
+
+def _loss(id: str, name: str, lost: float, test: str, since: EarlierVisit, rule: str, source: str) -> Evidence:
+    """The MMSE points that were lost on `test` since an earlier visit."""
+    return Evidence(
+        id=id,
+        name=name,
         group="change",
-        value=-lost,
+        value=-lost + 0.0,
         unit="MMSE points",
-        status="abnormal",
-        direction="low",
+        status="abnormal" if lost > CROSSWALK_NOISE else "normal",
+        direction=_direction(-lost, CROSSWALK_NOISE),
         derived_from=(test,),
-        date=visit.date,
-        cutoff=f"{RAPID_MMSE_POINTS} MMSE points in a year, or their equivalent, is rapid",
-        cutoff_source=f"Soto et al. 2008, PMID 19043645; from the MoCA by {_CROSSWALK_SOURCE}",
+        date=since.date,
+        cutoff=rule,
+        cutoff_source=source,
     )
-    return [loss]
 
 
 def _losses(before: Items, after: Items) -> dict[str, float]:
@@ -360,3 +278,73 @@ def _as_mmse(items: Items) -> dict[str, float]:
     if "ace3" in scores:
         scores["ace3"] *= 30 / 100
     return scores
+
+
+def trends(items: Items) -> list[Evidence]:
+    return present(items, (f"{name}_trend" for name in items))
+
+
+def last_changes(items: Items) -> list[Evidence]:
+    return present(items, (f"{name}_change" for name in items))
+
+
+def is_of_volume(change: Evidence) -> bool:
+    return MEASURES[change.measure].group == "imaging"
+
+
+def worsened(items: Items) -> list[Evidence]:
+    """The abnormal trends, and then the abnormal changes since the last measurement."""
+    return abnormal([*trends(items), *last_changes(items), *present(items, [CROSSWALK])])
+
+
+def declining_scores(items: Items) -> list[Evidence]:
+    """Scores in delirium say nothing of the lasting level."""
+    return [] if in_delirium(items) else [item for item in worsened(items) if not is_of_volume(item)]
+
+
+def rapid_decline(items: Items) -> tuple[str, ...]:
+    """Its evidence: a subacute onset, or a rapid loss of points."""
+    return having(items, "onset", "subacute") + ids(present(items, [RAPID_LOSS]))
+
+
+def worsening(before: Items, now: Evidence) -> int | None:
+    """1 if a score is worse than before beyond noise, -1 if it is better, and else 0. None if it has no counterpart.
+
+    Where a score's noise is not known, a change of its status counts.
+    """
+    then, noise = before.get(now.id), noise_of(now)
+    if then is None:
+        lost = _losses(before, {now.id: now}).get(now.id)
+        return None if lost is None else _beyond(lost, CROSSWALK_NOISE)
+    if noise:
+        return _beyond(_worse_sign(now) * (float(now.value) - float(then.value)), noise.size)
+    if now.id == "cdr":
+        return _beyond(float(now.value) - float(then.value), 0)
+    statuses = ("normal", "borderline", "abnormal")
+    is_rated = then.status in statuses and now.status in statuses
+    return _beyond(statuses.index(now.status) - statuses.index(then.status), 0) if is_rated else None
+
+
+def _beyond(worse_by: float, noise: float) -> int:
+    return int(worse_by > noise) - int(worse_by < -noise)
+
+
+def not_repeated(history: Sequence[EarlierVisit], items: Items) -> list[tuple[EarlierVisit, list[Evidence]]]:
+    """For each score that this visit lacks: the last visit that measured it, with its change and trend up to then."""
+    found = []
+    seen = set(items)
+    for place in reversed(range(len(history))):
+        visit = history[place]
+        last = [item for item in visit.evidence if item.id not in seen and item.group != "imaging" and noise_of(item)]
+        if last and not in_delirium(visit.items):
+            seen.update(ids(last))
+            found += [(visit, moved) for item in last if (moved := _changes_of(item, history[:place], visit.date))]
+    return found
+
+
+def last_crosswalk(history: Sequence[EarlierVisit], items: Items) -> list[tuple[EarlierVisit, Evidence]]:
+    """For a visit with no MMSE or MoCA: the last visit that had one, with its change from the other test."""
+    tested = [visit for visit in history if present(visit.items, _OTHER_TEST) and not in_delirium(visit.items)]
+    if not tested or present(items, _OTHER_TEST):
+        return []
+    return [(tested[-1], change) for change in _across_tests(tested[:-1], tested[-1].items)]

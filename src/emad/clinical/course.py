@@ -4,8 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from emad.catalogue import MEASURES
 from emad.catalogue.measure import AtnGroup
-from emad.clinical.atrophy import cortical_atrophy, last_scan
+from emad.catalogue.structures import CORTEX
+from emad.clinical.atrophy import earlier_scan
 from emad.clinical.biomarkers import MarkerResult
+from emad.clinical.carrying import own_evidence as own_evidence  # moved
+from emad.clinical.carrying import own_visit as own_visit  # moved
 from emad.clinical.carrying import visit_name
 from emad.clinical.change import (
     CROSSWALK,
@@ -25,35 +28,23 @@ from emad.clinical.remarks import MARKER_NAMES
 from emad.clinical.scores import function, global_cdr, rated_tests, staging_evidence
 from emad.clinical.staging import CN, Allowed, Staging, stage_words
 from emad.core.evidence import Evidence, Items
-from emad.core.report import STAGES, EarlierVisit, History, Report, Topic
+from emad.core.report import STAGES, EarlierVisit, History, Topic
 
-
-def own_visit(report: Report) -> EarlierVisit:
-    """The report's visit, as later reports keep it."""
-    diagnosis, scan = report.diagnosis, report.scan
-    return EarlierVisit(
-        date=report.date,
-        stages=diagnosis.allowed if diagnosis.stage == "Undetermined" else (diagnosis.stage,),
-        allowed=diagnosis.allowed,
-        acute=diagnosis.acute,
-        biomarkers=report.biomarkers,
-        evidence=own_evidence(report.evidence),
-        segmenter=report.provenance.segmenter,
-        distortion_correction=scan.distortion_correction if scan else None,
-        mask_edited=bool(scan and scan.edited),
-        unread=report.unread,
-    )
-
-
-def own_evidence(evidence: Iterable[Evidence]) -> tuple[Evidence, ...]:
-    return tuple(item for item in evidence if item.group != "change" and not item.earlier)
+_LASTING_FINDINGS = {  # of a scan, with the measures that show each
+    "hippocampal atrophy": ("hippocampus",),
+    "cortical atrophy": CORTEX,
+    "extensive white-matter disease": ("white_matter_lesions",),
+    "a raised Evans index": ("evans_index",),
+}
 
 
 def clinical_course(items: Items, staging: Staging, stages: Allowed, history: History) -> Iterator[Conclusion]:
     """For the Impression: the stage, and then the scores."""
     lasting = tuple(visit for visit in history if not visit.is_acute)
-    moves, ratings = [*_stage_change(items, staging, stages, lasting)], [*_cdr_change(items, staging, lasting)]
-    yield from moves
+    new_stage = _stage_change(items, staging, stages, lasting)
+    new_cdr = None if staging.acute else _cdr_change(items, lasting)
+    if new_stage:
+        yield new_stage
     if staging.acute:
         if worse := [change for change in worsened(items) if not is_of_volume(change)]:
             yield Conclusion("course", "worse_while_acute", ids(worse))
@@ -61,24 +52,59 @@ def clinical_course(items: Items, staging: Staging, stages: Allowed, history: Hi
         yield from _since_each_visit("declining", declining)
         if stages == CN:
             yield Conclusion("course", "declining_while_normal", ids(declining))
+    elif RAPID_LOSS not in items:
+        yield from _without_decline(items, history, has_moved=bool(new_stage or new_cdr))
+    if new_cdr and not (new_stage and new_stage.words["since"] == new_cdr.words["since"]):
+        yield new_cdr
+    if falls := "; ".join(_falls_not_measured_again(items, history)):
+        yield Conclusion("course", "earlier_decline", words={"fall": falls})
+
+
+def _stage_change(items: Items, staging: Staging, stages: Allowed, history: History) -> Conclusion | None:
+    """From the last visit whose stage was clearly another, however long ago. An acute illness is no progression."""
+    staged = [visit for visit in reversed(history) if visit.stages not in ((), STAGES)]
+    if not staged:
+        return None
+    if not stages or staging.acute:
+        then, name = staged[0], "stage_last_known"
+    elif clearly_other := next((visit for visit in staged if set(visit.stages).isdisjoint(stages)), None):
+        then = clearly_other
+        name = "stage_progressed" if STAGES.index(stages[0]) > STAGES.index(then.stages[0]) else "stage_improved"
+    elif staged[0].stages != stages and not staging.carried_from:
+        then, name = staged[0], "stage_differs"
     else:
-        yield from _without_decline(items, history, has_moved=bool(moves or ratings))
-    yield from (each for each in ratings if each.words["since"] not in (move.words["since"] for move in moves))
-    yield from _decline_not_measured_again(items, history)
+        return None
+    if name != "stage_last_known" and _only_the_test_differs(then.items, items):
+        name = "stage_differs_by_test"
+    return _from_to("course", name, staging_evidence(items), then, stage_words(then.stages), stage_words(stages))
+
+
+def _only_the_test_differs(before: Items, after: Items) -> bool:
+    """The MoCA's cut-off is stricter than the MMSE's, so a change of test can move the stage by itself."""
+    same_ratings = (global_cdr(before), function(before)) == (global_cdr(after), function(after))
+    is_swap = {ids(rated_tests(before)), ids(rated_tests(after))} == {("mmse",), ("moca",)}
+    return same_ratings and is_swap and worsening(before, rated_tests(after)[0]) == 0
+
+
+def _cdr_change(items: Items, history: History) -> Conclusion | None:
+    now = score(items, "cdr")
+    for then in reversed(history):
+        before = score(then.items, "cdr")
+        if now is not None and before not in (None, now):
+            return _from_to("course", "cdr_changed", ["cdr"], then, f"{before:g}", f"{now:g}")
+    return None
 
 
 def _without_decline(items: Items, history: History, *, has_moved: bool) -> Iterator[Conclusion]:
     changes = [change for change in [*trends(items), *present(items, [CROSSWALK])] if not is_of_volume(change)]
-    if not changes or RAPID_LOSS in items:
-        return
     varied = _beyond_noise_of_the_first(items, history)
     if varied and (uncertain := [change for change in changes if change.status == "borderline"]):
         yield from _since_each_visit("uncertain", uncertain)
     elif better := [change for change in changes if _is_better(change) and change.id != CROSSWALK]:
         yield from _since_each_visit("improving", better)
-    elif not has_moved and (told := [change for change in changes if change.measure in varied or not varied]):
-        since = {"since": visit_name(min((change.date for change in told if change.date), default=None))}
-        yield Conclusion("course", "varying" if varied else "stable", ids(told), words=since)
+    elif not has_moved and (cited := [change for change in changes if change.measure in varied or not varied]):
+        since = {"since": visit_name(min((change.date for change in cited if change.date), default=None))}
+        yield Conclusion("course", "varying" if varied else "stable", ids(cited), words=since)
 
 
 def _beyond_noise_of_the_first(items: Items, history: History) -> set[str]:
@@ -93,25 +119,14 @@ def _beyond_noise_of_the_first(items: Items, history: History) -> set[str]:
     return varied | {crosswalk.measure} if crosswalk and crosswalk.direction else varied
 
 
-def _decline_not_measured_again(items: Items, history: History) -> Iterator[Conclusion]:
-    falls = []
+def _falls_not_measured_again(items: Items, history: History) -> Iterator[str]:
     for visit, changes in not_repeated(history, items):
         for change in abnormal(changes)[-1:]:
-            score_then = visit.items[change.derived_from[0]]
-            falls.append(
-                f"{score_then.name} from {change.prior_value:g} to {score_then.value:g} by {visit_name(visit.date)}"
-            )
-    falls += _fall_across_tests(items, history)
-    if falls:
-        yield Conclusion("course", "earlier_decline", words={"fall": "; ".join(falls)})
-
-
-def _fall_across_tests(items: Items, history: History) -> Iterator[str]:
-    """From an MMSE to a MoCA or back, where this visit has neither."""
-    if found := last_crosswalk(history, items):
-        visit, change = found
-        test = visit.items[change.measure]
+            test = visit.items[change.derived_from[0]]
+            yield f"{test.name} from {change.prior_value:g} to {test.value:g} by {visit_name(visit.date)}"
+    for visit, change in last_crosswalk(history, items):
         if change.status == "abnormal":
+            test = visit.items[change.measure]
             lost = f"a loss of {-float(change.value):g} MMSE points by conversion"
             yield f"{test.name} {test.value:g} at {visit_name(visit.date)}, {lost}"
 
@@ -122,35 +137,21 @@ def biological_course(items: Items, amyloid: MarkerResult, history: History) -> 
     shrinking = [change for change in worsened(items) if is_of_volume(change)]
     still_normal = all(items[change.derived_from[0]].status == "normal" for change in shrinking)
     yield from _since_each_visit("loss_within_norms" if still_normal else "atrophy_progressing", shrinking)
-    if not in_group(items, "imaging") and (scan := last_scan(history)):
-        yield from _earlier_findings(scan)
+    if scan := earlier_scan(items, history):  # this visit has no volumes, but what that scan showed is still there
+        shown = [name for name, measures in _LASTING_FINDINGS.items() if abnormal(measured(scan.items, *measures))]
+        if shown:
+            words = {"since": visit_name(scan.date), "before": " and ".join(shown)}
+            yield Conclusion("course", "earlier_atrophy", words=words)
 
 
-def _earlier_findings(scan: EarlierVisit) -> Iterator[Conclusion]:
-    """A visit without a scan has no volumes, but what the last one showed is still there."""
-    findings = {
-        "hippocampal atrophy": abnormal(measured(scan.items, "hippocampus")),
-        "cortical atrophy": cortical_atrophy(scan.items),
-        "extensive white-matter disease": abnormal(measured(scan.items, "white_matter_lesions")),
-        "a raised Evans index": abnormal(measured(scan.items, "evans_index")),
-    }
-    if shown := [words for words, found in findings.items() if found]:
-        words = {"since": visit_name(scan.date), "before": " and ".join(shown)}
-        yield Conclusion("course", "earlier_atrophy", words=words)
-
-
-def earlier_results(items: Items, history: History) -> Iterator[Conclusion]:
-    """For the Reasoning."""
+def changes_in_detail(items: Items, markers: Mapping[AtnGroup, MarkerResult], history: History) -> Iterator[Conclusion]:
+    """For the Reasoning: the earlier results, and what neither the Impression nor the table of visits makes plain."""
     carried = [item for item in items.values() if item.earlier and item.group != "history"]
     for status in ("abnormal", "borderline", "normal"):
         if results := ids(item for item in carried if item.status == status):
             yield Conclusion("change", f"earlier_{status}", results)
-    if (scan := last_scan(history)) and not in_group(items, "imaging"):
+    if scan := earlier_scan(items, history):
         yield Conclusion("change", "earlier_scan", words={"since": visit_name(scan.date)})
-
-
-def measured_changes(items: Items, markers: Mapping[AtnGroup, MarkerResult], history: History) -> Iterator[Conclusion]:
-    """For the Reasoning: what neither the Impression nor the table of visits makes plain."""
     if opposite := ids(change for change in trends(items) if is_of_volume(change) and _is_better(change)):
         yield Conclusion("change", "against_atrophy", opposite)
     yield from _marker_change("change", "T", markers["T"], items, history)
@@ -175,40 +176,6 @@ def _since_each_visit(name: str, changes: Sequence[Evidence]) -> Iterator[Conclu
 def _from_to(topic: Topic, name: str, evidence: Iterable[str], then: EarlierVisit, before: str, now: str) -> Conclusion:
     words = {"since": visit_name(then.date), "before": before, "now": now}
     return Conclusion(topic, name, tuple(evidence), words=words)
-
-
-def _stage_change(items: Items, staging: Staging, stages: Allowed, history: History) -> Iterator[Conclusion]:
-    """From the last visit whose stage was clearly another, however long ago. An acute illness is no progression."""
-    staged = [visit for visit in reversed(history) if visit.stages not in ((), STAGES)]
-    if not staged:
-        return
-    if not stages or staging.acute:
-        then, name = staged[0], "stage_last_known"
-    elif clearly_other := next((visit for visit in staged if set(visit.stages).isdisjoint(stages)), None):
-        then = clearly_other
-        name = "stage_progressed" if STAGES.index(stages[0]) > STAGES.index(then.stages[0]) else "stage_improved"
-    elif staged[0].stages != stages and not staging.carried_from:
-        then, name = staged[0], "stage_differs"
-    else:
-        return
-    if name != "stage_last_known" and _only_the_test_differs(then.items, items):
-        name = "stage_differs_by_test"
-    yield _from_to("course", name, staging_evidence(items), then, stage_words(then.stages), stage_words(stages))
-
-
-def _only_the_test_differs(before: Items, after: Items) -> bool:
-    """The MoCA's cut-off is stricter than the MMSE's, so a change of test can move the stage by itself."""
-    same_ratings = (global_cdr(before), function(before)) == (global_cdr(after), function(after))
-    is_swap = {ids(rated_tests(before)), ids(rated_tests(after))} == {("mmse",), ("moca",)}
-    return same_ratings and is_swap and worsening(before, rated_tests(after)[0]) == 0
-
-
-def _cdr_change(items: Items, staging: Staging, history: History) -> Iterator[Conclusion]:
-    now = score(items, "cdr")
-    for then in reversed(history if now is not None and not staging.acute else ()):
-        if (before := score(then.items, "cdr")) not in (None, now):
-            yield _from_to("course", "cdr_changed", ["cdr"], then, f"{before:g}", f"{now:g}")
-            return
 
 
 def _marker_change(

@@ -194,16 +194,14 @@ def _usual_word(name: str, assay: str) -> str:
 def _defaults() -> list[Cutoff]:
     rules = _read(Path(__file__).with_suffix(".toml"))
     elecsys = [rule for rule in rules if rule.assay in ("elecsys1", "elecsys2")]
-    names = dict.fromkeys(rule.id for rule in elecsys)
-    return [*rules, *(_of_either_generation([rule for rule in elecsys if rule.id == name]) for name in names)]
-
-
-def _of_either_generation(rules: list[Cutoff]) -> Cutoff:
-    """A value is borderline unless each generation of the Elecsys rates it normal, or each abnormal."""
-    limits = [rule.limits[0] for rule in rules]
-    zone = (round(min(limits) * (1 - BORDERLINE_MARGIN), 9), round(max(limits) * (1 + BORDERLINE_MARGIN), 9))
-    source = "; ".join(rule.source for rule in rules)
-    return rules[-1].model_copy(update={"assay": EITHER_ELECSYS, "grey_zone": zone, "source": source})
+    # With no generation named, a value is borderline unless each generation rates it normal, or each abnormal.
+    for name in dict.fromkeys(rule.id for rule in elecsys):
+        generations = [rule for rule in elecsys if rule.id == name]
+        limits = [rule.limits[0] for rule in generations]
+        zone = (round(min(limits) * (1 - BORDERLINE_MARGIN), 9), round(max(limits) * (1 + BORDERLINE_MARGIN), 9))
+        source = "; ".join(rule.source for rule in generations)
+        rules.append(generations[-1].model_copy(update={"assay": EITHER_ELECSYS, "grey_zone": zone, "source": source}))
+    return rules
 
 
 def _read(path: Path) -> list[Cutoff]:

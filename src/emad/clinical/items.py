@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from emad.catalogue.measure import Group
 from emad.catalogue.variables import VARIABLES
 from emad.core.evidence import Evidence, Items
+from emad.core.report import EarlierVisit, History
 
 
 def is_users_own(item: Evidence) -> bool:
@@ -25,12 +26,26 @@ def word(items: Items, name: str) -> str | None:
     return item.value if item and isinstance(item.value, str) else None
 
 
+def having(items: Items, name: str, *words: str) -> tuple[str, ...]:
+    """The item's id, as evidence, if its value is one of these words."""
+    return (name,) if word(items, name) in words else ()
+
+
+def reported(items: Items, *names: str) -> tuple[str, ...]:
+    return tuple(name for name in names if word(items, name) == "yes")
+
+
 def in_group(items: Items, group: Group) -> list[Evidence]:
     return [item for item in items.values() if item.group == group]
 
 
 def present(items: Items, names: Iterable[str]) -> list[Evidence]:
     return [items[name] for name in names if name in items]
+
+
+def standard(items: Items, names: Iterable[str]) -> list[Evidence]:
+    """Those that are present as the catalogue defines them, and not as a user's own marker of that id."""
+    return [item for item in present(items, names) if not is_users_own(item)]
 
 
 def measured(items: Items, *measures: str) -> list[Evidence]:
@@ -49,3 +64,8 @@ def abnormal(found: Iterable[Evidence]) -> list[Evidence]:
 
 def ids(found: Iterable[Evidence]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(item.id for item in found))
+
+
+def last_asked(history: History, *names: str) -> EarlierVisit | None:
+    """The last visit that recorded any of these. What was told during an acute illness does not last."""
+    return next((visit for visit in reversed(history) if not visit.is_acute and present(visit.items, names)), None)

@@ -3,19 +3,10 @@
 from collections.abc import Iterator, Mapping
 
 from emad.catalogue.measure import AtnGroup
-from emad.clinical import biomarkers
-from emad.clinical.atrophy import last_scan
+from emad.clinical import biomarkers, scores
+from emad.clinical.atrophy import earlier_scan
 from emad.clinical.conclusion import Conclusion
 from emad.clinical.items import ids, in_group, present, rated, word
-from emad.clinical.scores import (
-    cognition,
-    function,
-    function_by_scale,
-    lone_low_test,
-    low_lawton,
-    rated_tests,
-    scales_that_show,
-)
 from emad.clinical.treatment import TREATMENT
 from emad.core.evidence import Items
 from emad.core.report import History
@@ -28,13 +19,13 @@ _SAID_IN_THE_IMPRESSION = (("other_cause", "yes"), ("onset", "sudden"), ("onset"
 def history_remarks(items: Items) -> Iterator[Conclusion]:
     """A sentence for each main item, and lists of the features that are there and are not."""
     history = in_group(items, "history")
-    told = [item for item in history if not item.earlier and not item.treated_before]
-    for item in told:
+    current = [item for item in history if not item.earlier and not item.treated_before]
+    for item in current:
         if item.id in _WITH_OWN_SENTENCE and (item.id, item.value) not in _SAID_IN_THE_IMPRESSION:
             yield Conclusion("history", f"{item.id}_{item.value}", (item.id,))
-    if "presentation" in ids(told):
+    if "presentation" in ids(current):
         yield Conclusion("history", "presentation", ("presentation",))
-    features = [item for item in told if item.id not in _WITH_OWN_SENTENCE]
+    features = [item for item in current if item.id not in _WITH_OWN_SENTENCE]
     for name, answer in (("features_present", "yes"), ("features_absent", "no")):
         if listed := ids(item for item in features if item.value == answer):
             yield Conclusion("history", name, listed)
@@ -49,9 +40,9 @@ def history_remarks(items: Items) -> Iterator[Conclusion]:
 
 def circumstances(items: Items, history: History, *, has_unread_cells: bool) -> Iterator[Conclusion]:
     """With cells unread, nothing is called absent."""
-    if test := lone_low_test(items):
+    if test := scores.lone_low_test(items):
         yield Conclusion("circumstance", "lone_low_test", (test.id,))
-    if ignored := ids(scale for scale in low_lawton(items) if scale.id not in function_by_scale(items)):
+    if ignored := ids(scale for scale in scores.low_lawton(items) if scale.id not in scores.function_by_scale(items)):
         yield Conclusion("circumstance", "lawton_not_counted", ignored)
     imaging = in_group(items, "imaging")
     if in_doubt := ids(item for item in imaging if item.doubt and item.labels):
@@ -63,10 +54,11 @@ def circumstances(items: Items, history: History, *, has_unread_cells: bool) -> 
     results = [item for item in in_group(items, "biomarker") if item.id not in ("csf_assay", "plasma_assay", "egfr")]
     if has_unread_cells:
         yield Conclusion("circumstance", "unread")
-    if not has_unread_cells and not imaging and not last_scan(history):
-        yield Conclusion("circumstance", "no_volumes" if in_group(items, "radiology") else "no_scan")
-    if not has_unread_cells and not results:
-        yield Conclusion("circumstance", "no_biomarkers")
+    else:
+        if not imaging and not earlier_scan(items, history):
+            yield Conclusion("circumstance", "no_volumes" if in_group(items, "radiology") else "no_scan")
+        if not results:
+            yield Conclusion("circumstance", "no_biomarkers")
     csf = biomarkers.csf_results(items)
     if {"normal", "abnormal"} <= {item.status for item in csf} and not biomarkers.amyloid(items).discordant:
         yield Conclusion("circumstance", "outranked", biomarkers.specimen_result(csf, items).evidence)
@@ -76,10 +68,10 @@ def circumstances(items: Items, history: History, *, has_unread_cells: bool) -> 
 
 def score_summaries(items: Items) -> Iterator[Conclusion]:
     """A bare CDR of 0.5 does not show that function is kept."""
-    if tests := cognition(items):
-        yield Conclusion("summary", f"tests_{tests}", ids(rated_tests(items)))
-    if (daily := function(items)) and (daily != "kept" or scales_that_show("kept", items)):
-        yield Conclusion("summary", f"function_{daily}", tuple(function_by_scale(items)))
+    if tests := scores.cognition(items):
+        yield Conclusion("summary", f"tests_{tests}", ids(scores.rated_tests(items)))
+    if (daily := scores.function(items)) and (daily != "kept" or scores.scales_that_show("kept", items)):
+        yield Conclusion("summary", f"function_{daily}", tuple(scores.function_by_scale(items)))
 
 
 def marker_summaries(markers: Mapping[AtnGroup, biomarkers.MarkerResult]) -> Iterator[Conclusion]:

@@ -1,13 +1,12 @@
-"""What the tests say of cognition, and what the ratings say of daily function. Each needs corroboration."""
+"""The clinical findings of a visit: decline, cognition, amnesia, daily function and severity."""
 
 from typing import Literal
 
 from emad.catalogue.variables import LAWTON, MEMORY_TESTS
 from emad.clinical.change import declining_scores
-from emad.clinical.items import abnormal, ids, in_group, is_users_own, present, rated, score, word
-from emad.clinical.symptoms import has_decline, is_amnestic, last_asked, leading_symptom
+from emad.clinical.items import abnormal, ids, in_group, present, rated, reported, score, standard, word
 from emad.core.evidence import Evidence, Items
-from emad.core.report import History, Severity
+from emad.core.report import Severity
 
 Cognition = Literal["normal", "borderline", "impaired", "marked"]
 Function = Literal["kept", "doubtful", "lost"]
@@ -19,6 +18,25 @@ BOX_BANDS = {3: 16, 2: 9.5, 1: 4.5, 0.5: 0.5, 0: 0}  # the least sum of boxes fo
 SEVERITY_LIMITS = {"mmse": (21, 10), "moca": (14, 3)}
 LITTLE_SCHOOLING_UNDER_YEARS = 9
 MOST_FAQ_IN_MILD_DEMENTIA = 20  # emad's own figure
+
+
+def has_decline(items: Items) -> bool:
+    """By the history or, unless the history denies it, by falling scores or a change in behaviour."""
+    if answer := word(items, "decline"):
+        return answer == "yes"
+    return bool(declining_scores(items) or reported(items, "behaviour_change"))
+
+
+def is_amnestic(items: Items) -> bool | None:
+    """Whether memory is the leading complaint. None if the history does not say."""
+    if presentation := word(items, "presentation"):
+        return presentation == "memory"
+    return {"yes": True, "no": False, None: None}[word(items, "amnestic")]
+
+
+def leading_symptom(items: Items) -> tuple[str, ...]:
+    """The item that `is_amnestic` went by."""
+    return ids(present(items, ("presentation", "amnestic")))[:1]
 
 
 def rated_tests(items: Items) -> list[Evidence]:
@@ -60,19 +78,13 @@ def lone_low_test(items: Items) -> Evidence | None:
     return low[0] if low[0].near_limit and is_doubted and is_well else None
 
 
+def failed_memory_tests(items: Items) -> tuple[str, ...]:
+    return ids(test for test in impaired_tests(items) if test.id in MEMORY_TESTS)
+
+
 def amnesia(items: Items) -> tuple[str, ...]:
     """The evidence of an amnestic presentation: the history, or a failed memory test that it does not deny."""
-    if is_amnestic(items) is False:
-        return ()
-    return (*leading_symptom(items), *ids(test for test in impaired_tests(items) if test.id in MEMORY_TESTS))
-
-
-def had_amnesia(items: Items, history: History) -> bool:
-    """Whether the last memory tests showed it, where this visit has none and the history does not deny it."""
-    visit = last_asked(history, *MEMORY_TESTS)
-    if visit is None or present(items, MEMORY_TESTS) or is_amnestic(items) is False:
-        return False
-    return any(test.id in MEMORY_TESTS for test in impaired_tests(visit.items))
+    return () if is_amnestic(items) is False else (*leading_symptom(items), *failed_memory_tests(items))
 
 
 def has_subjective_decline(items: Items) -> bool:
@@ -99,9 +111,14 @@ def function_by_scale(items: Items) -> dict[str, Function]:
             levels[name] = "lost" if points >= lost else "doubtful" if points >= doubtful else "kept"
     if independent := word(items, "independent"):
         levels["independent"] = "kept" if independent == "yes" else "lost"
-    for scale in _lawton(items):
-        if level := _lawton_level(scale, items):
-            levels[scale.id] = level
+    # Lawton's scale also counts tasks that a person never did, or that the body prevents, so a low score needs support.
+    for scale in standard(items, LAWTON):
+        if scale.status == "normal":
+            levels[scale.id] = "kept"
+        elif abnormal(rated_tests(items)):
+            levels[scale.id] = "lost" if scale.status == "abnormal" else "doubtful"
+        elif has_decline(items):
+            levels[scale.id] = "doubtful"
     return levels
 
 
@@ -117,20 +134,7 @@ def disagreeing_scales(items: Items) -> tuple[str, ...]:
 
 
 def low_lawton(items: Items) -> list[Evidence]:
-    return [scale for scale in _lawton(items) if scale.status != "normal"]
-
-
-def _lawton(items: Items) -> list[Evidence]:
-    return [scale for scale in present(items, LAWTON) if not is_users_own(scale)]
-
-
-def _lawton_level(scale: Evidence, items: Items) -> Function | None:
-    """It also counts tasks that a person never did, or that the body prevents, so a low score needs support."""
-    if scale.status == "normal":
-        return "kept"
-    if abnormal(rated_tests(items)):
-        return "lost" if scale.status == "abnormal" else "doubtful"
-    return "doubtful" if has_decline(items) else None
+    return [scale for scale in standard(items, LAWTON) if scale.status != "normal"]
 
 
 def global_cdr(items: Items) -> float | None:

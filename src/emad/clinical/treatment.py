@@ -3,8 +3,7 @@
 import datetime
 
 from emad.clinical.change import rapid_decline, years_between
-from emad.clinical.items import score, word
-from emad.clinical.symptoms import reported
+from emad.clinical.items import having, reported, score, word
 from emad.core.evidence import Items
 from emad.core.report import History
 
@@ -26,8 +25,8 @@ def is_acute(items: Items, history: History, date: datetime.date | None) -> bool
 def aria_symptoms(items: Items, history: History, date: datetime.date | None) -> tuple[str, ...]:
     if not _is_at_risk(items, history, date):
         return ()
-    told = [name for name in reported(items, "gait_disorder", "hallucinations") if not items[name].earlier]
-    new = [name for name in told if history and _last_value(history, name) != "yes"]
+    current = [name for name in reported(items, "gait_disorder", "hallucinations") if not items[name].earlier]
+    new = [name for name in current if history and last_value(history, name) != "yes"]
     return (*_acute_illness(items), *rapid_decline(items), *new)
 
 
@@ -36,20 +35,16 @@ def new_microbleeds(items: Items, history: History, date: datetime.date | None) 
     count = score(items, "microbleeds")
     if count is None or items["microbleeds"].earlier or not _is_at_risk(items, history, date):
         return ()
-    before = last_microbleeds(history)
-    return ("microbleeds",) if count > (MOST_MICROBLEEDS if before is None else before) else ()
+    before = last_value(history, "microbleeds")
+    return ("microbleeds",) if count > (MOST_MICROBLEEDS if before is None else float(before)) else ()
 
 
-def last_microbleeds(history: History) -> float | None:
-    return None if (count := _last_value(history, "microbleeds")) is None else float(count)
-
-
-def _last_value(history: History, name: str) -> float | str | None:
+def last_value(history: History, name: str) -> float | str | None:
     return next((visit.items[name].value for visit in reversed(history) if name in visit.items), None)
 
 
 def _acute_illness(items: Items) -> tuple[str, ...]:
-    return (*reported(items, "delirium"), *(["onset"] if word(items, "onset") == "sudden" else []))
+    return reported(items, "delirium") + having(items, "onset", "sudden")
 
 
 def _is_at_risk(items: Items, history: History, date: datetime.date | None) -> bool:
