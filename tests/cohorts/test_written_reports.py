@@ -6,9 +6,8 @@ from cohorts import downloads
 
 import emad
 from emad.anatomy.norms import Norms
-from emad.cohorts.cases import case_of, target_of
+from emad.cohorts.cases import annotated_sentences, case_of, reference_of, target_of
 from emad.cohorts.records import Record, read_records
-from emad.cohorts.references import annotated_sentences, reference_of
 from emad.cohorts.written_reports import report_sentences
 from emad.core.errors import ClinicalError
 from emad.core.visit import Visit

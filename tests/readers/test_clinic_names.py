@@ -8,7 +8,7 @@ from emad.clinical.rating import clinical_evidence
 from emad.core.errors import ClinicalError
 from emad.core.visit import Reading
 from emad.readers.tables.column_names import corrected_column, name_column
-from emad.readers.tables.person_visits import read_visit
+from emad.readers.tables.table_visits import read_visit
 
 
 @pytest.fixture

@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 
 from emad.core.errors import ClinicalError
 from emad.core.visit import Reading, Visit
-from emad.readers.tables.batch_rows import read_rows
-from emad.readers.tables.column_names import VARIABLES
-from emad.readers.tables.person_visits import read_visit
+from emad.readers.tables.column_names import READABLE
+from emad.readers.tables.table_visits import read_rows, read_visit
 
 MARKERS = {"plasma_nfl": "pg/mL", "tau_pet": "SUVR", "ptau217_ratio": "%"}
 
@@ -218,13 +217,13 @@ def test_no_single_row_is_refused(read, text, person, cause):
         read(text, person)
 
 
-@pytest.mark.parametrize("variable", VARIABLES)
+@pytest.mark.parametrize("variable", READABLE)
 def test_every_variable_is_known_by_its_own_name(variable):
     assert read_visit(None, None, [f"{variable}="]) == (Visit(), [])
 
 
 @settings(max_examples=300, derandomize=True)
-@given(st.sampled_from([*VARIABLES, *MARKERS]), st.text("0123456789.,/-+ <>e%'", max_size=9) | st.text(max_size=9))
+@given(st.sampled_from([*READABLE, *MARKERS]), st.text("0123456789.,/-+ <>e%'", max_size=9) | st.text(max_size=9))
 def test_any_value_is_read_or_refused_in_our_own_words(name, text):
     try:
         read_visit(None, None, [f"{name}={text}"], MARKERS)

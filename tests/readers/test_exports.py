@@ -11,8 +11,7 @@ from typer.testing import CliRunner
 import emad
 from emad.cli.main import app
 from emad.core.errors import ClinicalError
-from emad.readers.tables.batch_rows import read_rows
-from emad.readers.tables.person_visits import read_visits
+from emad.readers.tables.table_visits import read_rows, read_visits
 
 
 @pytest.fixture

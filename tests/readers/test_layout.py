@@ -5,9 +5,8 @@ from readers.test_sheets import workbook
 
 import emad
 from emad.core.errors import ClinicalError
-from emad.readers.tables.batch_rows import read_rows
-from emad.readers.tables.clinical_table import read_table
-from emad.readers.tables.person_visits import read_visit
+from emad.readers.tables.clinical_table import Guide, read_table
+from emad.readers.tables.table_visits import read_rows, read_visit
 
 
 def saved(folder, text, merged=None, name="visits"):
@@ -110,7 +109,7 @@ def test_a_layout_that_leaves_the_person_or_visit_open_is_refused(tmp_path, text
 
 def test_rows_of_one_person_are_known_as_visits_and_a_batch_refuses_each(tmp_path):
     path = saved(tmp_path, "ID,MMSE\n1,29\n,19\n2,28\n,20\nSD,25\n", "B2:B3")
-    table, _ = read_table(path, {})
+    table = read_table(path, Guide({}))
     assert table.people(table.id_indices[0]) == {"1": [2, 3], "2": [4], "SD": [6]}
     assert [isinstance(row.visit, ClinicalError) for row in read_rows(path, {})[0]] == [True] * 4 + [False]
 

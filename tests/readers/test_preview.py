@@ -5,9 +5,9 @@ from pathlib import PurePosixPath
 import pytest
 
 from emad.core.errors import ScanError
-from emad.readers.tables.batch_rows import read_rows
 from emad.readers.tables.preview import preview_columns
 from emad.readers.tables.scan_matching import match_scans, one_scan
+from emad.readers.tables.table_visits import read_rows
 
 
 def table(tmp_path, text):

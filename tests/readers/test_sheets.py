@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from emad.core.errors import ClinicalError
-from emad.readers.tables.person_visits import read_visit
+from emad.readers.tables.table_visits import read_visit
 
 HEADER = ["id", "age", "apoe", "Abeta42 (µg/L)", "note"]
 ROW = ["0012", 74.5, "3/4", 1.234, "Zoë"]

@@ -1,4 +1,8 @@
-"""Records to cases, and to the reference reports that they are trained towards."""
+"""Records to cases, and to the reference reports that a decoder is trained towards.
+
+A reference is the cohort's own report, or else one by rule. Both follow from a `target`, which holds only the evidence
+that the decoder is shown, and both earn every rule's reward.
+"""
 
 from dataclasses import asdict, replace
 from itertools import compress
@@ -15,9 +19,12 @@ from emad.clinical.cutoffs import Cutoffs
 from emad.clinical.model_choice import StageChoice, choosable_stages
 from emad.cohorts.records import Record, ReportSentence, write_records
 from emad.cohorts.simulate import every_combination
-from emad.cohorts.simulated_scans import drawn_doubts
+from emad.cohorts.simulated_values import drawn_doubts
 from emad.core.report import STAGES
-from emad.language.write.draft import reference_draft
+from emad.language.gate import Fact
+from emad.language.rewards import omitted, true_sentences
+from emad.language.write.draft import completed, reader_named, reference_draft
+from emad.language.write.report_format import Line, rendered
 from emad.model.config import NetworkConfig
 from emad.model.folder import ModelFolder
 
@@ -62,6 +69,42 @@ def target_of(record: Record, shown: Case, network: NetworkConfig) -> Assessment
 def truth_of(record: Record) -> list[bool]:
     """For each stage, whether the record's label admits it."""
     return [stage == record.label or (record.label == "Impaired" and stage != "CN") for stage in STAGES]
+
+
+def reference_of(record: Record, target: Assessment, network: NetworkConfig) -> list[Line]:
+    """Of a written report, the sentences that the rewards pay. What they leave unsaid is written by rule."""
+    by_rule = _by_rule(target, network)
+    if not record.report and not network.short_references:
+        return list(by_rule.values())
+    own = paid_sentences(record, target, network)
+    unsaid = omitted(rendered(own), target, reader_named(network.reader))
+    stage = [by_rule[fact] for fact in target.on("stage") if fact in unsaid]  # it opens the Diagnosis
+    return stage + own + [line for fact, line in by_rule.items() if fact in unsaid and line not in stage]
+
+
+def paid_sentences(record: Record, target: Assessment, network: NetworkConfig) -> list[Line]:
+    """Any other sentence would teach the decoder to guess at what it is not shown, or to say what is false."""
+    paid: list[Line] = []
+    for sentence in record.report or ():
+        line = Line(sentence.section, sentence.text, sentence.evidence or ())
+        if sum(true_sentences(rendered([*paid, line]), target, reader_named(network.reader))) > len(paid):
+            paid.append(line)
+    return paid
+
+
+def annotated_sentences(record: Record, target: Assessment, network: NetworkConfig) -> list[Line]:
+    """For the grounder: the written sentences that are labelled with shown evidence or none, or else the rules'."""
+    labelled = [Line(s.section, s.text, s.evidence) for s in record.report or () if s.evidence is not None]
+    shown = [line for line in labelled if target.items.keys() >= set(line.evidence)]
+    return shown or list(_by_rule(target, network).values())
+
+
+def _by_rule(target: Assessment, network: NetworkConfig) -> dict[Fact, Line]:
+    """Free prose has ordinary numbers in place of placeholders."""
+    lines = reference_draft(target)
+    if network.reader == "closed":
+        return lines
+    return {fact: replace(line, text=completed(line.text, target)) for fact, line in lines.items()}
 
 
 def write_simulated(out: str | Path, count: int = 2048, seed: int = 0, model: str | Path | None = None) -> None:

@@ -1,6 +1,7 @@
-"""FreeSurfer's volumes: from a table, an aseg.stats or a label map, on FreeSurfer's own scale."""
+"""FreeSurfer's volumes, from a table, an aseg.stats or a label map: matched to visits, and put on emad's scale."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,14 +9,18 @@ from pathlib import Path
 
 import numpy as np
 
+from emad.anatomy.quality import PLAUSIBLE_ML
+from emad.anatomy.scaling import Scaling
 from emad.catalogue.structures import OTHER_CSF, REGIONS, REQUIRED_REGIONS, STRUCTURES
-from emad.cohorts.studies.download import Download
+from emad.cohorts.studies.observations import Dropped
+from emad.cohorts.studies.study_layout import Download
+from emad.cohorts.studies.visits import CohortBuilder, StudyVisit
 from emad.core.errors import ClinicalError, ScanError
 from emad.readers.scan import read_scan
 from emad.readers.tables.cell_values import parse_id
-from emad.readers.tables.column_names import squash
-from emad.readers.tables.quantities import decimal_mark, plain_number
-from emad.readers.tables.sheets import decoded
+from emad.readers.tables.fields import Value
+from emad.readers.tables.notation import plain_number
+from emad.readers.tables.sheets import decoded, squash
 from emad.readers.tables.study_tables import read_columns, read_header
 
 # FreeSurfer's name for each region that it has, by evidence id.
@@ -29,13 +34,12 @@ _ICV = ("eTIV", "EstimatedTotalIntraCranialVol", "ICV", "IntraCranialVol")
 _STATS = re.compile(r"(?:(.+?)[_.-])?aseg(\+DKT)?(\.VINN)?\.stats")  # FastSurfer adds +DKT and .VINN
 _FLUID = ("3rd-Ventricle", "4th-Ventricle", *(name for name in _REGION_NAMES.values() if "Vent" in name))
 _IDS = ("Measure:volume", "ID", "subject", "subject_id", "participant_id", "session", "MRI ID")
-_NAMES = {
-    squash(name) for name in (*_REGION_NAMES.values(), *_ICV, *_FLUID, *_IDS, "BrainSegVol", "BrainSegVolNotVent")
-}
+_KEYS = set(map(squash, (*_REGION_NAMES.values(), *_ICV, *_FLUID, *_IDS, "BrainSegVol", "BrainSegVolNotVent")))
 _FLUID_LABELS = (4, 5, 14, 15, OTHER_CSF, 31, 43, 44, 63, 72)
 _OUTSIDE_LABELS = range(500, 1000)  # scalp, skull and the like; cortical parcels start at 1000
 _WHOLE_CSF_ML = 50  # FreeSurfer's label 24 is about 1 mL; SynthSeg's holds all the fluid around the brain
 _LABEL_MAP = re.compile(r"(?:(.+?)[_.-])??(aparc\+aseg|(desc-)?aseg(_dseg)?|synthseg)\.(mgz|nii|nii\.gz)")
+_LEAST_FILLED = 0.58  # of the head, by the brain and its lateral ventricles. In OASIS-1 the least is 0.67
 
 
 @dataclass(frozen=True)
@@ -68,18 +72,16 @@ def _subject(file: Path) -> str:
 
 
 def _table_rows(path: Path) -> Iterator[Segmentation]:
-    header = read_header(path, lambda name: squash(name) in _NAMES)
+    header = read_header(path, _KEYS)
     required = [name for region, name in _REGION_NAMES.items() if region in REQUIRED_REGIONS]
-    if absent := [name for name in required if squash(name) not in map(squash, header)]:
+    if absent := [name for name in required if squash(name) not in header]:
         raise ClinicalError(f"{path.name} is not a table from asegstats2table: it has no column {absent[0]}.")
-    keys = [squash(name) for name in _IDS if squash(name) in map(squash, header)]
+    keys = [squash(name) for name in _IDS if squash(name) in header]
     if not keys:
         raise ClinicalError(f"{path.name} has no column of subjects. Name it one of: {', '.join(_IDS)}.")
-    table = read_columns(path, lambda name: squash(name) in _NAMES)
-    if table.ragged:
-        raise ClinicalError(f"{path.name}, row {table.ragged[0]} has more or fewer cells than the header. Mend it.")
-    usual = table.decimal_mark or "."  # as FreeSurfer writes it
-    mark = decimal_mark((cell for row in table.rows.values() for cell in row.values()), usual)
+    table = read_columns(path, _KEYS)
+    table.refuse_ragged(path)
+    mark = table.decimal_mark() or "."  # as FreeSurfer writes it
     for number, row in table.rows.items():
         sizes = {key: size for key, cell in row.items() if (size := plain_number(cell, mark)) is not None}
         yield Segmentation(parse_id(row[keys[0]]) or "", f"{path.name}, row {number}", partial(_named, sizes))
@@ -128,3 +130,47 @@ def _label_map(path: Path) -> dict[str, float]:
     volumes = {region: sum(sizes.get(label, 0.0) for label in REGIONS[region]) for region in _REGION_NAMES}
     volumes["brain"] = sum(ml for label, ml in inside.items() if label not in _FLUID_LABELS)
     return volumes | ({"icv": sum(inside.values())} if sizes.get(OTHER_CSF, 0) > _WHOLE_CSF_ML else {})
+
+
+def add_volumes(cohort: CohortBuilder, segmentations: Sequence[Segmentation], scaling: Scaling) -> None:
+    """Of several segmentations for a visit the nearest in time is used, and none in a tie."""
+    offers = defaultdict(list)
+    for each in segmentations:
+        try:
+            visit, gap = cohort.visit_named(each.name)
+            offers[visit].append((gap, each))
+        except LookupError as why:
+            cohort.dropped.append(Dropped("volumes", each.name, each.place, str(why)))
+    for visit, offered in offers.items():
+        (gap, nearest), *others = sorted(offered, key=lambda offer: offer[0])
+        for _, other in others:
+            cohort.dropped.append(
+                Dropped("volumes", visit.person, other.place, f"{nearest.place} is of the same visit.")
+            )
+        try:
+            if others and others[0][0] == gap:
+                raise ValueError(f"{others[0][1].place} is of the same visit. Keep one.")
+            visit.values |= _scaled(nearest, visit, scaling)
+        except ValueError as why:
+            cohort.dropped.append(Dropped("volumes", visit.person, nearest.place, str(why)))
+
+
+def _scaled(segmentation: Segmentation, visit: StudyVisit, scaling: Scaling) -> dict[str, Value]:
+    """A record's two sets of volumes. OASIS's head and brain sizes are preferred: the scale was fitted on those."""
+    volumes, origin = segmentation.read(), segmentation.place
+    if (icv := visit.values.get("icv_ml")) and (fraction := visit.values.get("brain_fraction")):
+        volumes |= {"icv": icv.value, "brain": icv.value * fraction.value}
+        origin += f"; {icv.origin} and nWBV"
+    required = [region for region in scaling.factors if region in REQUIRED_REGIONS]
+    if absent := [region for region in required if not volumes.get(region, 0) > 0]:
+        advice = " It does not show the head's size; give an aseg.stats that has eTIV." if absent == ["icv"] else ""
+        raise ValueError(f"It has no volume for {', '.join(absent)}.{advice}")
+    scaled = scaling.applied(volumes)
+    least_brain = _LEAST_FILLED * scaled["icv"] - scaled["lateral_ventricle"]
+    for region, (least, most) in (PLAUSIBLE_ML | {"brain": (least_brain, volumes["icv"])}).items():
+        if region in scaled and not least <= scaled[region] <= most:
+            why = f"Its {region} comes to {scaled[region]:.4g} mL, outside {least:.4g} to {most:.4g} mL"
+            if region == "brain":
+                why += f" for a head of {volumes['icv']:.4g} mL, whose estimate may have failed"
+            raise ValueError(f"{why}.")
+    return {"table_ml": Value(volumes, origin), "volumes_ml": Value(scaled, origin)}

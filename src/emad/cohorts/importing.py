@@ -1,9 +1,11 @@
-"""The library's `import_cohort`: study downloads to a cohort file."""
+"""The library's `import_cohort`: study downloads to a cohort file, and to the table of what was left out."""
 
+import csv
 import logging
+import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 from types import MappingProxyType
 from zipfile import BadZipFile
@@ -11,30 +13,33 @@ from zipfile import BadZipFile
 import numpy as np
 
 from emad.anatomy.scaling import Scaling
-from emad.catalogue.structures import REQUIRED_REGIONS
-from emad.cohorts.dropped_rows import Dropped, dropped_path, write_dropped
-from emad.cohorts.freesurfer import find_segmentations
-from emad.cohorts.given_volumes import GivenVolumes, given_volumes
-from emad.cohorts.prepare_scans import Prepared, Source, prepare_scans
+from emad.cohorts.freesurfer import add_volumes, find_segmentations
+from emad.cohorts.prepare_scans import with_measurements
 from emad.cohorts.records import Record, ReportSentence, check_unused, write_records
-from emad.cohorts.split import check_split, oasis_releases, read_folds, with_folds
-from emad.cohorts.studies.by_header import MAPPABLE
-from emad.cohorts.studies.own_table import given_folds
-from emad.cohorts.studies.reading import STUDIES, read_data_set, read_study, read_table_study
-from emad.cohorts.studies.study_layout import Study
-from emad.cohorts.studies.visits import Draft
-from emad.cohorts.visit_names import VisitNames
+from emad.cohorts.split import check_split, given_folds, oasis_releases, with_folds
+from emad.cohorts.studies.adni import ADNI, AIBL
+from emad.cohorts.studies.bids import add_bids
+from emad.cohorts.studies.by_header import MAPPABLE, add_own_table
+from emad.cohorts.studies.nacc import NACC
+from emad.cohorts.studies.oasis import OASIS1, OASIS2, OASIS3
+from emad.cohorts.studies.observations import Dropped, read_download
+from emad.cohorts.studies.study_layout import Download
+from emad.cohorts.studies.visits import CohortBuilder, StudyVisit
 from emad.cohorts.written_reports import read_reports
-from emad.core.errors import ClinicalError
+from emad.core.cells import inert
+from emad.core.errors import ClinicalError, ModelError
+from emad.core.files import Place
 from emad.model.folder import ModelFolder
 from emad.readers.tables.codebook import Codebook, read_dictionary
-from emad.readers.tables.column_names import VARIABLES, is_named_diagnosis, squash
-from emad.readers.tables.person_visits import read_visit
-from emad.readers.tables.row_values import Value
+from emad.readers.tables.column_names import READABLE, is_named_diagnosis
+from emad.readers.tables.fields import RowValues, Value
+from emad.readers.tables.sheets import squash
+from emad.readers.tables.table_visits import read_visit
 
 logger = logging.getLogger(__name__)
-Place = str | Path
+STUDIES = {study.name: study for study in (ADNI, AIBL, NACC, OASIS1, OASIS2, OASIS3)}
 PREPARED = "prepared-scans"
+_DROPPED_HEADER = [field.name for field in fields(Dropped)]
 
 
 @dataclass(frozen=True)
@@ -79,62 +84,70 @@ def import_cohort(
         workers: Scans measured at once. More than one needs the `if __name__ == "__main__"` guard in a script.
         model: The model folder whose segmenter measures the scans, in place of the shipped one.
     """
-    out, dropped = Path(out), list[Dropped]()
+    out = Path(out)
     check_unused(out)
-    table, folder = dropped_path(out), ModelFolder.open(None if model is None else Path(model))
+    table = _dropped_path(out)
+    folder = ModelFolder.open(None if model is None else Path(model))
     codebook = read_dictionary(dictionary)
     segmentations = [each for path in _paths(freesurfer) for each in find_segmentations(path)]
-    read = _read(studies, columns, values, codebook, window_days, dropped)
-    names = VisitNames(read, window_days)
-    volumes = given_volumes(segmentations, names, folder.read("scaling", Scaling), dropped) if segmentations else {}
-    drafts = _without_empty_visits([draft for _, drafts in read for draft in drafts], volumes, dropped)
-    written = read_reports(drafts, names, None if reports is None else Path(reports), dropped)
-    records = [_record(draft, volumes.get(draft), written.get(draft)) for draft in drafts]
+    cohort = CohortBuilder(window_days)
+    _add_studies(cohort, {name: _paths(places) for name, places in studies.items()}, columns, values, codebook)
+    _check_studies(cohort, columns)
+    if segmentations:
+        add_volumes(cohort, segmentations, folder.read("scaling", Scaling))
+    _drop_empty_visits(cohort)
+    written = read_reports(cohort, None if reports is None else Path(reports))
+    records = [_record(visit, written.get(visit)) for visit in cohort.visits]
     if slabs is not None:
-        records = _with_slabs(records, Path(slabs), dropped)
-    records = with_folds(records, given_folds(drafts) | ({} if folds is None else read_folds(Path(folds), read)))
+        records = _with_slabs(records, Path(slabs), cohort.dropped)
+    records = with_folds(records, given_folds(cohort, None if folds is None else Path(folds)))
     check_split(records)
     if len(releases := oasis_releases(records)) > 1:
-        logger.warning(
-            "Warning: %s share people, so theirs get no fold and are never held out.", " and ".join(releases)
-        )
-    if measure and (sources := [Source(each.scan, each.series) for each in records if each.scan]):
-        results = prepare_scans(sources, folder, out.absolute().parent / PREPARED, workers)
-        records = [_measured(record, results, dropped) for record in records]
+        listed = " and ".join(releases)
+        logger.warning("Warning: %s share people, so theirs get no fold and are never held out.", listed)
+    if measure and any(record.scan for record in records):
+        records = with_measurements(records, folder, out.absolute().parent / PREPARED, workers, cohort.dropped)
     # These may lie in a study's folder, where they were listed as tables that the study does not have.
     own = {table.name, *(path.name for path in _paths(freesurfer) + _paths(folds or ()))}
-    dropped = [each for each in dict.fromkeys(dropped) if each.what != "table" or Path(each.place).name not in own]
+    dropped = [
+        each for each in dict.fromkeys(cohort.dropped) if each.what != "table" or Path(each.place).name not in own
+    ]
     _warn_of_scale(records)
-    write_dropped(dropped, table)
+    _write_dropped(dropped, table)
     write_records(records, out)
     return Imported(records, dropped, table)
 
 
-def _warn_of_scale(records: Sequence[Record]) -> None:
-    if count := sum(bool(each.table_ml) and not each.images and each.study != "oasis1" for each in records):
-        logger.warning(
-            "Warning: %d visits have FreeSurfer's volumes, rescaled by factors that were fitted on OASIS-1. Another "
-            "version of FreeSurfer can differ by a quarter or more in small structures. Give the scans if you can.",
-            count,
-        )
-
-
 def _paths(places: Place | Sequence[Place]) -> list[Path]:
-    return [Path(places)] if isinstance(places, str | Path) else [Path(place) for place in places]
+    return [Path(places)] if isinstance(places, str | os.PathLike) else [Path(place) for place in places]
 
 
-def _read(
-    studies: Mapping[str, Place | Sequence[Place]],
+def _add_studies(
+    cohort: CohortBuilder,
+    paths: Mapping[str, list[Path]],
     columns: Mapping[str, str],
     values: Mapping[str, object],
     codebook: Codebook,
-    window_days: int,
-    dropped: list[Dropped],
-) -> list[tuple[Study, list[Draft]]]:
-    """Each study with its visits."""
-    kinds, paths = (*STUDIES, "bids", "table"), {name: _paths(places) for name, places in studies.items()}
+) -> None:
+    kinds = (*STUDIES, "bids", "table")
     if not any(paths.values()) or paths.keys() - set(kinds):
         raise ClinicalError(f"Give the download of at least one study, from: {', '.join(kinds)}.")
+    _check_columns(columns)
+    if (values or codebook) and not paths.get("table"):
+        raise ClinicalError("--set and --dictionary are for the rows of a --table, and there is none.")
+    typed, _ = read_visit(None, None, [f"{name}={value}" for name, value in values.items()])
+    defaults = {name: Value(getattr(typed, name), origin) for name, origin in typed.origins.items()}
+    for name, study in STUDIES.items():
+        if paths.get(name):
+            download = Download.of(paths[name])
+            cohort.add_study(study, download, read_download(study, download, cohort.dropped))
+    for folder in paths.get("bids", []):
+        add_bids(cohort, folder, columns)
+    for path in paths.get("table", []):
+        add_own_table(cohort, path, columns, defaults, codebook)
+
+
+def _check_columns(columns: Mapping[str, str]) -> None:
     if unknown := [variable for variable in columns if variable not in MAPPABLE]:
         raise ClinicalError(f"--column: there is no variable {unknown[0]}. Choose from: {', '.join(MAPPABLE)}.")
     stage = columns.get("clinical_stage")
@@ -143,69 +156,49 @@ def _read(
             f"--column clinical_stage={stage}: a cohort's label cannot be the clinician's stage, since each report "
             f"would then repeat its label. Give it as --column label={stage} alone."
         )
-    if (values or codebook) and not paths.get("table"):
-        raise ClinicalError("--set and --dictionary are for the rows of a --table, and there is none.")
-    defaults = _parsed(values)
-    read = [
-        (each, read_study(each, paths[name], window_days, dropped)) for name, each in STUDIES.items() if paths.get(name)
-    ]
-    by_header = [read_data_set(root, columns, window_days, dropped) for root in paths.get("bids", [])]
-    by_header += [
-        read_table_study(path, columns, defaults, codebook, window_days, dropped) for path in paths.get("table", [])
-    ]
+
+
+def _check_studies(cohort: CohortBuilder, columns: Mapping[str, str]) -> None:
+    by_header = [visit for visit in cohort.visits if visit.study not in STUDIES.values()]
     for variable, column in columns.items():
-        if not any(variable in draft.values for _, drafts in by_header for draft in drafts):
+        if not any(variable in visit.values for visit in by_header):
             raise ClinicalError(f"--column {variable}={column}: no visit in BIDS or a table gets a value from it.")
-    read += by_header
-    if repeated := [name for name, count in Counter(study.name for study, _ in read).items() if count > 1]:
+    if repeated := [name for name, count in Counter(study.name for study, _ in cohort.studies).items() if count > 1]:
         raise ClinicalError(
             f"Two studies are named {repeated[0]}. A BIDS data set is named after its folder, and a table after its "
             "file: rename it."
         )
-    for study, drafts in read:
-        if not drafts:
-            first = next((each for each in reversed(dropped) if each.what == "row"), None)
-            why = f" For example, {first.place}: {first.reason}" if first else ""
-            raise ClinicalError(f"No visit of {study.name} could be read.{why}")
-    return read
+    if empty := [study.name for study, people in cohort.studies if not people]:
+        row = next((each for each in reversed(cohort.dropped) if each.what == "row"), None)
+        why = f" For example, {row.place}: {row.reason}" if row else ""
+        raise ClinicalError(f"No visit of {empty[0]} could be read.{why}")
 
 
-def _parsed(values: Mapping[str, object]) -> dict[str, Value]:
-    visit, _ = read_visit(None, None, [f"{name}={value}" for name, value in values.items()])
-    return {name: Value(getattr(visit, name), origin) for name, origin in visit.origins.items()}
-
-
-def _without_empty_visits(
-    drafts: list[Draft], given: Mapping[Draft, GivenVolumes], dropped: list[Dropped]
-) -> list[Draft]:
-    """A visit needs a value, label or scan of its own. What holds for the person at all times is not enough."""
-    of_a_visit = {*VARIABLES, "label"} - {"date"}
-    kept = []
-    for draft in drafts:
-        if draft.scan or draft in given or any(of_a_visit & row.values.keys() for _, row in draft.rows):
-            kept.append(draft)
-        else:
-            dropped.append(Dropped("visit", draft.person, draft.place, f"{draft.id} has no value, label or scan."))
-    if not kept:
+def _drop_empty_visits(cohort: CohortBuilder) -> None:
+    for visit in (visit for visit in cohort.visits if visit.is_empty):
+        _, first = visit.rows[0]
+        cohort.dropped.append(Dropped("visit", visit.person, first.place, f"{visit.id} has no value, label or scan."))
+    cohort.visits = [visit for visit in cohort.visits if not visit.is_empty]
+    if not cohort.visits:
         raise ClinicalError("No visit has a value, a label or a scan.")
-    return kept
 
 
-def _record(draft: Draft, volumes: GivenVolumes | None, report: tuple[ReportSentence, ...] | None) -> Record:
-    label, scan = draft.values.get("label"), draft.scan
-    origins = {"label": label and label.origin, "volumes_ml": volumes and volumes.origin, "scan": scan and scan.place}
+def _record(visit: StudyVisit, report: tuple[ReportSentence, ...] | None) -> Record:
+    values, scan = visit.values, visit.scan
+    clinical = {name: values[name] for name in READABLE if name in values}
+    if visit.dating_row and "date" in visit.dating_row.values:
+        clinical["date"] = visit.dating_row.values["date"]
+    origins = {name: values[name].origin for name in ("label", "volumes_ml") if name in values}
     return Record(
-        visit=draft.visit(),
-        person=draft.person,
-        study=draft.study,
-        label=label.value if label else None,
-        volumes_ml=volumes.volumes_ml if volumes else None,
-        table_ml=volumes.table_ml if volumes else None,
+        visit=RowValues(clinical).visit(markers=()).model_copy(update={"id": visit.id}),
+        person=visit.person,
+        study=visit.study.name,
+        **{name: values[name].value for name in ("label", "volumes_ml", "table_ml") if name in values},
         scan=scan.path if scan else None,
         series=scan.series if scan else None,
-        scan_gap_days=draft.days_to(scan.session.day) if scan else None,
+        scan_gap_days=visit.days_to(scan.session.day) if scan else None,
         report=report,
-        origins={name: origin for name, origin in origins.items() if isinstance(origin, str)},
+        origins=origins | ({"scan": scan.place} if scan else {}),
     )
 
 
@@ -222,32 +215,24 @@ def _with_slabs(records: list[Record], path: Path, dropped: list[Dropped]) -> li
     return [r.model_copy(update={"slabs": path.absolute()}) if r.visit.id in ids else r for r in records]
 
 
-def _measured(record: Record, results: Mapping[Source, Prepared | str], dropped: list[Dropped]) -> Record:
-    """emad's own volumes replace FreeSurfer's, since they are what it will see in use."""
-    if record.scan is None or record.origins is None:
-        return record
-    result, place = results[Source(record.scan, record.series)], record.origins["scan"]
-    if isinstance(result, str):
-        dropped.append(Dropped("scan", record.person, place, result))
-        return record
-    volumes, doubts = result.measured.volumes_ml, result.measured.doubts
-    if doubt := next((doubts[name] for name in REQUIRED_REGIONS if name in doubts), None):
-        # A report would give the estimator neither these volumes nor the image.
-        dropped.append(Dropped("volumes", record.person, place, f"They are in doubt because of {doubt}."))
-        return record.model_copy(update={"scan_warnings": result.measured.warnings or None})
-    if not all(volumes[name] > 0 for name in REQUIRED_REGIONS):  # lesions may be absent
-        dropped.append(Dropped("volumes", record.person, place, "A structure was measured at 0 mL."))
-        return record.model_copy(update={"images": result.images})
-    if doubt := next(iter(doubts.values()), None):
-        why = f"The cortex is in doubt because of {doubt}. The volumes that are not in doubt are kept."
-        dropped.append(Dropped("volumes", record.person, place, why))
-    return record.model_copy(
-        update={
-            "volumes_ml": {name: ml for name, ml in volumes.items() if name not in doubts},
-            "table_ml": None,
-            "sides_known": result.measured.sides_known,
-            "images": None if doubts else result.images,
-            "scan_warnings": result.measured.warnings or None,
-            "origins": record.origins | {"volumes_ml": f"measured in {place}"},
-        }
-    )
+def _warn_of_scale(records: Sequence[Record]) -> None:
+    if count := sum(bool(each.table_ml) and not each.images and each.study != "oasis1" for each in records):
+        logger.warning(
+            "Warning: %d visits have FreeSurfer's volumes, rescaled by factors that were fitted on OASIS-1. Another "
+            "version of FreeSurfer can differ by a quarter or more in small structures. Give the scans if you can.",
+            count,
+        )
+
+
+def _dropped_path(cohort: Path) -> Path:
+    """Beside the cohort file. Refuses a file of that name which an earlier import did not write."""
+    path = cohort.with_suffix(".dropped.csv")
+    if path.exists() and not (path.is_file() and path.read_bytes().startswith(",".join(_DROPPED_HEADER).encode())):
+        raise ModelError(f"{path} was not written by emad cohort import. Move it, or choose another name.")
+    return path
+
+
+def _write_dropped(dropped: Iterable[Dropped], path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        csv.writer(file).writerows([_DROPPED_HEADER, *(map(inert, astuple(each)) for each in dropped)])

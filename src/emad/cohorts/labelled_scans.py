@@ -1,4 +1,4 @@
-"""Real scans with labels: OASIS-1 scans with Neuromorphometrics' manual labels, and whole heads with FreeSurfer's."""
+"""Real scans with labels: OASIS-1's manual ones, whole heads with FreeSurfer's, and IXI's people with DLMUSE's."""
 
 import csv
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from emad.core.scan import Scan
 from emad.core.volume import Volume
 from emad.readers.scan import read_scan
 
+# The manual labels are Neuromorphometrics'. DLMUSE uses their numbers too.
 MANUAL_LABELS = {
     "hippocampus": (48, 47),
     "amygdala": (32, 31),
@@ -33,6 +34,16 @@ MANUAL_CORTEX = {
     for region, numbers in _MANUAL_PARCELS.items()
     for side in SIDES
 }
+
+IXI = "IXI"
+# By evidence id: the columns of IXI's table that add up to it.
+_IXI_COLUMNS = {
+    "icv": [702],
+    "brain": [701],
+    **{f"{name}_{side}": [pair[index]] for name, pair in MANUAL_LABELS.items() for index, side in enumerate(SIDES)},
+    **{f"{region}_{side}": parcels for (region, side), parcels in MANUAL_CORTEX.items()},
+}
+SEXES = {"F": "female", "M": "male"}
 
 
 @dataclass(frozen=True)
@@ -61,28 +72,57 @@ class LabelledScan:
 
 
 def manual_scans(folder: Path) -> list[LabelledScan]:
-    return [
-        LabelledScan(
-            row["id"],
-            folder / f"{row['id']}_t1.nii.gz",
-            folder / f"{row['id']}_labels.nii.gz",
-            f"{row['oasis_id']}_MR{row['session']}",
-        )
-        for row in study_rows(folder / "subjects.csv")
-    ]
+    scans = []
+    for row in study_rows(folder / "subjects.csv"):
+        name, session = row["id"], f"{row['oasis_id']}_MR{row['session']}"
+        scans.append(LabelledScan(name, folder / f"{name}_t1.nii.gz", folder / f"{name}_labels.nii.gz", session))
+    return scans
 
 
 def freesurfer_scans(folder: Path) -> list[LabelledScan]:
-    """Each subfolder with an aseg.mgz, and an orig.mgz or else a T1.mgz."""
-    scans = [
-        LabelledScan(
-            aseg.parent.name, orig if (orig := aseg.with_name("orig.mgz")).exists() else aseg.with_name("T1.mgz"), aseg
-        )
-        for aseg in sorted(folder.glob("*/aseg.mgz"))
-    ]
+    """Whole heads with FreeSurfer's labels: each subfolder with an aseg.mgz, and an orig.mgz or else a T1.mgz."""
+    scans = []
+    for aseg in sorted(folder.glob("*/aseg.mgz")):
+        original = aseg.with_name("orig.mgz")
+        scans.append(LabelledScan(aseg.parent.name, original if original.exists() else aseg.with_name("T1.mgz"), aseg))
     if not scans:
         raise ModelError(f"{folder} has no subfolder with an aseg.mgz.")
     return scans
+
+
+@dataclass(frozen=True)
+class IxiPerson:
+    """IXI's people are healthy. It has whole heads at 2 mm, and a table of DLMUSE's volumes from three scanners."""
+
+    age: float
+    sex: str
+    table_ml: dict[str, float] | None  # on DLMUSE's scale
+    scan: Path | None
+
+
+def read_ixi(folder: Path) -> dict[str, IxiPerson]:
+    """By id. A person has a scan, a row of volumes, or both."""
+    scanned = {row["id"]: row for row in study_rows(folder / "subjects.csv")}
+    tabled = {row["id"]: row for row in study_rows(folder / "volumes.csv")}
+    return {
+        name: IxiPerson(
+            age=float(row["age"]),
+            sex=SEXES[row["sex"]],
+            table_ml=_ixi_volumes_ml(row) if name in tabled else None,
+            scan=folder / "scans" / f"{name}_t1.nii.gz" if name in scanned else None,
+        )
+        for name, row in sorted((scanned | tabled).items())
+    }
+
+
+def labelled_ixi_scan(scan: Path) -> LabelledScan:
+    """With DLMUSE's labels."""
+    name = scan.name.partition("_")[0]
+    return LabelledScan(name, scan, scan.with_name(f"{name}_labels.nii.gz"), name)
+
+
+def _ixi_volumes_ml(row: dict[str, str]) -> dict[str, float]:
+    return {name: sum(float(row[str(column)]) for column in columns) / 1000 for name, columns in _IXI_COLUMNS.items()}
 
 
 def study_rows(path: Path) -> list[dict[str, str]]:

@@ -10,9 +10,11 @@ from emad.cohorts.records import Record, read_records
 from emad.cohorts.split import check_split
 from emad.core.errors import EmadError, ModelError
 from emad.core.report import STAGES
-from emad.readers.tables.column_names import VARIABLES
+from emad.readers.tables.column_names import READABLE
 
 Counts = dict[str, dict[str, int]]  # by row, then by column
+_OF_RECORD = ("scan", "volumes_ml", "images", "slabs")
+_VALUES = (*(variable for variable in READABLE if variable != "id"), *_OF_RECORD)
 
 
 @dataclass(frozen=True)
@@ -49,10 +51,6 @@ def show_cohort(path: str | Path) -> Overview:
     return Overview(_counts(studies, labels), _counts(folds, labels), missing, _notes(records), leak)
 
 
-_OF_RECORD = ("scan", "volumes_ml", "images", "slabs")
-_VALUES = (*(variable for variable in VARIABLES if variable != "id"), *_OF_RECORD)
-
-
 def _value(record: Record, name: str) -> object:
     return getattr(record if name in _OF_RECORD else record.visit, name)
 
@@ -80,9 +78,8 @@ def _notes(records: Sequence[Record]) -> list[str]:
         notes.append(f"Days between a visit and its scan: median {statistics.median(gaps):g}, at most {max(gaps)}.")
     if assays := Counter(record.visit.csf_assay for record in records if record.visit.csf_assay):
         notes.append(f"CSF assays: {', '.join(f'{name} {count}' for name, count in assays.most_common())}.")
-    if lost := sum(
-        not path.exists() for record in records for path in (record.scan, record.images, record.slabs) if path
-    ):
+    paths = (path for record in records for path in (record.scan, record.images, record.slabs) if path)
+    if lost := sum(not path.exists() for path in paths):
         notes.append(f"Scans and prepared images that are no longer where the file says: {lost}.")
     warnings = Counter(warning for record in records for warning in record.scan_warnings or ())
     return notes + [f"Warning for {count} of the scans: {warning}" for warning, count in warnings.most_common(5)]

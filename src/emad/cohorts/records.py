@@ -13,7 +13,7 @@ from emad.anatomy.scaling import Scaling
 from emad.catalogue.structures import REGIONS, REQUIRED_REGIONS
 from emad.clinical.cutoffs import Cutoff
 from emad.core.errors import ModelError, first_problem
-from emad.core.files import staging_folder
+from emad.core.files import replace_file
 from emad.core.report import Framework, Section, Stage
 from emad.core.visit import Visit
 from emad.model.config import View
@@ -111,14 +111,14 @@ def read_records(path: Path) -> list[Record]:
 def read_numbered_records(path: Path) -> dict[int, Record]:
     """By line number."""
     try:
-        rows = path.read_text(encoding="utf-8-sig").split("\n")
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
     except (OSError, UnicodeError) as error:
         raise ModelError(f"{path} cannot be read as a cohort file ({error}).") from None
     folder = path.resolve().parent
     return {
-        number: _with_paths(_record(row, f"{path}, line {number}"), lambda file: os.path.normpath(folder / file))
-        for number, row in enumerate(rows, 1)
-        if row.strip()
+        number: _with_paths(_record(line, f"{path}, line {number}"), lambda file: os.path.normpath(folder / file))
+        for number, line in enumerate(lines, 1)
+        if line.strip()
     }
 
 
@@ -127,10 +127,7 @@ def write_records(records: Iterable[Record], path: Path) -> None:
     check_unused(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     stored = (_with_paths(record, lambda file: _relative(file, path.parent)) for record in records)
-    with staging_folder(path.parent) as aside:
-        partial = aside / path.name
-        partial.write_bytes("".join(record.model_dump_json(exclude_none=True) + "\n" for record in stored).encode())
-        partial.replace(path)
+    replace_file(path, "".join(record.model_dump_json(exclude_none=True) + "\n" for record in stored).encode())
 
 
 def check_unused(path: Path) -> None:

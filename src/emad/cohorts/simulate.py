@@ -13,7 +13,6 @@ from emad.catalogue import measure_and_side
 from emad.clinical.cutoffs import Cutoff
 from emad.cohorts import simulated_values as values
 from emad.cohorts.records import Examination, Record
-from emad.cohorts.simulated_scans import drawn_volumes
 from emad.core.report import STAGES, Framework
 from emad.core.visit import Visit
 
@@ -21,6 +20,8 @@ from emad.core.visit import Visit
 KINDS = {"person": 0.95, "history": 0.45, "tests": 0.85, "rating": 0.6, "function": 0.5, "apoe": 0.35}
 KINDS |= {"csf": 0.5, "pet": 0.3, "plasma": 0.22, "scan": 0.6, "prior": 0.14}
 _LOSS_RATES = {"lateral_ventricle": -2.5, "brain": 0.5}  # as a multiple of the hippocampus's, where it differs
+# How a score changes from a later visit to an earlier one, for each point of decline; and its maximum.
+_EARLIER_SCORES = {"mmse": (1, 30), "moca": (1, 30), "adas13": (-1, 85), "cdr_sb": (-0.5, 16), "faq": (-1, 30)}
 # Cut-offs such as a laboratory gives, which some cases have in place of the defaults.
 _OWN_CUTOFFS = tuple(
     Cutoff(id=name, assay=assay, abnormal=rule, source="simulated")
@@ -72,7 +73,7 @@ def simulated(name: str, norms: Norms, random: np.random.Generator, kinds: set[s
     visit = Visit(id=name, **known)
     now = Examination(
         visit=visit.model_copy(update={"date": datetime.date(2025, 6, 1)}),
-        volumes_ml=drawn_volumes(level, age, sex, norms, random) if "scan" in kinds else None,
+        volumes_ml=values.drawn_volumes(level, age, sex, norms, random) if "scan" in kinds else None,
         sides_known=bool(random.random() > 0.08),
     )
     return Record(
@@ -91,13 +92,7 @@ def _earlier(now: Examination, level: int, random: np.random.Generator) -> Exami
     years = float(random.choice([0.05, 1, 2, 3]))
     loss = years * random.normal((0.5, 2.0, 3.5)[level], 1.5)  # percent of hippocampal volume
     scores: dict[str, Any] = {"date": datetime.date(2025, 6, 1) - datetime.timedelta(365 * years)}
-    for name, direction, maximum in (
-        ("mmse", 1, 30),
-        ("moca", 1, 30),
-        ("adas13", -1, 85),
-        ("cdr_sb", -0.5, 16),
-        ("faq", -1, 30),
-    ):
+    for name, (direction, maximum) in _EARLIER_SCORES.items():
         score = getattr(now.visit, name)
         kept = score is not None and random.random() < 0.85
         scores[name] = min(max(score + direction * round(random.normal(0.6 * loss, 2)), 0), maximum) if kept else None

@@ -1,21 +1,20 @@
-"""The split into folds by person: drawn, or read from the user's table, and checked for leakage."""
+"""The split into folds by person: drawn, or read from the user's tables, and checked for leakage."""
 
 import csv
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from emad.cohorts.records import Record
-from emad.cohorts.studies.study_layout import Study
-from emad.cohorts.studies.visits import Draft
+from emad.cohorts.studies.visits import CohortBuilder
 from emad.core.errors import ClinicalError, ModelError
 from emad.core.report import STAGES
 from emad.readers.tables.cell_values import parse_id
-from emad.readers.tables.column_names import squash
-from emad.readers.tables.quantities import parse_quantity
+from emad.readers.tables.notation import plain_number
+from emad.readers.tables.sheets import Cell
 from emad.readers.tables.study_tables import read_columns
 
 FOLDS = 5
@@ -70,42 +69,57 @@ def with_folds(records: Sequence[Record], given: Mapping[str, int]) -> list[Reco
     return [record.model_copy(update={"fold": folds.get(record.person)}) for record in records]
 
 
-def read_folds(path: Path, studies: Sequence[tuple[Study, Sequence[Draft]]]) -> dict[str, int]:
-    """Each person's fold. The table may use the cohort's ids or a study's own, and may list other people too."""
+def given_folds(cohort: CohortBuilder, path: Path | None) -> dict[str, int]:
+    """By person: from the column `fold` of a user's own table, unless the table of folds at `path` has them."""
+    rows = (row for visit in cohort.visits for _, row in visit.rows if row.get("fold"))
+    folds = _one_fold_each((row.place, row.get("fold"), [row.get("person")]) for row in rows)
+    return folds | (_read_folds(cohort, path) if path else {})
+
+
+def _read_folds(cohort: CohortBuilder, path: Path) -> dict[str, int]:
+    """The table may use the cohort's ids or a study's own, and may list other people too."""
     if not path.is_file():
         raise ClinicalError(f"{path} is not a file.")
-    table = read_columns(path, lambda name: squash(name) in (*_ID_COLUMNS, "fold"))
+    table = read_columns(path, (*_ID_COLUMNS, "fold"))
     key = next((key for key in _ID_COLUMNS if key in table.names), None)
     if key is None or "fold" not in table.names:
         raise ClinicalError(f"{path.name} needs the columns subject and fold.")
-    if table.ragged:
-        raise ClinicalError(f"{path.name}, row {table.ragged[0]} has more or fewer cells than the header. Mend it.")
-    people, folds = {draft.person for _, drafts in studies for draft in drafts}, dict[str, int]()
-    for number, row in table.rows.items():
-        place, fold = f"{path.name}, row {number}", parse_quantity(row["fold"])
-        if fold is None or fold.unit or fold.bound or fold.number not in range(FOLDS):
-            raise ClinicalError(f"{place}: the fold must be a whole number from 0 to {FOLDS - 1}.")
-        found = sorted(people & _spellings(parse_id(row[key]) or "", [study for study, _ in studies]))
-        if len(found) > 1:
-            raise ClinicalError(f"{place} could be {' or '.join(found)}. Write one of those.")
-        if found and folds.setdefault(found[0], int(fold.number)) != fold.number:
-            raise ClinicalError(f"{place} puts {found[0]} in a second fold. Keep one.")
+    table.refuse_ragged(path)
+    people = {person for _, own in cohort.studies for person in own}
+    folds = _one_fold_each(
+        (f"{path.name}, row {number}", row["fold"], sorted(people & _spellings(parse_id(row[key]) or "", cohort)))
+        for number, row in table.rows.items()
+    )
     if not folds:
         raise ClinicalError(f"{path.name} names nobody in this cohort, whose ids are like {min(people)}.")
     return folds
 
 
+def _one_fold_each(rows: Iterable[tuple[str, Cell, list[str]]]) -> dict[str, int]:
+    """Each row has its place, its fold, and the people whom it could mean."""
+    folds: dict[str, int] = {}
+    for place, cell, people in rows:
+        fold = plain_number(cell, mark="")
+        if fold is None or fold not in range(FOLDS):
+            raise ClinicalError(f"{place}: the fold must be a whole number from 0 to {FOLDS - 1}.")
+        if len(people) > 1:
+            raise ClinicalError(f"{place} could be {' or '.join(people)}. Write one of those.")
+        if people and folds.setdefault(people[0], int(fold)) != fold:
+            raise ClinicalError(f"{place} puts {people[0]} in a second fold. Keep one.")
+    return folds
+
+
 def write_split(records: Sequence[Record], roles: Mapping[int | None, str], path: Path) -> None:
-    """A table that `read_folds` reads back. `roles` names the folds that are not for training."""
+    """A table that `--folds` reads back. `roles` names the folds that are not for training."""
     folds = {record.person: record.fold for record in records if record.fold is not None}
     rows = [(person, fold, roles.get(fold, "training")) for person, fold in sorted(folds.items())]
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([("subject", "fold", "role"), *rows])
 
 
-def _spellings(name: str, studies: Sequence[Study]) -> set[str]:
+def _spellings(name: str, cohort: CohortBuilder) -> set[str]:
     spellings = {name}
-    for study in studies:
+    for study, _ in cohort.studies:
         with suppress(ValueError):
             spellings.add(study.person(name))
     return spellings

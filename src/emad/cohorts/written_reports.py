@@ -1,21 +1,19 @@
 """A cohort's own reports, from plain text to the sentences of a reference."""
 
 import re
-from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from emad.catalogue import MEASURES, measure_and_side
-from emad.cohorts.dropped_rows import Dropped
 from emad.cohorts.records import ReportSentence
-from emad.cohorts.studies.observations import Value
-from emad.cohorts.studies.visits import Draft
-from emad.cohorts.visit_names import VisitNames
+from emad.cohorts.studies.observations import Dropped
+from emad.cohorts.studies.visits import CohortBuilder, StudyVisit
 from emad.core.errors import ClinicalError, EmadError
 from emad.core.report import Section
 from emad.language.read.free.reader import read_free
 from emad.language.read.prose_conclusions import named_stage
 from emad.letters.files import read_text
 from emad.letters.passages import passages
+from emad.readers.tables.fields import Value
 
 MAX_SENTENCES = 60
 _SUFFIXES = (".txt", ".md", ".docx", ".pdf")
@@ -29,19 +27,17 @@ _LABELS = re.compile(r"\s*\[evidence:([^\]]*)\]", re.IGNORECASE)
 _LABELS_AFTER_STOP = re.compile(r"([.!?])([ \t]*\[evidence:[^\]]*\])\.?", re.IGNORECASE)
 
 
-def read_reports(
-    drafts: Sequence[Draft], names: VisitNames, folder: Path | None, dropped: list[Dropped]
-) -> dict[Draft, tuple[ReportSentence, ...]]:
+def read_reports(cohort: CohortBuilder, folder: Path | None) -> dict[StudyVisit, tuple[ReportSentence, ...]]:
     """Each visit's report: the file in `folder` that is named after the visit, or else its table's `report` cell."""
-    texts = {draft: draft.values["report"] for draft in drafts if "report" in draft.values}
+    texts = {visit: visit.values["report"] for visit in cohort.visits if "report" in visit.values}
     if folder is not None:
-        texts |= _files(set(drafts), names, folder, dropped)
+        texts |= _files(cohort, folder)
     reports = {}
-    for draft, (text, place) in texts.items():
+    for visit, (text, place) in texts.items():
         try:
-            reports[draft] = report_sentences(text)
+            reports[visit] = report_sentences(text)
         except ValueError as why:
-            dropped.append(Dropped("report", draft.person, place, str(why)))
+            cohort.dropped.append(Dropped("report", visit.person, place, str(why)))
     return reports
 
 
@@ -82,25 +78,25 @@ def _evidence(labels: str) -> tuple[str, ...]:
     return names
 
 
-def _files(drafts: Collection[Draft], names: VisitNames, folder: Path, dropped: list[Dropped]) -> dict[Draft, Value]:
-    files: dict[Draft, Path] = {}
+def _files(cohort: CohortBuilder, folder: Path) -> dict[StudyVisit, Value]:
+    files: dict[StudyVisit, Path] = {}
     for path in sorted(path for path in folder.glob("*") if path.suffix.lower() in _SUFFIXES):
         try:
-            draft, _ = names.visit(path.stem)
-            if draft not in drafts:
-                raise LookupError(f"{draft.id} has no value, label or scan.")
+            visit, _ = cohort.visit_named(path.stem)
+            if visit.is_empty:
+                raise LookupError(f"{visit.id} has no value, label or scan.")
         except LookupError as why:
-            dropped.append(Dropped("report", "", path.name, str(why)))
+            cohort.dropped.append(Dropped("report", "", path.name, str(why)))
             continue
-        if files.setdefault(draft, path) != path:
-            raise ClinicalError(f"{files[draft].name} and {path.name} are reports of one visit. Keep one.")
+        if files.setdefault(visit, path) != path:
+            raise ClinicalError(f"{files[visit].name} and {path.name} are reports of one visit. Keep one.")
     if not files:
-        example = min(draft.id for draft in drafts)
+        example = min(visit.id for visit in cohort.visits)
         raise ClinicalError(f"{folder} has a report for no visit. Name each after its visit, as {example}.txt.")
     texts = {}
-    for draft, path in files.items():
+    for visit, path in files.items():
         try:
-            texts[draft] = Value(read_text(path), path.name)
+            texts[visit] = Value(read_text(path), path.name)
         except EmadError as why:
-            dropped.append(Dropped("report", draft.person, path.name, str(why)))
+            cohort.dropped.append(Dropped("report", visit.person, path.name, str(why)))
     return texts

@@ -7,71 +7,28 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from emad.cohorts.dropped_rows import Dropped
-from emad.cohorts.studies import adni, aibl
-from emad.cohorts.studies.by_header import read_by_header
-from emad.cohorts.studies.download import Download
-from emad.cohorts.studies.loni import genotype
-from emad.cohorts.studies.observations import KEYS, Observation, read_observations
-from emad.cohorts.studies.study_layout import Acquisition, Layout, Session, Study, stage_by_cdr
-from emad.cohorts.studies.table_matching import scan_list
+from emad.cohorts.studies.adni import adni_person, aibl_person
+from emad.cohorts.studies.by_header import OTHER_NAMES, read_by_header
+from emad.cohorts.studies.observations import KEYS, Dropped, Observation, read_observations, scan_list
+from emad.cohorts.studies.study_layout import Acquisition, Download, Layout, Session, Study, stage_by_cdr
+from emad.cohorts.studies.visits import CohortBuilder
 from emad.core.errors import ClinicalError
 from emad.readers.images.distortion import sidecar_correction
 from emad.readers.tables.codebook import read_sidecars
-from emad.readers.tables.fields import Field, RowRefused, calendar_day, total
-from emad.readers.tables.redcap_events import LASTING
-from emad.readers.tables.row_values import Value
+from emad.readers.tables.column_names import LASTING
+from emad.readers.tables.fields import Field, RowRefused, Value
 
-SKIPPED = ("derivatives", "sourcedata", "code")
 _ENTITIES = re.compile(r"sub-([a-zA-Z0-9+]+)(?:[_/]ses-([a-zA-Z0-9+]+))?")
 _T1 = re.compile(r"(?!.*_part-(phase|real|imag)).*_T1w\.nii(\.gz)?")
 _OASIS = re.compile(r"OAS(?:IS)?([123])(\d{4})")
 
 
-def _years_of_education(participant: str, level: str) -> str:
-    """Clinica's `education_level` holds years for ADNI and OASIS-3, and a level from 1 to 5 for OASIS-1."""
-    if not re.match(r"(sub-)?(ADNI|OAS(IS)?3)\d", participant):
-        raise ValueError("may be a level and not years. If years, give --column education_years=education_level")
-    return level
-
-
-def _acquired(time: str) -> object:
-    """To keep people anonymous, BIDS has dates shifted to 1925 or earlier, by the same days for all of a person's."""
-    shifted = re.match(r"(1[0-8]\d\d|19[01]\d|192[0-5])-(\d\d)-(\d\d)", time)
-    return calendar_day(*shifted.groups()) if shifted else time
-
-
-# BIDS's and Clinica's own names. They yield to a column with a usual name.
-OTHER_NAMES = (
-    Field("date", "acq_time", _acquired),
-    Field("date", "examination_date"),
-    Field("education_years", "participant_id+education_level", _years_of_education, adni.MISSING),
-    Field("apoe", "apoe_gen1+apoe_gen2", genotype),
-    Field("csf_abeta42", "adni_abeta"),
-    Field("csf_ttau", "adni_tau"),
-    Field("csf_ptau181", "adni_ptau"),
-    Field("logical_memory_delayed", "logmem_delay", missing=adni.MISSING),
-    Field("logical_memory_delayed", "neurobat_ldeltotal", missing=adni.MISSING),
-    Field("trails_a", "neurobat_traascor", missing=adni.MISSING),
-    Field("trails_b", "neurobat_trabscor", missing=adni.MISSING),
-    Field("ravlt_immediate", "neurobat_ravlt_immediate", missing=adni.MISSING),
-    Field("ravlt_immediate", "+".join(f"neurobat_avtot{trial}" for trial in range(1, 6)), total(15), adni.MISSING),
-    Field("moca", "moca_moca", missing=adni.MISSING),
-    Field("cdr", "cdr_cdglobal", missing=adni.MISSING),
-)
-
-
-def bids_study(root: Path) -> Study:
-    """Named after its folder."""
+def add_bids(cohort: CohortBuilder, folder: Path, columns: Mapping[str, str]) -> None:
+    """The study is named after its folder. `columns` is the user's own, by variable."""
+    download = Download.of([folder], skipped=("derivatives", "sourcedata", "code"))
+    root, dropped = download.roots[0], cohort.dropped
     name = re.sub(r"[^\w.-]+", "-", root.name)
-    return Study(name, (), partial(_person, name), partial(_session, name), partial(_scans, name))
-
-
-def read_bids(
-    study: Study, download: Download, columns: Mapping[str, str], dropped: list[Dropped]
-) -> dict[Path, list[Observation]]:
-    """`columns` is the user's own, by variable. Every T1 has a visit, even if no table has its session."""
-    root = download.roots[0]
+    study = Study(name, (), partial(_person, name), partial(_session, name), partial(_scans, name))
     paths = [*sorted(root.glob("sub-*/sub-*_sessions.tsv")), root / "sessions.tsv"]
     paths += [*sorted(root.glob("phenotype/[!.]*.tsv")), root / "participants.tsv"]
     if not (paths[-1].is_file() or any(root.glob("sub-*/"))):
@@ -80,17 +37,17 @@ def read_bids(
     visits: dict[str, dict[str, str]] = defaultdict(dict)
     for row in (row for rows in tables.values() for row in rows if row.get("visit")):
         visits[row.get("person")].setdefault(row.get("visit"), row.place)
-    for scan in study.scans(download):
+    for scan in study.scans(download):  # every T1 has a visit, even if no table has its session
         visits[scan.session.person].setdefault(scan.session.visit or "", scan.place)
-    tables = {path: [new for row in rows for new in _placed(row, visits, dropped)] for path, rows in tables.items()}
+    tables = {path: [_placed(row, visits, dropped) for row in rows] for path, rows in tables.items()}
     tables[root] = [
         Observation(Layout("sessions", ()), place, {"person": Value(person, place), "visit": Value(code, place)})
         for person, codes in visits.items()
         for code, place in codes.items()
     ]
-    for path in set(download.tables) & {root / "scans.csv"}:
+    if (path := root / "scans.csv") in download.tables:
         tables[path] = list(read_observations(path, path.name, scan_list(study), dropped))
-    return tables
+    cohort.add_study(study, download, tables)
 
 
 def _person(study: str, participant: str) -> str:
@@ -100,7 +57,7 @@ def _person(study: str, participant: str) -> str:
     if oasis := _OASIS.fullmatch(match[1]):
         return f"OAS{oasis[1]}{'_' * (oasis[1] != '3')}{oasis[2]}"
     if known := re.fullmatch(r"ADNI(\d{3}S\d{4,5})|AIBL(\d{1,5})", match[1]):
-        return adni.person(known[1]) if known[1] else aibl.person(known[2])
+        return adni_person(known[1]) if known[1] else aibl_person(known[2])
     return f"{study}_sub-{match[1]}"
 
 
@@ -128,7 +85,8 @@ def _scans(study: str, download: Download) -> Iterator[Acquisition]:
 def _read(
     path: Path, study: Study, download: Download, columns: Mapping[str, str], dropped: list[Dropped]
 ) -> list[Observation]:
-    root, owner = download.roots[0], path.parent.name if path.match("sub-*/sub-*_sessions.tsv") else None
+    root = download.roots[0]
+    owner = path.parent.name if path.match("sub-*/sub-*_sessions.tsv") else None
 
     def person(cell: str) -> str:
         found = study.person(owner or cell)
@@ -150,14 +108,14 @@ def _labelled(row: Observation) -> Observation:
     return row
 
 
-def _placed(row: Observation, visits: Mapping[str, Mapping[str, str]], dropped: list[Dropped]) -> list[Observation]:
+def _placed(row: Observation, visits: Mapping[str, Mapping[str, str]], dropped: list[Dropped]) -> Observation:
     """A row without a session is of the person's only one. If they have several, only what never changes is kept."""
     if row.get("visit"):
-        return [row]
+        return row
     codes = list(visits.get(row.get("person")) or [""])
     if len(codes) == 1:
-        return [replace(row, values=row.values | {"visit": Value(codes[0], row.place)})]
+        return replace(row, values=row.values | {"visit": Value(codes[0], row.place)})
     for variable in sorted(row.values.keys() - {*LASTING, *KEYS}):
         reason = "The row names no session, and the person has several."
         dropped.append(Dropped("value", row.get("person"), row.values[variable].origin, reason))
-    return [row.lasting]
+    return row.lasting

@@ -1,24 +1,26 @@
-"""A table whose layout comes from its header, as in BIDS or a user's own. It is read as a batch's table is."""
+"""Tables whose layout comes from the header: a user's own, and those of BIDS. They are read as a batch's table is."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from emad.cohorts.dropped_rows import Dropped
-from emad.cohorts.studies.observations import Observation, observed
-from emad.cohorts.studies.study_layout import Layout
+from emad.cohorts.studies.adni import MISSING
+from emad.cohorts.studies.loni import genotype
+from emad.cohorts.studies.observations import Dropped, Observation, observed
+from emad.cohorts.studies.study_layout import Download, Layout, Session, Study
+from emad.cohorts.studies.visits import CohortBuilder
 from emad.core.errors import ClinicalError
-from emad.readers.tables.batch_rows import repeated_columns
 from emad.readers.tables.clinical_table import Guide, Table, read_table
 from emad.readers.tables.codebook import Codebook, Description
-from emad.readers.tables.column_names import VARIABLES, Column
-from emad.readers.tables.fields import Field, coded, each_of
+from emad.readers.tables.column_names import READABLE, Column
+from emad.readers.tables.fields import Field, Value, calendar_day, coded, each_of, total
 from emad.readers.tables.table_values import read_visit_rows
 
-MAPPABLE = (*(variable for variable in VARIABLES if variable != "id"), "label")
+MAPPABLE = (*(variable for variable in READABLE if variable != "id"), "label")
 _STAGES = coded(
     {
         "CN|NC|HC|NL|SMC|SCD|(healthy |normal )?(elderly |older )?controls?|healthy( elderly| older adults?)?"
@@ -38,6 +40,69 @@ _AROUND_A_DIAGNOSIS = re.compile(
 _NOT_YET_OR_NOT_AT_ALL = re.compile(r"\b(preclinical|prodromal|risk|no|not|non|without)\b", re.IGNORECASE)
 
 
+def _years_of_education(participant: str, level: str) -> str:
+    """Clinica's `education_level` holds years for ADNI and OASIS-3, and a level from 1 to 5 for OASIS-1."""
+    if not re.match(r"(sub-)?(ADNI|OAS(IS)?3)\d", participant):
+        raise ValueError("may be a level and not years. If years, give --column education_years=education_level")
+    return level
+
+
+def _acquired(time: str) -> object:
+    """To keep people anonymous, BIDS has dates shifted to 1925 or earlier, by the same days for all of a person's."""
+    shifted = re.match(r"(1[0-8]\d\d|19[01]\d|192[0-5])-(\d\d)-(\d\d)", time)
+    return calendar_day(*shifted.groups()) if shifted else time
+
+
+# BIDS's and Clinica's own names. They yield to a column with a usual name.
+OTHER_NAMES = (
+    Field("date", "acq_time", _acquired),
+    Field("date", "examination_date"),
+    Field("education_years", "participant_id+education_level", _years_of_education, MISSING),
+    Field("apoe", "apoe_gen1+apoe_gen2", genotype),
+    Field("csf_abeta42", "adni_abeta"),
+    Field("csf_ttau", "adni_tau"),
+    Field("csf_ptau181", "adni_ptau"),
+    Field("logical_memory_delayed", "logmem_delay", missing=MISSING),
+    Field("logical_memory_delayed", "neurobat_ldeltotal", missing=MISSING),
+    Field("trails_a", "neurobat_traascor", missing=MISSING),
+    Field("trails_b", "neurobat_trabscor", missing=MISSING),
+    Field("ravlt_immediate", "neurobat_ravlt_immediate", missing=MISSING),
+    Field("ravlt_immediate", "+".join(f"neurobat_avtot{trial}" for trial in range(1, 6)), total(15), MISSING),
+    Field("moca", "moca_moca", missing=MISSING),
+    Field("cdr", "cdr_cdglobal", missing=MISSING),
+)
+_FIELDS = (Field("visit", "visit", str), Field("report", "report", str), Field("fold", "fold", str), *OTHER_NAMES)
+_SCANS = Layout("scans", (), "scans", row_is="scan")
+
+
+def add_own_table(
+    cohort: CohortBuilder, path: Path, columns: Mapping[str, str], defaults: Mapping[str, Value], codebook: Codebook
+) -> None:
+    """A study that is one table with a row for each visit, and is named after its file. People keep the table's ids.
+
+    `columns` names the column of a variable, and `defaults` holds values for the rows that lack them.
+    """
+    download = Download.of([path])
+    rows = list(read_by_header(path, path.name, Layout(path.name, _FIELDS), columns, codebook, cohort.dropped))
+    counts = Counter(row.get("person") for row in rows)
+    observations = []
+    for row in rows:
+        observations.append(row.lasting)
+        # A visit without a code is named by its date, or else by its event, or else by its person's id alone.
+        event = "_".join(filter(None, map(row.get, ("event", "instrument", "instance"))))
+        code = row.get("visit") or str(row.get("date") or event)
+        if not code and counts[row.get("person")] > 1:
+            reason = "It shares its id with another row, and has no date or visit code."
+            cohort.dropped.append(Dropped("row", row.get("person"), row.place, reason))
+            continue
+        visit = replace(row, values={**defaults, **row.values, "visit": Value(code, row.place)})
+        observations.append(visit)
+        if row.get("scan"):
+            observations.append(replace(visit, layout=_SCANS))
+    study = Study(path.stem, (), person=str, session=Session, scans=lambda _: ())
+    cohort.add_study(study, download, {download.roots[0]: observations})
+
+
 def read_by_header(
     path: Path, name: str, layout: Layout, columns: Mapping[str, str], codebook: Codebook, dropped: list[Dropped]
 ) -> Iterator[Observation]:
@@ -48,7 +113,7 @@ def read_by_header(
     for index, field in enumerate(fields):
         if field.variable == "label":
             fields[index] = replace(field, convert=partial(_stage, codebook.get(field.keys[0], Description())))
-    table, _ = read_table(path, {}, Guide({}, codebook, tuple(fields), any_size=True))
+    table = read_table(path, Guide({}, codebook, fields=tuple(fields), any_size=True))
     unchosen = [Column(column.name) if column.variable in columns else column for column in table.columns]
     table = replace(table, columns=unchosen, label=f"{name},")
     key = next((field.columns for field in layout.fields if field.variable == "person"), None)
@@ -57,7 +122,7 @@ def read_by_header(
         dropped.append(Dropped("column", "", f"{layout.name}, column {column.name}", f"Not read: {column.doubt}."))
     if unknown := [column.name for column in table.columns if column.name and column.is_ignored and not column.doubt]:
         dropped.append(Dropped("column", "", layout.name, f"Not read: {'; '.join(unknown)}. --column can name one."))
-    for number, row in read_visit_rows(table, {}, None if key else table.id_indices[0], table.rows).items():
+    for number, row in read_visit_rows(table, None if key else table.id_indices[0], table.rows).items():
         if "id" in row.values:
             row.values["person"] = row.values.pop("id")
         yield from observed(row, layout, table.place(number), dropped)
@@ -70,7 +135,7 @@ def _check_columns(table: Table, name: str, key: str | None) -> None:
         raise ClinicalError(f"{name} has no {key or 'id'} column.")
     if roles.count("label") > 1:
         raise ClinicalError(f"{name} has several columns of diagnoses. Choose one with --column label=NAME.")
-    if problems := repeated_columns(table, name, ()):
+    if problems := table.repeated_columns(name):
         raise ClinicalError(f"{problems[0]} Or choose one with --column.")
 
 

@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from emad.cohorts.studies.download import Download
-from emad.cohorts.studies.study_layout import Acquisition, Birth, Session
+from emad.cohorts.studies.study_layout import NOT_T1, Acquisition, Birth, Download, Session
 from emad.readers.tables.fields import calendar_day
 
 RID = r"(\d{1,5}|\d{1,2}[,.' ]\d{3})(?:\.0)?"  # a spreadsheet may have grouped its thousands
@@ -19,7 +18,6 @@ _SECOND_BEST = re.compile(r"repeat|mpr-r|_2$", re.IGNORECASE)
 # ADNI's images, the best first. It corrects for distortion (GradWarp), then the coil (B1), then intensity (N3), and
 # last scales some images by a phantom. Clinica too takes the image after N3, and before that scaling.
 _BEST_FIRST = (r"n3m?$", r"(?<![a-z\d])n3", "b1.corr", "gradwarp", r"(?<![_ ]nd)$", "")  # ND: no distortion correction
-OTHER = 99  # the rank of a series that is not described as a T1
 
 
 def loni_scans(download: Download, person: Callable[[str], str]) -> Iterator[Acquisition]:
@@ -37,7 +35,7 @@ def loni_scans(download: Download, person: Callable[[str], str]) -> Iterator[Acq
             continue
         is_t1 = _T1.search(description) and not _NOT_ANATOMY.search(description)
         path = images[folder][0] if len(images[folder]) == 1 else folder
-        yield Acquisition(session, path, download.name(folder), _rank(description) if is_t1 else OTHER)
+        yield Acquisition(session, path, download.name(folder), _rank(description) if is_t1 else NOT_T1)
 
 
 def _rank(description: str) -> int:

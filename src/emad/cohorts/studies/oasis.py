@@ -4,14 +4,11 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from emad.cohorts.studies.download import Download
-from emad.cohorts.studies.study_layout import Acquisition, Layout, Session, Study, identified, stage_by_cdr
+from emad.cohorts.studies.study_layout import Acquisition, Download, Layout, Session, Study, identified, stage_by_cdr
 from emad.readers.tables.fields import Field, RowRefused, each_of, number, sex_by_code
 from emad.readers.tables.uds import NPI_Q
 
-_first = identified(r"OAS1_(\d{4})(?:_MR\d+)?", "OAS1_{}".format, "OAS1_0001_MR1")
-_second = identified(r"OAS2_(\d{4})(?:_MR\d+)?", "OAS2_{}".format, "OAS2_0001_MR1")
-_third = identified(r"OAS3(\d{4})(?:_\w+)?", "OAS3{}".format, "OAS30001")
+_oasis3_person = identified(r"OAS3(\d{4})(?:_\w+)?", "OAS3{}".format, "OAS30001")
 # Copies in the atlas's space are rescaled, and their volumes are not the person's own. Label maps lie beside scans.
 _NOT_NATIVE = re.compile(r"(t88|seg|mask|label)[^/]*$|_MR\d+/(mri|label|surf)/", re.IGNORECASE)
 
@@ -64,11 +61,8 @@ _SCORES = (
     Field("icv_ml", "eTIV", number),
     Field("brain_fraction", "nWBV", number),
 )
-# Educ is a level from 1 to 5 in OASIS-1, and years in OASIS-2.
-_FIRST = (Field("person", "ID", _first), Field("visit", "ID", _session_number), *_SCORES)
-_SECOND = (Field("person", "MRI ID", _second), Field("visit", "MRI ID", _session_number), *_SCORES)
 _WHEN = (
-    *each_of("person", "OASISID, Subject", _third),
+    *each_of("person", "OASISID, Subject", _oasis3_person),
     *each_of("visit", "days_to_visit, ADRC_ADRCCLINICALDATA ID", _day_code),
     *each_of("day", "days_to_visit, ADRC_ADRCCLINICALDATA ID", _day),
 )
@@ -84,27 +78,25 @@ _RATINGS = (
 )
 _DEPRESSION = (*_WHEN, Field("gds15", "GDS", missing=(88,)))
 _DEMOGRAPHICS = (
-    Field("person", "OASISID", _third),
+    Field("person", "OASISID", _oasis3_person),
     Field("entry_age", "AgeatEntry", number),
     Field("sex", "GENDER", sex_by_code),
     Field("education_years", "EDUC", missing=(99,)),
     Field("apoe", "APOE"),
 )
 
-OASIS1 = Study(
-    "oasis1",
-    (Layout("the cross-sectional table", _FIRST, marks="ID+M/F+CDR"),),
-    _first,
-    partial(_numbered_session, 1),
-    partial(_numbered_scans, 1),
-)
-OASIS2 = Study(
-    "oasis2",
-    (Layout("the longitudinal table", (*_SECOND, Field("education_years", "EDUC")), marks="MRI ID+M/F+CDR"),),
-    _second,
-    partial(_numbered_session, 2),
-    partial(_numbered_scans, 2),
-)
+
+def _numbered_release(release: int, table: str, id_column: str, *fields: Field) -> Study:
+    """OASIS-1 and -2 each have one table, with a row for each numbered session."""
+    person = identified(rf"OAS{release}_(\d{{4}})(?:_MR\d+)?", f"OAS{release}_{{}}".format, f"OAS{release}_0001_MR1")
+    keys = (Field("person", id_column, person), Field("visit", id_column, _session_number))
+    layout = Layout(table, (*keys, *_SCORES, *fields), marks=f"{id_column}+M/F+CDR")
+    session, scans = partial(_numbered_session, release), partial(_numbered_scans, release)
+    return Study(f"oasis{release}", (layout,), person, session, scans)
+
+
+OASIS1 = _numbered_release(1, "the cross-sectional table", "ID")  # its Educ is a level from 1 to 5, and not years
+OASIS2 = _numbered_release(2, "the longitudinal table", "MRI ID", Field("education_years", "EDUC"))
 OASIS3 = Study(
     "oasis3",
     (
@@ -115,7 +107,7 @@ OASIS3 = Study(
         Layout("the NPI-Q table", (*_WHEN, NPI_Q), marks="OASISID+days_to_visit+DELSEV", row_is="sample"),
         Layout("the demographics table", _DEMOGRAPHICS, marks="OASISID+AgeatEntry+GENDER", row_is="person"),
     ),
-    _third,
+    _oasis3_person,
     _dated_session,
     _dated_scans,
 )

@@ -1,17 +1,62 @@
-"""How a study lays out its tables and scans."""
+"""The terms in which a study declares its tables, ids and scans, and the files that a user gave for it."""
 
 import datetime
+import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, NoReturn
 
-from emad.cohorts.studies.download import Download
-from emad.readers.tables.column_names import squash
-from emad.readers.tables.dates import Order
+from emad.core.errors import ClinicalError
 from emad.readers.tables.fields import Field, RowRefused, coded
+from emad.readers.tables.notation import Order
+
+_TABLES = (".csv", ".tsv", ".txt", ".xlsx")
+_IMAGES = (".nii", ".nii.gz", ".mgz", ".hdr", ".zip", ".stats")
+LISTED = -1  # the rank of a scan in the user's own list, which is preferred at any distance within the window
+NOT_T1 = 99  # the rank of a series that is not described as a T1
+
+
+@dataclass(frozen=True)
+class Download:
+    """Each list is sorted, so that no result depends on the order in which files were written."""
+
+    roots: list[Path]
+    tables: list[Path]
+    images: list[Path]  # with archives and FreeSurfer's statistics; DICOM files are known by their folders
+    folders: list[Path]
+
+    @classmethod
+    def of(cls, paths: Sequence[Path], skipped: Sequence[str] = ()) -> "Download":
+        """Follows links to folders. Passes over hidden files, Excel's lock files, and folders named in `skipped`."""
+        roots = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 (keeps the names of links)
+        if absent := [path for path in paths if not path.exists()]:
+            raise ClinicalError(f"{absent[0]} does not exist.")
+        tables = {root for root in roots if root.is_file() and not root.name.lower().endswith(_IMAGES)}
+        images = {root for root in roots if root.is_file()} - tables
+        folders: dict[Path, Path] = {}  # by real path, so that a loop of links ends
+        for root in filter(Path.is_dir, roots):
+            for name, inner, files in os.walk(root, onerror=_refuse, followlinks=True):
+                folder = Path(name)
+                if folder.resolve() in folders:
+                    inner.clear()
+                    continue
+                folders[folder.resolve()] = folder
+                inner[:] = sorted(each for each in inner if each not in skipped and not each.startswith("."))
+                shown = [file for file in files if not file.startswith((".", "~$"))]
+                tables.update(folder / file for file in shown if file.lower().endswith(_TABLES))
+                images.update(folder / file for file in shown if file.lower().endswith(_IMAGES))
+        return cls(roots, sorted(tables), sorted(images), sorted(folders.values()))
+
+    def name(self, path: Path) -> str:
+        """Relative to the folder that was given."""
+        root = next((root for root in self.roots if root in path.parents), path.parent)
+        return path.relative_to(root).as_posix()
+
+
+def _refuse(error: OSError) -> NoReturn:
+    raise ClinicalError(f"{error.filename} cannot be opened ({error.strerror}).")
 
 
 @dataclass(frozen=True)
@@ -26,13 +71,6 @@ class Layout:
     assay: str | None = None  # of all the table's CSF or plasma values
     date_order: Order | None = None  # where a column's own dates do not show it
     not_read: Mapping[str, str] = field(default_factory=dict)  # columns that a user may expect to be read, and why not
-
-    def is_name(self, name: str) -> bool:
-        return squash(name) in self._keys
-
-    @cached_property
-    def _keys(self) -> set[str]:
-        return {key for each in self.fields for key in each.keys} | set(map(squash, self.not_read))
 
 
 @dataclass(frozen=True)
@@ -86,6 +124,5 @@ def identified(pattern: str, spelling: Callable[[str], str], example: str) -> Ca
     return convert
 
 
-def stage_by_cdr(text: str) -> object:
-    """For a study with no diagnosis. CDR 0.5 stands in for MCI."""
-    return coded({"0": "CN", r"0\.5": "MCI", "[123]": "Dementia"})(text)
+# For a study with no diagnosis. CDR 0.5 stands in for MCI.
+stage_by_cdr = coded({"0": "CN", r"0\.5": "MCI", "[123]": "Dementia"})

@@ -3,8 +3,8 @@
 import datetime
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 
 from pydantic import ValidationError
 
@@ -12,10 +12,18 @@ from emad.catalogue.measure import Choice, Number, Text, Variable, YesNo
 from emad.catalogue.spellings import POINTS, UNIT_WORDS
 from emad.catalogue.variables import VARIABLES
 from emad.core.visit import Reading, Visit
-from emad.readers.tables.column_names import LABORATORY_UNITS, Column, squash
-from emad.readers.tables.dates import FULL_DATE, Order, looks_like_date, parse_date
-from emad.readers.tables.quantities import CONCENTRATION, Quantity, conversion, parse_quantity
-from emad.readers.tables.sheets import UNCALCULATED, Cell, tidy
+from emad.readers.tables.column_names import LABORATORY_UNITS, Column
+from emad.readers.tables.notation import (
+    CONCENTRATION,
+    FULL_DATE,
+    Notation,
+    Quantity,
+    conversion,
+    looks_like_date,
+    parse_date,
+    parse_quantity,
+)
+from emad.readers.tables.sheets import UNCALCULATED, Cell, squash, tidy
 
 _MISSING = re.compile(
     r"|-+|\.|\?|#?n[/.]?a\.?|<na>|n[/.]?d\.?|nan|nat|null|none|missing|unknown"
@@ -36,14 +44,6 @@ class MissingCode(NotUsable):
     """A cell that says why there is no value."""
 
 
-@dataclass(frozen=True)
-class Notation:
-    """How a table writes numbers and dates, where it shows that."""
-
-    decimal_mark: str = ""
-    date_order: Order | None = None
-
-
 def parse_value(cell: Cell, column: Column, notation: Notation, markers: Mapping[str, str]) -> object:
     """The value as `Visit` holds it, or None if the cell says that it is not known."""
     variable, text = column.variable or "", tidy(str(cell))
@@ -54,7 +54,7 @@ def parse_value(cell: Cell, column: Column, notation: Notation, markers: Mapping
     if is_missing(text):
         return None
     if variable in markers:  # a user's own marker may have the id of a variable, and keeps its own scale
-        return _measurement(cell, column, notation, markers[variable], is_own=True)
+        return _measurement(cell, column, notation, markers)
     if variable == "date":
         return _visit_date(cell, notation)
     if variable == "scan":
@@ -74,7 +74,7 @@ def parse_value(cell: Cell, column: Column, notation: Notation, markers: Mapping
             return _choice(text, choice, variable) == "yes"
         case Choice() as choice:
             return _choice(text, choice, variable)
-    return _measurement(cell, column, notation, LABORATORY_UNITS.get(variable))
+    return _measurement(cell, column, notation, markers)
 
 
 def is_missing(text: str) -> bool:
@@ -89,9 +89,8 @@ def parse_id(cell: Cell) -> str | None:
 def quoted(cell: Cell, variable: str | None) -> str | None:
     """The cell in quotation marks. None if it could be a date of birth or a name, since messages are stored."""
     text = tidy(str(cell))
-    has_year = re.search(
-        r"\d{6}" if variable in LABORATORY_UNITS and text.lstrip("<>≤≥ ").isdecimal() else r"\d{4}", text
-    )
+    is_whole_reading = variable in LABORATORY_UNITS and text.lstrip("<>≤≥ ").isdecimal()
+    has_year = re.search(r"\d{6}" if is_whole_reading else r"\d{4}", text)
     could_be_date = has_year or looks_like_date(text) or len(re.findall(r"\d+", text)) > 2 or FULL_DATE.search(text)
     has_several_words = re.search(r"[^\W\d]{2}[ ,]+[^\W\d]{2}", text)
     if could_be_date or has_several_words or text == UNCALCULATED:
@@ -130,9 +129,7 @@ def _genotype(text: str) -> str:
     raise ValueError("is not an APOE genotype. Give both alleles, such as E3/E4; an ε4 count or a code is not enough")
 
 
-def _measurement(
-    cell: Cell, column: Column, notation: Notation, laboratory_unit: str | None, is_own: bool = False
-) -> object:
+def _measurement(cell: Cell, column: Column, notation: Notation, markers: Mapping[str, str]) -> object:
     if column.variable == "age" and (looks_like_date(cell) or FULL_DATE.search(str(cell))):
         raise ValueError("is a date. Give the age in years")
     if looks_like_date(cell):
@@ -140,13 +137,9 @@ def _measurement(
     quantity = parse_quantity(cell)
     if quantity is None:
         raise ValueError("is not a number. Leave it empty if the value is not known")
-
-    def value(number: Decimal) -> object:
-        if laboratory_unit is None:
-            return _score(number, quantity, column.variable or "")
-        return _reading(number, quantity, column, laboratory_unit, is_own)
-
-    return _settle_mark(quantity, notation, value)
+    if column.variable in markers or column.variable in LABORATORY_UNITS:
+        return _settle_mark(quantity, notation, partial(_reading, quantity, column, markers))
+    return _settle_mark(quantity, notation, partial(_score, quantity, column.variable or ""))
 
 
 def _settle_mark(quantity: Quantity, notation: Notation, value: Callable[[Decimal], object]) -> object:
@@ -166,7 +159,7 @@ def _settle_mark(quantity: Quantity, notation: Notation, value: Callable[[Decima
     return as_decimal
 
 
-def _score(number: Decimal, quantity: Quantity, variable: str) -> object:
+def _score(quantity: Quantity, variable: str, number: Decimal) -> object:
     if variable == "age" and number >= _CAPPED_AGE and (quantity.bound == ">" or quantity.unit == "+"):
         raise NotUsable("is a limit, and not the age itself")
     if quantity.bound or quantity.unit == "+":
@@ -186,7 +179,8 @@ def _is_unit_of(variable: Variable, unit: str) -> bool:
     return not unit.startswith("/") and re.fullmatch(words, squash(unit)) is not None
 
 
-def _reading(number: Decimal, quantity: Quantity, column: Column, target: str, is_own: bool) -> Reading:
+def _reading(quantity: Quantity, column: Column, markers: Mapping[str, str], number: Decimal) -> Reading:
+    target = {**LABORATORY_UNITS, **markers}[column.variable or ""]
     if quantity.unit and column.unit and conversion(quantity.unit, column.unit) != 1:
         raise ValueError(f"is not in {column.unit}, as the column's name says. Give one unit")
     unit = quantity.unit or column.unit or target
@@ -198,7 +192,7 @@ def _reading(number: Decimal, quantity: Quantity, column: Column, target: str, i
     if abs(number) > 1e15:
         raise ValueError("is too large to be a measurement")
     reading = Reading(value=float(number * factor), bound=quantity.bound)
-    if column.variable and not is_own:
+    if column.variable and column.variable not in markers:
         _validated(column.variable, reading)
     elif number < 0 and conversion(target, "pg/mL"):
         raise ValueError("is a negative concentration. Leave it empty if the value is not known")

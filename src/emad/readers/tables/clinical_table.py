@@ -1,8 +1,8 @@
 """The one table of clinical values in a file: its columns, its rows, and whose each row is."""
 
 import re
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -12,23 +12,20 @@ from pathlib import Path
 from emad.core.errors import ClinicalError
 from emad.readers.tables.cell_values import parse_id
 from emad.readers.tables.codebook import Codebook
-from emad.readers.tables.column_meanings import name_columns, without_repeats
+from emad.readers.tables.column_meanings import name_columns
 from emad.readers.tables.column_names import (
+    READABLE,
     SCAN_COLUMNS,
-    VARIABLES,
     Column,
     Corrections,
     is_strict,
     name_column,
     name_key,
-    squash,
 )
 from emad.readers.tables.fields import Field
-from emad.readers.tables.header import Meaning
-from emad.readers.tables.registry_columns import as_exported
-from emad.readers.tables.registry_exports import Export, export_of
+from emad.readers.tables.registry_exports import Export, as_exported, export_of
 from emad.readers.tables.sheet_layout import is_sideways, lay_out
-from emad.readers.tables.sheets import UNCALCULATED, Cell, Rows, Sheet, cell_at
+from emad.readers.tables.sheets import UNCALCULATED, Cell, Meaning, Rows, Sheet, cell_at, squash
 from emad.readers.tables.table_files import naming, read_sheets
 
 _MAX_ID_COLUMNS = 10
@@ -39,13 +36,11 @@ _NO_ID = re.compile(rf"""["'“”〃]+|-+|ditto|{UNCALCULATED}""", re.IGNORECAS
 class Guide:
     """What the user or a data set says of a table, beside what the table shows."""
 
-    corrections: Corrections = field(default_factory=dict)
+    markers: Mapping[str, str]  # the unit of each that a cut-off file adds
     codebook: Codebook = field(default_factory=dict)
+    corrections: Corrections = field(default_factory=dict)
     fields: tuple[Field, ...] = ()  # for the columns that a cohort has and a report has not
     any_size: bool = False  # as a text file of a cohort may be, from no rows up
-
-
-UNGUIDED = Guide()
 
 
 @dataclass(frozen=True)
@@ -55,7 +50,8 @@ class Table:
     rows: Rows
     remarks: list[str]
     export: Export  # with only those fields whose columns the table has
-    codebook: Codebook
+    guide: Guide
+    sheet_count: int = 1  # how many of the file's sheets hold anything
     label: str = "table"  # for a report, never the file's name, which may be a patient's
     unread_sheets: tuple["Table", ...] = ()  # the file's other tables that have variables, none of them strict
 
@@ -115,7 +111,7 @@ class Table:
     @property
     def given(self) -> set[str]:
         """All that it has a column for."""
-        declared = {each.variable for each in self.export.fields if each.variable in VARIABLES}
+        declared = {each.variable for each in self.export.fields if each.variable in READABLE}
         return declared | {column.variable for column in self.columns if column.variable}
 
     @property
@@ -123,61 +119,77 @@ class Table:
         """The clinical ones."""
         return self.given - {"id", "date", *SCAN_COLUMNS}
 
+    @property
+    def strict_variables(self) -> set[str]:
+        return self.variables & {column.variable for column in self.columns if is_strict(column, self.guide.markers)}
 
-def read_table(path: Path, markers: Mapping[str, str], guide: Guide = UNGUIDED) -> tuple[Table, int]:
-    """The table, and how many other sheets hold anything."""
+    def repeated_columns(self, file: str, overridden: Collection[str] = ()) -> list[str]:
+        """A problem for each variable that has several."""
+        names = defaultdict(list)
+        for column in self.columns:
+            if column.variable not in (None, "id", *SCAN_COLUMNS, *overridden):
+                names[column.variable].append(column.name)
+        return [
+            f"{file}: the {self.sheet.column_word}s {' and '.join(own[:5])} give one variable, {variable}. Keep one."
+            for variable, own in names.items()
+            if len(own) > 1
+        ]
+
+
+def read_table(path: Path, guide: Guide) -> Table:
     keys = {key for each in guide.fields if each.variable == "person" for key in each.keys}
 
     @cache
     def meaning(name: str) -> str | None:
-        return "id" if squash(name) in keys else name_column(name, markers).variable
+        return "id" if squash(name) in keys else name_column(name, guide.markers).variable
 
     sheets = [sheet for sheet in read_sheets(path, meaning, guide.any_size) if sheet.rows]
     with naming(path):
         if not sheets:
             raise ClinicalError("is empty.")
         uncorrected = replace(guide, corrections={})
-        tables = [_table_of(sheet, path, meaning, markers, uncorrected) for sheet in sheets if not sheet.hidden]
+        tables = [_table_of(sheet, path, meaning, uncorrected) for sheet in sheets if not sheet.hidden]
         for hidden in (sheet for sheet in sheets if sheet.hidden):
             with suppress(ClinicalError):  # it is not read, so its layout may be anything
-                tables.append(_table_of(hidden, path, meaning, markers, uncorrected))
-        table = _choose([table for table in tables if table], sheets, meaning, markers)
-        if guide.corrections and (corrected := _table_of(table.sheet, path, meaning, markers, guide)):
+                tables.append(_table_of(hidden, path, meaning, uncorrected))
+        table = _choose([table for table in tables if table], sheets, meaning, guide.markers)
+        if guide.corrections and (corrected := _table_of(table.sheet, path, meaning, guide)):
             table = replace(corrected, unread_sheets=table.unread_sheets)
         if not (table.rows or guide.any_size):
             raise ClinicalError("has a header but no values below it.")
         _refuse_tables_side_by_side(table)
-    return table, len(sheets) - 1
+    return replace(table, sheet_count=len(sheets))
 
 
-def _table_of(sheet: Sheet, path: Path, meaning: Meaning, markers: Mapping[str, str], guide: Guide) -> Table | None:
+def _table_of(sheet: Sheet, path: Path, meaning: Meaning, guide: Guide) -> Table | None:
     layout = lay_out(sheet, meaning)
     if layout is None:
         return None
-    remarks = [path.stem, sheet.name, *layout.remarks]
     names = [parts[-1] if parts else "" for parts in layout.headings]
-    export, free = (
-        export_of(names),
-        {squash(name) for index, name in enumerate(names) if index not in guide.corrections},
-    )
+    free = {squash(name) for index, name in enumerate(names) if index not in guide.corrections}
+    export = export_of(names)
     fields = tuple(each for each in (*guide.fields, *export.fields) if free.issuperset(each.keys))
     export = replace(export, fields=fields)
-    columns = name_columns(layout.headings, layout.body, remarks, markers, guide.corrections)
+    remarks = [path.stem, sheet.name, *layout.remarks]
+    columns = name_columns(layout.headings, layout.body, remarks, guide.markers, guide.corrections)
     columns = as_exported(columns, names, layout.body, export, guide.codebook, guide.corrections)
-    columns = without_repeats(columns, markers)
+    counts = Counter(column.variable for column in columns)
+    for index, column in enumerate(columns):
+        if counts[column.variable] > 1 and not is_strict(column, guide.markers):  # a strict one's are refused later
+            columns[index] = Column(column.name, doubt=f"another column also gives {column.variable}; keep one")
     read = [index for index, column in enumerate(columns) if column.doubt or not column.is_ignored]
     rows = {
         number: row
         for number, row in layout.body.items()
         if any(str(cell_at(row, index)).strip("-–—") for index in read)
     }
-    return Table(sheet, columns, rows, layout.remarks, export, guide.codebook)
+    return Table(sheet, columns, rows, layout.remarks, export, guide)
 
 
 def _choose(tables: list[Table], sheets: list[Sheet], meaning: Meaning, markers: Mapping[str, str]) -> Table:
     visible = [table for table in tables if not table.sheet.hidden]
     with_values = [table for table in visible if table.rows and table.variables]
-    main = [table for table in with_values if _strict_variables(table, markers)] or with_values
+    main = [table for table in with_values if table.strict_variables] or with_values
     if len(main) > 1:
         names = ", ".join(table.sheet.name or "the top level" for table in main)
         raise ClinicalError(f"has clinical values in several places ({names}). Keep one table.")
@@ -185,7 +197,7 @@ def _choose(tables: list[Table], sheets: list[Sheet], meaning: Meaning, markers:
     # A hidden sheet without ids holds the lists of a form, and one without further variables is an old copy.
     hidden_tables = [table for table in tables if table.sheet.hidden and table.rows and table.indices("id")]
     for hidden in hidden_tables:
-        further = _strict_variables(hidden, markers) - chosen.variables if chosen else hidden.variables
+        further = hidden.strict_variables - chosen.variables if chosen else hidden.variables
         if further:
             raise ClinicalError(
                 f"has {', '.join(sorted(further))} on the hidden sheet {hidden.sheet.name}. "
@@ -197,14 +209,10 @@ def _choose(tables: list[Table], sheets: list[Sheet], meaning: Meaning, markers:
                 "lists its variables down a column. Put their names in one row, with a row for each person below."
             )
         raise ClinicalError(
-            f"has no known column. Its header needs at least one of: {', '.join([*VARIABLES, *markers])}."
+            f"has no known column. Its header needs at least one of: {', '.join([*READABLE, *markers])}."
         )
     others = [*with_values, *(table for table in hidden_tables if table.variables - chosen.variables)]
     return replace(chosen, unread_sheets=tuple(table for table in others if table is not chosen))
-
-
-def _strict_variables(table: Table, markers: Mapping[str, str]) -> set[str]:
-    return table.variables & {column.variable for column in table.columns if is_strict(column, markers)}
 
 
 def _refuse_tables_side_by_side(table: Table) -> None:

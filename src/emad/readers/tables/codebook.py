@@ -13,10 +13,10 @@ from emad.catalogue.spellings import POINTS, UNIT_WORDS
 from emad.catalogue.variables import VARIABLES
 from emad.core.errors import ClinicalError
 from emad.core.files import Place
-from emad.readers.tables.cell_values import MissingCode, Notation, is_missing, parse_value
-from emad.readers.tables.column_names import Column, name_column, squash
-from emad.readers.tables.quantities import CONCENTRATION, conversion, plain_number
-from emad.readers.tables.sheets import decoded, tidy
+from emad.readers.tables.cell_values import MissingCode, is_missing, parse_value
+from emad.readers.tables.column_names import Column, name_column
+from emad.readers.tables.notation import CONCENTRATION, Notation, conversion, plain_number
+from emad.readers.tables.sheets import decoded, squash, tidy
 from emad.readers.tables.study_tables import read_columns
 
 # The name, type and choices of a field, as REDCap's own pages and its API head them.
@@ -94,7 +94,7 @@ def read_dictionary(place: Place | None) -> Codebook:
     if place is None:
         return {}
     path = Path(place)
-    table = read_columns(path, lambda name: any(squash(name) in keys for keys in _DICTIONARY_HEADERS))
+    table = read_columns(path, {key for keys in _DICTIONARY_HEADERS for key in keys})
     keys = next((keys for keys in _DICTIONARY_HEADERS if table.names.keys() >= set(keys)), None)
     if keys is None:
         raise ClinicalError(f"{path.name} is not a REDCap data dictionary. Download that from the Dictionary page.")
@@ -186,9 +186,8 @@ def _number(variable: str, levels: Mapping[float | str, str], text: str) -> obje
 def _stated(variable: str, level: str, by_words: bool) -> float | None:
     """Of a level such as "0.5", "CDR 0.5", "16 years", "2 Moderate" or "very mild (CDR = 0.5)"."""
     numbered = _NUMBERED.fullmatch(level) if variable in GRADES else None
-    named = next(
-        (cdr for words, cdr in _CDR_WORDS.items() if variable == "cdr" and re.search(words, _words(level))), None
-    )
+    grades = _CDR_WORDS if variable == "cdr" else {}
+    named = next((grade for words, grade in grades.items() if re.search(words, _words(level))), None)
     if numbered:  # in "1 = Normal" the number is a code
         number = float(numbered["number"])
         return number if named in (None, number) or not number.is_integer() else None

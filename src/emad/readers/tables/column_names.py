@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from emad.catalogue.measure import LaboratoryValue, Number, Variable
-from emad.catalogue.variables import VARIABLES as CATALOGUE
-from emad.readers.tables.quantities import CONCENTRATION
-from emad.readers.tables.sheets import tidy
+from emad.catalogue.variables import VARIABLES
+from emad.readers.tables.notation import CONCENTRATION
+from emad.readers.tables.sheets import squash, tidy
 
-_READ = {name: variable for name, variable in CATALOGUE.items() if variable.values}
-VARIABLES = ("id", "date", *_READ)
+_READ = {name: variable for name, variable in VARIABLES.items() if variable.values}
+READABLE = ("id", "date", *_READ)
 NUMERIC = {name for name, variable in _READ.items() if isinstance(variable.values, Number | LaboratoryValue)}
+LASTING = [name for name, variable in VARIABLES.items() if variable.lasting]
 LABORATORY_UNITS = {
     name: variable.unit for name, variable in _READ.items() if isinstance(variable.values, LaboratoryValue)
 }
@@ -27,7 +28,7 @@ DATE_ORDERS = ("date (dd/mm/yyyy)", "date (mm/dd/yyyy)")
 # Lawton's IADL has eight items or five, and only a header or a cell can say which.
 OUT_OF_FIVE = re.compile(r"(/|(out )?of|max|0 ?([-–_ ]|to)) ?5[)\]]?$", re.IGNORECASE)
 _LONGEST_NAME = 80
-_DIAGNOSIS = re.compile("diagnos[ie]s|dx")
+_SIMILAR = 0.75  # difflib's ratio for a name and a slip in typing it
 
 
 def name_pattern(variable: Variable, names: str) -> re.Pattern[str]:
@@ -54,7 +55,7 @@ _SPELLINGS = {
 }
 _LOOKALIKES = {
     name_pattern(variable, lookalike.columns): lookalike.why
-    for variable in CATALOGUE.values()
+    for variable in VARIABLES.values()
     for lookalike in variable.lookalikes
     if not (lookalike.median_within or lookalike.all_within)
 }
@@ -114,7 +115,7 @@ def corrected_column(name: str, correction: str, markers: Mapping[str, str]) -> 
     """It keeps its name, by which outputs cite it, and the unit in that name."""
     if correction in DATE_ORDERS:
         return Column(correction, "date")
-    if correction not in (*VARIABLES, *SCAN_COLUMNS, *markers):
+    if correction not in (*READABLE, *SCAN_COLUMNS, *markers):
         return Column(name, doubt="it was left out by choice")
     if correction == "clinical_stage" and is_named_diagnosis(name):
         return Column(name, doubt="a diagnosis is never read as the clinician's stage; name the column clinical_stage")
@@ -123,14 +124,14 @@ def corrected_column(name: str, correction: str, markers: Mapping[str, str]) -> 
 
 
 def is_named_diagnosis(name: str) -> bool:
-    return bool(_DIAGNOSIS.fullmatch(squash(name)))
+    return squash(name) in ("diagnosis", "diagnoses", "dx")
 
 
 def is_strict(column: Column, markers: Mapping[str, str]) -> bool:
     """Whether a fault in this column refuses the report, or only leaves the value unread."""
-    if column.variable is None or column.variable in markers or column.variable not in CATALOGUE:
+    if column.variable is None or column.variable in markers or column.variable not in VARIABLES:
         return True
-    return CATALOGUE[column.variable].strict and not column.inferred
+    return VARIABLES[column.variable].strict and not column.inferred
 
 
 def may_be_evidence(name: str) -> bool:
@@ -139,22 +140,16 @@ def may_be_evidence(name: str) -> bool:
     return bool(words) and not _NOT_EVIDENCE.search(words)
 
 
-def nearest_name(name: str, markers: Mapping[str, str], likeness: float) -> str | None:
-    """The known name most like this one, if their likeness, from 0 to 1, is enough."""
+def nearest_name(name: str, markers: Mapping[str, str], cutoff: float = _SIMILAR) -> str | None:
+    """The known name most like this one, if their similarity, from 0 to 1, reaches the cutoff."""
     key = name_key(tidy(name))
-    names = {squash(known): known for known in (*VARIABLES, *markers)}
-    if close := difflib.get_close_matches(key, names, n=1, cutoff=max(likeness, 0.75)):
+    names = {squash(known): known for known in (*READABLE, *markers)}
+    if close := difflib.get_close_matches(key, names, n=1, cutoff=_SIMILAR):
         return names[close[0]]
     for word in re.split(r"[\W_]+", name):  # as in "MMSE at baseline"
         if (variable := name_column(word, markers).variable) not in (None, "id", *SCAN_COLUMNS):
             return variable
-    return next((names[match] for match in difflib.get_close_matches(key, names, n=1, cutoff=likeness)), None)
-
-
-def squash(text: str) -> str:
-    """Lower case without separators. Signs such as % and Δ stay, since they change the meaning."""
-    spelled = re.sub("[βß]", "beta", text.lower()).replace("ε", "e").replace("ɛ", "e")
-    return re.sub(r"[\s_\-./,:()\[\]*#?®™\u200b\ufeff]", "", spelled)
+    return next((names[match] for match in difflib.get_close_matches(key, names, n=1, cutoff=cutoff)), None)
 
 
 def name_key(name: str) -> str:

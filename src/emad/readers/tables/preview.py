@@ -8,8 +8,8 @@ from pathlib import Path
 from emad.core.files import Place
 from emad.readers.tables.clinical_table import Guide, read_table
 from emad.readers.tables.codebook import read_dictionary
-from emad.readers.tables.column_names import DATE_ORDERS, VARIABLES, Corrections, nearest_name
-from emad.readers.tables.dates import has_ambiguous_dates
+from emad.readers.tables.column_names import DATE_ORDERS, READABLE, Corrections, nearest_name
+from emad.readers.tables.notation import has_ambiguous_dates
 from emad.readers.tables.table_values import field_readers
 
 _EXAMPLES = 3
@@ -28,19 +28,17 @@ class ColumnReading:
 def preview_columns(
     path: Path, markers: Mapping[str, str], corrections: Corrections, dictionary: Place | None = None
 ) -> list[ColumnReading]:
-    table, _ = read_table(path, markers, Guide(corrections, read_dictionary(dictionary)))
-    readers = {reader.indices[0]: reader for reader in field_readers(table, markers)}
+    table = read_table(path, Guide(markers, read_dictionary(dictionary), corrections))
+    readers = {reader.indices[0]: reader for reader in field_readers(table)}
     readings = []
     for index, column in enumerate(table.columns):
-        variable = column.variable or (column.role if column.role in VARIABLES else None)
+        variable = column.variable or (column.role if column.role in READABLE else None)
         reader, could_be = readers.get(index), column.could_be
         doubt = f"its values {reader.doubt}" if reader and reader.doubt else column.doubt
         is_open = variable == "date" and reader and not reader.notation.date_order
         if is_open and has_ambiguous_dates(table.cells(index).values()):
             doubt, could_be = "the day or the month could be first", DATE_ORDERS
-        elif not (variable or doubt or column.role or column.item) and (
-            nearest := nearest_name(column.name, markers, likeness=0.75)
-        ):
+        elif column.is_ignored and not (doubt or column.item) and (nearest := nearest_name(column.name, markers)):
             could_be = () if table.indices(nearest) else (nearest,)
         filled = dict.fromkeys(str(cell) for cell in table.cells(index).values() if cell != "")
         examples = list(islice(filled, _EXAMPLES))

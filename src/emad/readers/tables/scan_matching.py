@@ -10,7 +10,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from emad.core.errors import ScanError
 from emad.core.scan import SAME_VISIT_DAYS
 from emad.readers.dicom.files import is_dicom_input
-from emad.readers.tables.batch_rows import Row
+from emad.readers.tables.table_visits import Row
 
 # Of an image in two files, this is the header.
 _SCAN_FILE = re.compile(r"\.(nii|mgz|mgh|hdr|par|nrrd|nhdr|zip|tar|tgz|tbz2|txz)(\.(gz|bz2|xz))?$", re.IGNORECASE)

@@ -8,17 +8,28 @@ A second, different header fits nowhere in this, and is refused.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from emad.catalogue.spellings import POINTS, SECONDS
 from emad.core.errors import ClinicalError
 from emad.readers.tables.cell_values import is_missing
-from emad.readers.tables.column_names import NUMERIC, VARIABLES
-from emad.readers.tables.header import HEADER_ROWS, Meaning, count_names, find_header
-from emad.readers.tables.quantities import CONCENTRATION
-from emad.readers.tables.sheets import Cell, Merge, Rows, Sheet, cell_at, tidy
+from emad.readers.tables.column_names import NUMERIC, READABLE
+from emad.readers.tables.notation import CONCENTRATION
+from emad.readers.tables.sheets import (
+    HEADER_ROWS,
+    Cell,
+    Header,
+    Meaning,
+    Merge,
+    Rows,
+    Sheet,
+    cell_at,
+    count_names,
+    find_header,
+    tidy,
+)
 
 Headings = tuple[str, ...]  # of one column, from the top: ("Cognition", "MMSE", "Total")
 
@@ -29,7 +40,7 @@ _YEAR = re.compile(r"(19|20)\d\d")
 _UNIT = re.compile(rf"years?|yrs?|{SECONDS}|{POINTS}|months|days|min|minutes|score|cl|%|(/|0 ?- ?|max )[1-9]\d?0?")
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|mean|average|median|count):?", re.IGNORECASE)
 _SPREAD = re.compile(r"(sd|st\.? ?dev|min(imum)?|max(imum)?|n):?", re.IGNORECASE)  # could also be a name or initials
-_NOT_NUMERIC = {*VARIABLES, "scan"} - NUMERIC - {"date"}
+_NOT_NUMERIC = {*READABLE, "scan"} - NUMERIC - {"date"}
 
 
 @dataclass(frozen=True)
@@ -49,10 +60,12 @@ def lay_out(sheet: Sheet, meaning: Meaning) -> SheetLayout | None:
     for number in islice(rows, HEADER_ROWS):
         rows[number] = ["" if _UNNAMED.fullmatch(str(cell)) else cell for cell in rows[number]]
     rows = {number: row for number, row in rows.items() if any(row)}
-    header = _Header.find(rows, sheet.merges, meaning)
-    if header is None:
+    found = find_header(rows.items(), meaning)
+    if not found.known or (found.known == 1 and _may_be_values(found, rows, meaning)):
         return None
-    remarks, body, below_a_total = [], {}, False
+    header = _Header(rows, sheet.merges, meaning, found.number)
+    remarks, body = [], {}
+    below_a_total = False
     for number, row in rows.items():
         if number in header.numbers or header.is_copy(row):
             continue
@@ -76,37 +89,24 @@ def is_sideways(rows: Rows, meaning: Meaning) -> bool:
     return count_names((next(filter(None, row)) for row in islice(rows.values(), HEADER_ROWS)), meaning) > 1
 
 
-@dataclass
+def _may_be_values(found: Header, rows: Rows, meaning: Meaning) -> bool:
+    """One known word may be a value, such as "Patient" in a column of groups, under a header as wide."""
+    widest_above = max((len(_filled(row)) for number, row in rows.items() if number < found.number), default=0)
+    return widest_above >= max(len(_filled(found.cells)), 2) or is_sideways(rows, meaning)
+
+
 class _Header:
     """The rows of a header, which is grown from the one with the most known names."""
 
-    rows: Rows  # of the whole sheet
-    merges: Sequence[Merge]
-    meaning: Meaning
-    numbers: list[int]
-    variables: dict[int, str]  # by column index, as far as single cells tell
-
-    @classmethod
-    def find(cls, rows: Rows, merges: Sequence[Merge], meaning: Meaning) -> "_Header | None":
-        found = find_header(rows.items(), meaning)
-        above = [number for number in rows if number < found.number]
-        if not found.known:
-            return None
-        # One known word may be a value, such as "Patient" in a column of groups, under a header as wide.
-        widest_above = max((len(_filled(rows[number])) for number in above), default=0)
-        if found.known == 1 and (widest_above >= max(len(_filled(found.cells)), 2) or is_sideways(rows, meaning)):
-            return None
-        header = cls(rows, merges, meaning, [], {})
-        header._add(found.number)
-        for number in reversed(above):
-            if len(header.numbers) == _MAX_HEADER_DEPTH or not header._is_group_row(number):
-                break
-            header._add(number)
-        for number in (number for number in rows if number > found.number):
-            if len(header.numbers) == _MAX_HEADER_DEPTH or not header._is_subheader(number):
-                break
-            header._add(number)
-        return header
+    def __init__(self, rows: Rows, merges: Sequence[Merge], meaning: Meaning, start: int) -> None:
+        self.rows = rows  # of the whole sheet
+        self.merges = merges
+        self.meaning = meaning
+        self.numbers: list[int] = []
+        self.variables: dict[int, str] = {}  # by column index, as far as single cells tell
+        self._add(start)
+        self._grow((number for number in reversed(rows) if number < start), self._is_group_row)
+        self._grow((number for number in rows if number > start), self._is_subheader)
 
     def headings(self, body: Rows) -> list[Headings]:
         width = max(len(self.rows[number]) for number in self.numbers)
@@ -140,6 +140,12 @@ class _Header:
     @property
     def _id_index(self) -> int | None:
         return next((index for index, variable in self.variables.items() if variable == "id"), None)
+
+    def _grow(self, numbers: Iterable[int], belongs: Callable[[int], bool]) -> None:
+        for number in numbers:
+            if len(self.numbers) == _MAX_HEADER_DEPTH or not belongs(number):
+                return
+            self._add(number)
 
     def _add(self, number: int) -> None:
         self.numbers = sorted([*self.numbers, number])

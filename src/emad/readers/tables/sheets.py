@@ -1,9 +1,10 @@
-"""A sheet: the grid of cells that any table file becomes, and the limits on its size."""
+"""A sheet: the grid of cells that any table file becomes, the limits on its size, and the search for its header."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from charset_normalizer import CharsetMatch, from_bytes
@@ -12,6 +13,7 @@ from emad.core.errors import ClinicalError
 
 Cell = str | float  # a float was stored as a number, so its decimal mark is not in doubt
 Rows = dict[int, list[Cell]]  # by row number, as a spreadsheet shows it; empty rows are left out
+Meaning = Callable[[str], str | None]  # what a cell would mean as a column's name; None if it is no known name
 
 # ADNIMERGE, the largest table that is read whole, has about 16,000 rows of 116 columns.
 MAX_MEGABYTES = 10
@@ -20,6 +22,8 @@ MAX_ROWS = 100_000
 MAX_COLUMNS = 5_000
 MAX_CELLS = 2_000_000
 MAX_CELL_CHARACTERS = 20_000  # the rest of a cell is cut off: not even a written report is this long
+HEADER_ROWS = 50  # how far down the header may be
+_MAX_SEARCHED_CELLS = 4 * MAX_COLUMNS
 
 NOT_A_TABLE = "is not a CSV, TSV, XLSX or JSON table. Save it as XLSX or as UTF-8 CSV."
 UNCALCULATED = "#UNCALCULATED!"  # stands in for a formula whose result the workbook does not hold
@@ -61,6 +65,12 @@ def tidy(text: str) -> str:
     return re.sub("[‐-―−]", "-", " ".join(unicodedata.normalize("NFKC", printable).split()))
 
 
+def squash(text: str) -> str:
+    """Lower case without separators. Signs such as % and Δ stay, since they change the meaning."""
+    spelled = re.sub("[βß]", "beta", text.lower()).replace("ε", "e").replace("ɛ", "e")
+    return re.sub(r"[\s_\-./,:()\[\]*#?®™\u200b\ufeff]", "", spelled)
+
+
 def decoded(content: bytes) -> str:
     return str(decoding(content))
 
@@ -100,3 +110,29 @@ def _cell(value: object) -> Cell:
     if isinstance(value, float):
         return str(int(value)) if value.is_integer() else value
     return "" if value is None else str(value).strip()[:MAX_CELL_CHARACTERS]
+
+
+class Header(NamedTuple):
+    number: int  # of its row; 0 if none was found
+    known: int  # how many different known names it has
+    cells: Sequence[Cell]
+
+
+def find_header(rows: Iterable[tuple[int, Sequence[Cell]]], meaning: Meaning) -> Header:
+    """The row near the top with the most known names, and the first of equals.
+
+    It also tells a text file's separator, and which sheet holds a table.
+    """
+    best, searched = Header(0, 0, ()), 0
+    for number, row in islice(rows, HEADER_ROWS):
+        cells = row[:MAX_COLUMNS]
+        if (known := count_names(cells, meaning)) > best.known:
+            best = Header(number, known, row)
+        searched += sum(map(bool, cells))
+        if searched > _MAX_SEARCHED_CELLS:  # titles are short, so these are values or junk
+            break
+    return best
+
+
+def count_names(cells: Iterable[Cell], meaning: Meaning) -> int:
+    return len({meaning(cell) for cell in set(cells) if cell and isinstance(cell, str)} - {None})

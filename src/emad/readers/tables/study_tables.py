@@ -1,63 +1,64 @@
 """Some columns of a study's table, a row at a time: NACC's has over a thousand columns and 100,000 rows."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
 from emad.core.errors import ClinicalError
-from emad.readers.tables.column_names import squash
-from emad.readers.tables.header import HEADER_ROWS, Meaning, find_header
-from emad.readers.tables.sheets import Cell, tidy
+from emad.readers.tables.notation import decimal_mark
+from emad.readers.tables.sheets import HEADER_ROWS, Cell, find_header, squash, tidy
 from emad.readers.tables.table_files import naming, stream_rows
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 _MAX_RAGGED_ROWS = 10_000
 
 
 @dataclass(frozen=True)
 class StudyTable:
-    """Columns go by their squashed names."""
+    """Columns go by their squashed names, which are their keys."""
 
     names: dict[str, str]  # as the file spells them
     rows: dict[int, dict[str, Cell]]  # by row number
     ragged: list[int]  # rows with more or fewer cells than the header
-    decimal_mark: str
+    usual_mark: str  # the decimal mark that its separator suggests
+
+    def decimal_mark(self) -> str:
+        return decimal_mark((cell for row in self.rows.values() for cell in row.values()), self.usual_mark)
+
+    def refuse_ragged(self, path: Path) -> None:
+        if self.ragged:
+            raise ClinicalError(f"{path.name}, row {self.ragged[0]} has more or fewer cells than the header. Mend it.")
 
 
-def read_header(path: Path, is_name: Callable[[str], bool]) -> list[str]:
-    """The names in the header, which is found by those that `is_name` knows. Empty if no row has any."""
-    meaning = _meaning(is_name)
+def read_header(path: Path, keys: Collection[str]) -> set[str]:
+    """Those of the keys that the header has."""
+    meaning = partial(_key_among, keys)
     with naming(path):
         rows, _ = stream_rows(path, meaning)
-        return [tidy(str(cell)) for cell in find_header(rows, meaning).cells]
+        return {key for cell in find_header(rows, meaning).cells if (key := meaning(str(cell)))}
 
 
-def read_columns(path: Path, is_name: Callable[[str], bool]) -> StudyTable:
-    """Those columns whose names `is_name` knows."""
-    meaning = _meaning(is_name)
+def read_columns(path: Path, keys: Collection[str]) -> StudyTable:
+    meaning = partial(_key_among, keys)
     with naming(path):
         rows, mark = stream_rows(path, meaning)
         top = list(islice(rows, HEADER_ROWS))
         header = find_header(top, meaning)
         names = [tidy(str(cell)) for cell in header.cells]
-        places = _places(names, is_name)
+        places: dict[str, int] = {}
+        for index, name in enumerate(names):
+            if squash(name) in keys and places.setdefault(squash(name), index) != index:
+                raise ClinicalError(f"has two columns named {name}. Keep one.")
         table = StudyTable({key: names[index] for key, index in places.items()}, {}, [], mark)
         if places:
             _fill(table, ((number, row) for number, row in chain(top, rows) if number > header.number), names, places)
     return table
 
 
-def _meaning(is_name: Callable[[str], bool]) -> Meaning:
-    return lambda cell: squash(cell) if is_name(tidy(cell)) else None
-
-
-def _places(header: list[str], is_name: Callable[[str], bool]) -> dict[str, int]:
-    places: dict[str, int] = {}
-    for index, name in enumerate(header):
-        if name and is_name(name) and places.setdefault(squash(name), index) != index:
-            raise ClinicalError(f"has two columns named {name}. Keep one.")
-    return places
+def _key_among(keys: Collection[str], name: str) -> str | None:
+    key = squash(tidy(name))
+    return key if key in keys else None
 
 
 def _fill(

@@ -8,7 +8,7 @@ from functools import partial
 
 from emad.catalogue.measure import LaboratoryValue, Number
 from emad.catalogue.variables import LAWTON, VARIABLES
-from emad.readers.tables.cell_values import Notation, is_missing, parse_value
+from emad.readers.tables.cell_values import is_missing, parse_value
 from emad.readers.tables.clinical_table import Table
 from emad.readers.tables.codebook import GRADES, Description, code_of, decoded_cell
 from emad.readers.tables.column_meanings import sampled_cells
@@ -20,16 +20,11 @@ from emad.readers.tables.column_names import (
     is_strict,
     may_be_evidence,
     name_key,
-    squash,
 )
-from emad.readers.tables.dates import date_order
-from emad.readers.tables.fields import Codes, Field
-from emad.readers.tables.quantities import CONCENTRATION, decimal_mark, plain_number
-from emad.readers.tables.redcap_events import join_events
-from emad.readers.tables.redcap_totals import Total, totals_of
-from emad.readers.tables.registry_exports import MISSING_CODES
-from emad.readers.tables.row_values import Fault, FieldReader, RowValues, Value, read_row
-from emad.readers.tables.sheets import Cell, cell_at, tidy
+from emad.readers.tables.fields import Codes, Fault, Field, FieldReader, RowValues, Value, read_row
+from emad.readers.tables.notation import CONCENTRATION, Notation, date_order, decimal_mark, plain_number
+from emad.readers.tables.registry_exports import MISSING_CODES, Total, join_events, totals_of
+from emad.readers.tables.sheets import Cell, cell_at, squash, tidy
 
 _NOT_MEASURED = ("date", "apoe", "sex", *(row.assay for row in VARIABLES.values() if row.assay))
 # The usual codes for "not known". One that is out of a variable's range is an impossible value.
@@ -42,16 +37,16 @@ _DECLARED_CODE = re.compile(
 )
 
 
-def read_visit_rows(
-    table: Table, markers: Mapping[str, str], id_index: int | None, numbers: Iterable[int]
-) -> dict[int, RowValues]:
+def read_visit_rows(table: Table, id_index: int | None, numbers: Iterable[int]) -> dict[int, RowValues]:
     """The visits that these rows give, by row number."""
-    readers, totals = field_readers(table, markers), list(totals_of(table))
+    readers = field_readers(table)
+    totals = list(totals_of(table.columns, table.guide.codebook)) if table.export.form_status else []
     has_events = any(column.role in ("event", "instrument") for column in table.columns)
     ids = {} if id_index is None else table.ids(id_index)
-    people, visits = defaultdict(list), dict[int, RowValues]()
+    people = defaultdict(list)
     for number in numbers:
         people[ids.get(number, number)].append(number)  # a row without an id stands alone
+    visits: dict[int, RowValues] = {}
     for own in people.values():
         rows = {number: _row_values(table, number, own, readers, totals) for number in own}
         for number in ids.keys() & own:
@@ -89,8 +84,9 @@ def _is_filled(column: Column, cell: Cell) -> bool:
     return not (is_missing(str(code)) or code in MISSING_CODES or is_unticked)
 
 
-def field_readers(table: Table, markers: Mapping[str, str]) -> list[FieldReader]:
+def field_readers(table: Table) -> list[FieldReader]:
     """For the columns that are known by name, and then for the fields that a layout declares."""
+    markers = table.guide.markers
     measured = (i for i, column in enumerate(table.columns) if (column.variable or column.role) in (*NUMERIC, *markers))
     mark = decimal_mark((cell for index in measured for cell in table.cells(index).values()), table.sheet.decimal_mark)
     readers = []
@@ -111,7 +107,8 @@ def _fitted(reader: FieldReader, table: Table) -> FieldReader:
     source, column, index = reader.source, reader.column, reader.indices[0]
     if source.variable not in (*VARIABLES, *reader.markers, "date"):
         return reader
-    cells, described = sampled_cells(table.rows, index), table.codebook.get(squash(column.name), Description())
+    cells = sampled_cells(table.rows, index)
+    described = table.guide.codebook.get(squash(column.name), Description())
     source = replace(source, reasons={**_missing_codes(reader, table), **source.reasons})
     if source.variable in VARIABLES and source.variable not in reader.markers and not source.convert:
         is_option = source.variable in GRADES or source.variable not in NUMERIC
@@ -171,7 +168,8 @@ def possible_codes(column: Column, markers: Mapping[str, str]) -> tuple[Collecti
 def _scale_doubt(reader: FieldReader, cells: list[str], has_sum_of_boxes: bool) -> str:
     """A column with many impossible numbers holds another measure, and then its possible ones are wrong too."""
     column, notation, markers = reader.column, reader.notation, reader.markers
-    numbers, impossible = 0, list[float]()
+    numbers = 0
+    impossible: list[float] = []
     for cell, count in Counter(cells).items():
         number = plain_number(cell, notation.decimal_mark)
         if number is None or number < 0 or number in _USUAL_CODES or number in reader.source.reasons:

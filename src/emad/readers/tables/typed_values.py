@@ -6,14 +6,10 @@ from dataclasses import dataclass
 from emad.catalogue.variables import LAWTON, VARIABLES
 from emad.core.evidence import Finding
 from emad.core.visit import Reading, Visit
-from emad.readers.tables.cell_values import Notation
 from emad.readers.tables.column_meanings import name_columns
-from emad.readers.tables.column_names import SCAN_COLUMNS, Column, nearest_name
-from emad.readers.tables.column_names import VARIABLES as READABLE
-from emad.readers.tables.dates import date_order
-from emad.readers.tables.fields import Field
-from emad.readers.tables.quantities import plain_number
-from emad.readers.tables.row_values import Fault, FieldReader, RowValues, Value, read_row
+from emad.readers.tables.column_names import READABLE, SCAN_COLUMNS, Column, nearest_name
+from emad.readers.tables.fields import Fault, Field, FieldReader, RowValues, Value, read_row
+from emad.readers.tables.notation import Notation, date_order, plain_number
 from emad.readers.tables.sheets import tidy
 from emad.readers.tables.table_values import on_lawton_scales, possible_codes
 
@@ -30,7 +26,9 @@ class FormReading:
 
 def read_form(fields: Fields, markers: Mapping[str, str]) -> FormReading:
     """`markers` gives the unit of each marker that a cut-off file adds."""
-    typed, problems, notes = RowValues(), dict[str, str](), dict[str, str]()
+    typed = RowValues()
+    problems: dict[str, str] = {}
+    notes: dict[str, str] = {}
     for name, text in fields.items():
         if name not in (*READABLE, *markers):
             problems[name] = f"There is no variable named {name}. If it is from a cut-off file, give emad that file."
@@ -47,14 +45,14 @@ def read_options(settings: Sequence[str], markers: Mapping[str, str]) -> tuple[R
     """The values of NAME=VALUE strings, the variables that they name, and the problems with their names."""
     problems = [f"--set {text}: write NAME=VALUE, such as mmse=27." for text in settings if "=" not in text]
     pairs = [text.split("=", 1) for text in settings if "=" in text]
-    columns = name_columns([(tidy(name),) for name, _ in pairs], {1: [cell for _, cell in pairs]}, [], markers)
+    columns = name_columns([(tidy(name),) for name, _ in pairs], {1: [cell for _, cell in pairs]}, [], markers, {})
     typed, named = RowValues(), set()
     for column, (_, text) in zip(columns, pairs, strict=True):
         origin = f"--set {column.name}"
         if column.doubt:
             problems.append(f"{origin}: {column.doubt}.")
         elif column.variable is None or column.variable in SCAN_COLUMNS:
-            nearest = nearest_name(column.name, markers, likeness=0)
+            nearest = nearest_name(column.name, markers, cutoff=0)
             problems.append(f"{origin}: there is no such variable. The nearest is {nearest}.")
         else:
             typed |= _read_typed(text, column, origin, markers, typed)
@@ -63,7 +61,8 @@ def read_options(settings: Sequence[str], markers: Mapping[str, str]) -> tuple[R
 
 
 def _read_typed(text: str, column: Column, origin: str, markers: Mapping[str, str], before: RowValues) -> RowValues:
-    variable, notation = column.variable or "", Notation(".", date_order(column.name, []))
+    variable = column.variable or ""
+    notation = Notation(".", date_order(column.name, []))
     reader = FieldReader(Field(variable, column.name), column, [0], notation, markers)
     typed = read_row([text], on_lawton_scales(reader, [text]), lambda _: origin)
     if not (typed.values or typed.faults or variable in LAWTON):  # the other scale's field may give a Lawton score
@@ -73,9 +72,8 @@ def _read_typed(text: str, column: Column, origin: str, markers: Mapping[str, st
         typed.faults.append(Fault("note", column, origin, remark))
     for name in typed.values.keys() & before.values.keys():
         if typed.get(name) != before.get(name):
-            typed.faults.append(
-                Fault("mistake", column, origin, f"{name} is set twice, to different values. Keep one.")
-            )
+            clash = f"{name} is set twice, to different values. Keep one."
+            typed.faults.append(Fault("mistake", column, origin, clash))
     return typed
 
 

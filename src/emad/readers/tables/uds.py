@@ -1,7 +1,7 @@
 """The columns and codes of the Uniform Data Set, in NACC's files and in a centre's own export."""
 
-from emad.readers.tables.dates import parse_date
 from emad.readers.tables.fields import Codes, Field, calendar_day, coded, number, sex_by_code, total
+from emad.readers.tables.notation import parse_date
 
 _NOT_DONE: Codes = {
     95.0: "means not done, for a physical problem",
