@@ -94,6 +94,7 @@ def test_freesurfers_volumes_follow_another_segmenters_scale(table):
         ("id,dx,diagnosis\na,CN,MCI", {}, "several columns of diagnoses"),
         ("id,mmse,MMSCORE\na,20,21", {}, "give one variable"),
         (TABLE, {"values": {"csf_assay": "other"}}, "--set csf_assay"),
+        (TABLE, {"values": {"id": "a"}}, "--set id"),
         (TABLE, {"columns": {"label": "absent"}}, "label=absent"),
         (TABLE, {"slabs": __file__}, "cannot be read as an .npz"),
     ],

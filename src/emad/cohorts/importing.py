@@ -136,6 +136,8 @@ def _add_studies(
     if (values or codebook) and not paths.get("table"):
         raise ClinicalError("--set and --dictionary are for the rows of a --table, and there is none.")
     typed, _ = read_visit(None, None, [f"{name}={value}" for name, value in values.items()])
+    if typed.id:
+        raise ClinicalError("--set id: a cohort's people need their own ids. Give them in the table's id column.")
     defaults = {name: Value(getattr(typed, name), origin) for name, origin in typed.origins.items()}
     for name, study in STUDIES.items():
         if paths.get(name):
