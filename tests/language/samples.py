@@ -1,7 +1,8 @@
 """Simulated cases, each with its reference report."""
 
+import re
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 from clinical.builders import favouring, norms, report_of, sentences_of
@@ -10,8 +11,9 @@ from emad.clinical.assessment import Assessment
 from emad.cohorts.cases import case_of
 from emad.cohorts.simulate import every_combination, simulated
 from emad.core.report import STAGES
-from emad.language.write.reference import outline, worded
-from emad.language.write.report_format import Line
+from emad.language.judge import check_reading
+from emad.language.write.draft import Line
+from emad.language.write.outline import outline, worded
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,17 @@ class Sample:
 
 def reference_report(case, random, option=None):
     """With an `option`, every choice of words is the first (0) or the last (-1), which holds the others out."""
-    entries = outline(case)
-    return [worded(entry, case.items, random if option is None else None, option or 0) for entry in entries]
+
+    def pick(choice):
+        options = choice[1].split("|")
+        return options[random.integers(len(options)) if option is None else option]
+
+    choose = partial(re.sub, r"\[([^\[\]]*\|[^\[\]]*)\]", pick)
+    return [Line(entry.section, worded(entry, case.items, choose), entry.evidence) for entry in outline(case)]
+
+
+def check(sentence, case, reader):
+    return check_reading(sentence, reader(sentence, case.items), case)
 
 
 def sample_of(case, seed=0):

@@ -4,11 +4,10 @@ import pytest
 from clinical.builders import assess
 
 from emad.language import rewards
-from emad.language.gate import screen
+from emad.language.gate import release, screen
 from emad.language.prompt import results_in_words
-from emad.language.read.decoder_prose import read_prose
-from emad.language.release import release
-from emad.language.write.report_format import SECTIONS
+from emad.language.read.free.reader import read_prose
+from emad.language.write.draft import SECTIONS
 from emad.training.config import read_config
 
 CASE = assess(age=74, sex="female", mmse=21, faq=14, apoe="ε3/ε3", amyloid_pet_centiloid=80)

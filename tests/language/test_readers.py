@@ -9,7 +9,7 @@ from functools import cache
 import pytest
 from clinical.builders import assess, hippocampus
 from language.mutations import MUTATIONS, spliced
-from language.samples import sample_of, samples
+from language.samples import check, sample_of, samples
 
 from emad.catalogue.measure import Choice, Number, YesNo
 from emad.catalogue.variables import VARIABLES
@@ -17,12 +17,10 @@ from emad.clinical.assessment import Assessment
 from emad.clinical.causes import FRAMEWORK_NAMES
 from emad.core.evidence import Evidence
 from emad.language import rewards
-from emad.language.checker import check
-from emad.language.gate import screen
+from emad.language.gate import release, screen
 from emad.language.read.closed import read_closed
 from emad.language.read.free.reader import read_free
-from emad.language.release import release
-from emad.language.write.report_format import Line, rendered
+from emad.language.write.draft import Line, rendered
 
 READERS = (read_closed, read_free)
 
@@ -203,10 +201,10 @@ MEASURES["thalamus"] = IMAGING["thalamus"] = ImagingMeasure(
 
 from emad.clinical.assessment import Assessment
 from emad.core.evidence import Evidence
-from emad.language.checker import check
+from emad.language.gate import release
+from emad.language.judge import check_reading
 from emad.language.read.closed import read_closed
 from emad.language.read.free.reader import read_free
-from emad.language.release import release
 
 rated = {"status": "abnormal", "name": "Plasma GFAP"}
 evidence = [Evidence(id="gfap", group="biomarker", value=310, unit="pmol/L", direction="high", **rated)]
@@ -217,7 +215,8 @@ case = Assessment.of(evidence, "nia-aa-2018")
 for sentence in release("", case, list):
     if "GFAP" in sentence.text or "thalam" in sentence.text:
         for text in (sentence.text, sentence.text.replace("raised", "low").replace("reduced", "enlarged")):
-            print(text, *(check(text, case, reader).verdict for reader in (read_closed, read_free)))
+            readings = [reader(text, case.items) for reader in (read_closed, read_free)]
+            print(text, *(check_reading(text, reading, case).verdict for reading in readings))
 """
 
 

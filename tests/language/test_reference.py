@@ -4,7 +4,7 @@ import oracle
 from clinical.builders import assess
 from language.samples import sample_of, samples
 
-from emad.language.write.report_format import is_well_formed, parsed, rendered
+from emad.language.write.draft import is_well_formed, parsed, rendered
 
 
 def test_the_oracle_finds_no_fault():

@@ -12,8 +12,9 @@ from language.samples import sample_of, samples
 from emad.clinical.assessment import Assessment
 from emad.clinical.cutoffs import Cutoff, Cutoffs
 from emad.core.visit import Reading
-from emad.language.release import release
-from emad.language.write.report_format import Line, filled, rendered
+from emad.language.gate import release
+from emad.language.write.draft import Line, rendered
+from emad.language.write.phrases import filled
 
 VALUES = {"mmse": 22, "cdr": 1, "csf_assay": "elecsys", "csf_abeta42": 500, "csf_ptau181": 40}
 SAMPLE = sample_of(assess(scan=("abnormal", "normal"), **VALUES))

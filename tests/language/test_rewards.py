@@ -5,9 +5,8 @@ from language.samples import samples
 from emad.language import rewards
 from emad.language.gate import screen
 from emad.language.read.closed import read_closed
-from emad.language.read.decoder_prose import read_prose
-from emad.language.write.draft import completed, reference_draft, stated
-from emad.language.write.report_format import rendered
+from emad.language.read.free.reader import read_prose
+from emad.language.write.draft import completed, reference_draft, rendered, stated
 
 CASE = assess(mmse=17, cdr=1, faq=12, amyloid_pet_centiloid=80)
 DRAFT = rendered(reference_draft(CASE).values())

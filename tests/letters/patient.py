@@ -2,6 +2,7 @@
 
 from emad.evaluation.clinical.labelled_letters import LabelledLetter
 from emad.letters.checking import check_text
+from emad.letters.passages import passages
 
 _FIRST = {
     "age": 72,
@@ -36,3 +37,7 @@ _GRAVEST_FIRST = ("contradicted", "unverifiable", "supported", "not_checked")
 def verdict(text, case=CASE):
     """The gravest verdict on any sentence of the text."""
     return min((each.verdict for each in check_text(text, case).sentences), key=_GRAVEST_FIRST.index)
+
+
+def sentences(text):
+    return [passage.text for passage in passages(text) if not passage.is_title]

@@ -1,9 +1,9 @@
 import pytest
+from letters.patient import sentences
 
 from emad.core.errors import EmadError
 from emad.core.report import NOTICE
 from emad.letters.files import read_text
-from emad.letters.passages import sentences
 
 LETTER = """\
 # Memory clinic report

@@ -53,25 +53,29 @@ def distances(item: Evidence) -> list[float]:
 
     A positive distance lies on the worse side.
     """
-    if isinstance(item.value, str):
-        return [0.0] * 4 * len(_limits(item))
-    value = item.value if item.percentile is None else item.percentile
+    value, limits = _value_and_limits(item)
     sign = -1 if (item.worse or MEASURES[item.measure].worse) == "low" else 1
     features: list[float] = []
-    for limit in _limits(item):
+    for limit in limits:
         d = 0.0 if limit is None else round(sign * (value - limit) / (abs(limit) or 1), 9)
         features += [float(limit is not None), (d > 0) - (d < 0), math.tanh(15 * d), math.tanh(2 * d)]
     return features
 
 
-def _limits(item: Evidence) -> list[float | None]:
-    """The cut-off, the borderline range's edge towards normal and its other edge, and two that the criteria turn on."""
+def _value_and_limits(item: Evidence) -> tuple[float, Sequence[float | None]]:
+    """The number that is rated, which for a volume is its percentile, and its five limits. A word has none.
+
+    They are the cut-off, the borderline range's edge towards normal, its other edge, and two that the criteria turn on.
+    """
+    if isinstance(item.value, str):
+        return 0.0, [None] * 5
     cutoff, *zone = item.limits or (None,)
     if item.margin and cutoff is not None:
         zone = [cutoff * (1 - item.margin), cutoff * (1 + item.margin)]
     edges = zone[::-1] if item.worse == "low" else zone
     further = [*filter(None, [item.marked_limit]), *_LIMITS_OF_THE_CRITERIA.get(item.id, ())]
-    return [cutoff, *[*edges, None, None][:2], *[*further, None, None][:2]]
+    value = item.value if item.percentile is None else item.percentile
+    return value, [cutoff, *[*edges, None, None][:2], *[*further, None, None][:2]]
 
 
 def instruction(framework: Framework) -> str:
@@ -83,25 +87,19 @@ def results_in_words(evidence: Sequence[Evidence]) -> str:
     return "".join(f"{_in_words(item)}\n" for item in evidence)
 
 
+def _in_words(item: Evidence) -> str:
+    """With the side of each limit that it lies on, since a small language model is slow to learn to compare digits."""
+    value, limits = _value_and_limits(item)
+    distinct = dict.fromkeys(round(limit, 9) for limit in limits if limit is not None)
+    sides = ", ".join(f"{'over' if value > each else 'under' if value < each else 'at'} {each:g}" for each in distinct)
+    written = item.value if isinstance(item.value, str) else f"{item.bound or ''}{item.value:.10g}"
+    return " ".join(filter(None, [item.name, written, item.percentile_text, sides and f"({sides})"]))
+
+
 def lines_with_statuses(assessment: Assessment) -> list[tuple[str, float]]:
     """What the estimator of a model folder of 0.3.0 or earlier was trained to read."""
     lines = [(_with_status(item), _number(item)) for item in assessment.items.values() if is_model_input(item)]
     return lines + [(f"{group}_{status}", 0.0) for group, status in assessment.biomarkers]
-
-
-def _in_words(item: Evidence) -> str:
-    value = item.value if isinstance(item.value, str) else f"{item.bound or ''}{item.value:.10g}"
-    sides = ", ".join(_sides_of_limits(item))
-    return " ".join(filter(None, [item.name, value, item.percentile_text, sides and f"({sides})"]))
-
-
-def _sides_of_limits(item: Evidence) -> list[str]:
-    """The signs of its distances, in words. A small language model is slow to learn to compare digits."""
-    if isinstance(item.value, str):
-        return []
-    value = item.value if item.percentile is None else item.percentile
-    limits = dict.fromkeys(round(limit, 9) for limit in _limits(item) if limit is not None)
-    return [f"{'over' if value > limit else 'under' if value < limit else 'at'} {limit:g}" for limit in limits]
 
 
 def _with_status(item: Evidence) -> str:
@@ -125,11 +123,6 @@ def values(items: Items) -> dict[str, float]:
     return {name: fmean(numbers) / shared.get(name, 1) for name, numbers in found.items()}
 
 
-def evidence_text(item: Evidence) -> str:
-    """An item as the grounder reads it."""
-    return f"{item.name} {item.status}"
-
-
 def _value(item: Evidence, items: Items) -> float:
     if item.id in _TYPICAL_PG_ML:
         # An unnamed assay is read as that of the cohort that the shipped model learnt CSF from.
@@ -147,3 +140,8 @@ def _number(item: Evidence) -> float:
         return 2 * math.log(float(item.value) / _TYPICAL_PG_ML[item.id])
     centre, spread = _SCALES.get(item.id, (None, 1))
     return 0.0 if centre is None else max(-4.0, min(4.0, (float(item.value) - centre) / spread))
+
+
+def evidence_text(item: Evidence) -> str:
+    """An item as the grounder reads it."""
+    return f"{item.name} {item.status}"

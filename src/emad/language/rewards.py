@@ -5,16 +5,24 @@ Those that judge sentences take a reader: the closed one, unless the decoder is 
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 
 from emad.clinical.assessment import Assessment
 from emad.clinical.conclusion import Conclusion
-from emad.core.report import Section
-from emad.language.gate import Fact, screen
+from emad.language.gate import screen
 from emad.language.read.claims import Reader
 from emad.language.read.closed import read_closed
-from emad.language.write.draft import completed, is_on_scores, open_conclusions, reference_draft, stated
-from emad.language.write.report_format import Line, is_well_formed, parsed
+from emad.language.write.draft import (
+    Fact,
+    Line,
+    completed,
+    is_on_scores,
+    is_well_formed,
+    open_conclusions,
+    parsed,
+    reference_draft,
+    stated,
+)
 
 Reward = Callable[[str, Assessment], float]
 
@@ -32,11 +40,8 @@ def format_reward(draft: str, assessment: Assessment) -> float:
 
 def nia_aa(draft: str, assessment: Assessment, reader: Reader = read_closed) -> float:
     """R_NIA-AA: the mean of category alignment, biomarker consistency and feature coverage."""
-    return (
-        category(draft, assessment, reader)
-        + biomarkers(draft, assessment, reader)
-        + coverage(draft, assessment, reader)
-    ) / 3
+    parts = (category, biomarkers, coverage)
+    return sum(part(draft, assessment, reader) for part in parts) / len(parts)
 
 
 def category(draft: str, assessment: Assessment, reader: Reader = read_closed) -> float:
@@ -47,23 +52,22 @@ def category(draft: str, assessment: Assessment, reader: Reader = read_closed) -
 
 def biomarkers(draft: str, assessment: Assessment, reader: Reader = read_closed) -> float:
     """It states A, T, N and the cause as the criteria do, and nothing else of them."""
-    marks = _marks(assessment, reader)
-    is_stated = not any(map(_is_on_biology, marks.omitted(draft)))
-    return float(is_stated and not any(_is_on_biology(each) for each in marks.faults(draft)))
+    marks = _marks(draft, assessment, reader)
+    return float(not any(_is_on_biology(fact) for fact in (*marks.omitted, *marks.faults)))
 
 
 def coverage(draft: str, assessment: Assessment, reader: Reader = read_closed) -> float:
     """The share of the findings that it states truly. Each false one counts as one more, so keywords earn nothing."""
-    marks = _marks(assessment, reader)
-    wanted, omitted = (sum(isinstance(fact, str) for fact in facts) for facts in (marks.wanted, marks.omitted(draft)))
-    false = marks.faults(draft).count(None)
+    marks = _marks(draft, assessment, reader)
+    wanted, omitted = (sum(isinstance(fact, str) for fact in facts) for facts in (marks.wanted, marks.omitted))
+    false = marks.faults.count(None)
     return (wanted - omitted) / (wanted + false) if wanted + false else 1.0
 
 
 def completeness(draft: str, assessment: Assessment, reader: Reader = read_closed) -> float:
     """1 if nothing is left out, and otherwise half of the stated share, so that silence costs as much as an error."""
-    marks = _marks(assessment, reader)
-    omitted = len(marks.omitted(draft))
+    marks = _marks(draft, assessment, reader)
+    omitted = len(marks.omitted)
     return (1 - omitted / len(marks.wanted)) / 2 if omitted else 1.0
 
 
@@ -84,11 +88,11 @@ def is_faultless(draft: str, assessment: Assessment, reader: Reader = read_close
 
 
 def true_sentences(draft: str, assessment: Assessment, reader: Reader = read_closed) -> list[bool]:
-    return [line.is_true for line in _marks(assessment, reader).lines(draft)]
+    return _marks(draft, assessment, reader).truths
 
 
 def omitted(draft: str, assessment: Assessment, reader: Reader = read_closed) -> set[Fact]:
-    return _marks(assessment, reader).omitted(draft)
+    return _marks(draft, assessment, reader).omitted
 
 
 def _is_on_biology(fact: Fact | None) -> bool:
@@ -96,78 +100,62 @@ def _is_on_biology(fact: Fact | None) -> bool:
 
 
 @dataclass(frozen=True)
-class _MarkedLine:
-    is_true: bool  # the gate lets it by, and it is no repetition
-    says: frozenset[Fact]
-    drawn: Conclusion | None  # the conclusion whose wording it has, true or not
+class _Marks:
+    wanted: set[Fact]
+    omitted: set[Fact]
+    truths: list[bool]  # for each line: the gate lets it by, and it is no repetition
+    faults: list[Conclusion | None]  # for each line that is not true: the conclusion whose wording it has, if any
 
 
 @dataclass(frozen=True)
-class _Marks:
-    """Marks the drafts of one case. Every reward asks about the same lines, and a group's drafts share most."""
+class _Case:
+    """A key for the cache, since an assessment cannot be hashed."""
 
-    identity: int  # of the case, which cannot be hashed
-    reader: Reader
+    identity: int
     assessment: Assessment = field(compare=False)
-    _drafts: dict[str, list[_MarkedLine]] = field(default_factory=dict, compare=False)
-
-    @cached_property
-    def _reference(self) -> dict[Fact, Line]:
-        return reference_draft(self.assessment)
-
-    @cached_property
-    def wanted(self) -> set[Fact]:
-        """The criteria do not settle the likeliest stage. Free prose need give no ratio, nor any summary."""
-        facts = {fact for fact in self._reference if isinstance(fact, str) or fact.topic != "leaning"}
-        if self.reader is read_closed:
-            return facts
-        items, topics = (
-            self.assessment.items,
-            ("stage", "confidence", *(["cause"] * (self.assessment.biomarkers.A != "unknown"))),
-        )
-        return {f for f in facts if (not items[f].derived_from if isinstance(f, str) else f.topic in topics)}
-
-    @cached_property
-    def _facts(self) -> dict[tuple[Section, str], frozenset[Fact]]:
-        """What each line says, if it passes the gate. It begins with the reference's lines, which do."""
-        return {(line.section, line.text): frozenset([fact]) for fact, line in self._reference.items()}
-
-    def omitted(self, draft: str) -> set[Fact]:
-        return self.wanted.difference(*(line.says for line in self.lines(draft)))
-
-    def faults(self, draft: str) -> list[Conclusion | None]:
-        """For each line that is not true, the conclusion that it draws, if it draws one."""
-        return [line.drawn for line in self.lines(draft) if not line.is_true]
-
-    def lines(self, draft: str) -> list[_MarkedLine]:
-        if draft not in self._drafts:
-            said: set[Fact] = set()
-            self._drafts[draft] = []
-            for line in parsed(draft):
-                says = self._says(line.section, line.text)
-                self._drafts[draft].append(_MarkedLine(not says <= said, says, open_conclusions().get(line.text)))
-                said |= says
-        return self._drafts[draft]
-
-    def _says(self, section: Section, text: str) -> frozenset[Fact]:
-        if (section, text) not in self._facts:
-            drawn, stages = open_conclusions().get(text), self.assessment.stages
-            if drawn and drawn.topic == "leaning":
-                is_open = len(stages) > 1 and drawn.stage in stages
-                self._facts[section, text] = frozenset([Conclusion("leaning", drawn.name)] * is_open)
-            elif drawn and drawn not in self.assessment.conclusions:
-                self._facts[section, text] = frozenset()
-            else:
-                self._facts[section, text] = screen(
-                    completed(text, self.assessment), section, self.assessment, self.reader
-                ).says
-        return self._facts[section, text]
 
 
-def _marks(assessment: Assessment, reader: Reader) -> _Marks:
-    return _first_of_its_kind(_Marks(id(assessment), reader, assessment))
+def _marks(draft: str, assessment: Assessment, reader: Reader) -> _Marks:
+    wanted, screened = _answer_key(_Case(id(assessment), assessment), reader)
+    said: set[Fact] = set()
+    truths, faults = [], []
+    for line in parsed(draft):
+        if line not in screened:
+            screened[line] = _says(line, assessment, reader)
+        truths.append(not screened[line] <= said)
+        if not truths[-1]:
+            faults.append(open_conclusions().get(line.text))
+        said |= screened[line]
+    return _Marks(wanted, wanted - said, truths, faults)
 
 
 @lru_cache(maxsize=256)
-def _first_of_its_kind(marks: _Marks) -> _Marks:
-    return marks
+def _answer_key(case: _Case, reader: Reader) -> tuple[set[Fact], dict[Line, frozenset[Fact]]]:
+    """The facts that a draft must state, and what each line says that has been screened, at first the reference's.
+
+    Every reward asks about the same lines, and a group's drafts share most of them.
+    """
+    reference = reference_draft(case.assessment)
+    # The criteria do not settle the likeliest stage.
+    wanted = {fact for fact in reference if isinstance(fact, str) or fact.topic != "leaning"}
+    if reader is not read_closed:
+        wanted = {fact for fact in wanted if _is_wanted_in_prose(fact, case.assessment)}
+    return wanted, {Line(line.section, line.text): frozenset([fact]) for fact, line in reference.items()}
+
+
+def _is_wanted_in_prose(fact: Fact, assessment: Assessment) -> bool:
+    """Free prose need give no ratio, nor any summary."""
+    if isinstance(fact, str):
+        return not assessment.items[fact].derived_from
+    return fact.topic in ("stage", "confidence") or (fact.topic == "cause" and assessment.biomarkers.A != "unknown")
+
+
+def _says(line: Line, assessment: Assessment, reader: Reader) -> frozenset[Fact]:
+    """Nothing, unless it passes the gate."""
+    drawn = open_conclusions().get(line.text)
+    if drawn and drawn.topic == "leaning":
+        is_open = len(assessment.stages) > 1 and drawn.stage in assessment.stages
+        return frozenset([Conclusion("leaning", drawn.name)] if is_open else [])
+    if drawn and drawn not in assessment.conclusions:
+        return frozenset()
+    return screen(completed(line.text, assessment), line.section, assessment, reader).says

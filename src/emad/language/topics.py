@@ -1,9 +1,7 @@
 """Which evidence a claim's subject stands for. A topic is a subject wider than one measure."""
 
-from collections.abc import Callable
-
 from emad.catalogue import MEASURES
-from emad.catalogue.measure import SIDES, Direction, Group, Measure, Side
+from emad.catalogue.measure import SIDES, Direction, Group, Measure, Number, Side
 from emad.catalogue.structures import CORTEX, FRONTOTEMPORAL, IMAGING, POSTERIOR, STRUCTURES
 from emad.catalogue.variables import AMYLOID_PET, CDR, FUNCTION, MEMORY_TESTS, MTA, SCREENING_TESTS, TESTS, VARIABLES
 from emad.clinical.biomarkers import CSF_AMYLOID_RANKS
@@ -11,15 +9,11 @@ from emad.clinical.items import is_users_own
 from emad.core.evidence import Evidence, Items
 from emad.language.write.phrases import is_paired, is_result
 
-
-def _measures(test: Callable[[Measure], bool]) -> tuple[str, ...]:
-    return tuple(row.id for row in MEASURES.values() if test(row))
-
-
-_CSF = tuple(row.id for row in VARIABLES.values() if is_result(row) and row.specimen == "csf")
-_PLASMA = tuple(row.id for row in VARIABLES.values() if is_result(row) and row.specimen == "plasma")
+_RESULTS = [row for row in VARIABLES.values() if is_result(row)]
+_CSF = tuple(row.id for row in _RESULTS if row.specimen == "csf")
+_PLASMA = tuple(row.id for row in _RESULTS if row.specimen == "plasma")
 _CSF_AMYLOID = tuple(name for name in CSF_AMYLOID_RANKS if MEASURES[name].worse == "low")  # not the ratios to tau
-_INJURY = _measures(lambda row: row.marker == "N")
+_INJURY = tuple(row.id for row in MEASURES.values() if row.marker == "N")
 TOPICS: dict[str, tuple[str, ...]] = {
     "mri": tuple(IMAGING),
     "volumes": tuple(IMAGING),  # what is measured on the MRI, which is less than the MRI
@@ -30,7 +24,7 @@ TOPICS: dict[str, tuple[str, ...]] = {
     "posterior_cortex": POSTERIOR,
     "csf_spaces": tuple(row.id for row in STRUCTURES.values() if not row.is_brain),
     "mta": MTA,
-    "biomarkers": _measures(lambda row: row.group == "biomarker" and is_result(row) and row.id != "egfr"),
+    "biomarkers": tuple(row.id for row in _RESULTS if row.group == "biomarker" and row.id != "egfr"),
     "fluid": (*_CSF, *_PLASMA),
     "plasma": _PLASMA,
     "csf": _CSF,
@@ -38,10 +32,10 @@ TOPICS: dict[str, tuple[str, ...]] = {
     "csf_tau": ("csf_ptau181", "csf_ttau"),
     "nfl": ("csf_nfl", "plasma_nfl"),
     "ratio": tuple(row.id for row in VARIABLES.values() if row.ratio_of),
-    "pet": _measures(lambda row: "PET" in row.name.replace(",", "").split()),
+    "pet": tuple(row.id for row in MEASURES.values() if "PET" in row.name.replace(",", "").split()),
     "uptake": AMYLOID_PET,
     "A": (*_CSF_AMYLOID, *AMYLOID_PET),
-    "T": (*_measures(lambda row: row.marker == "T"), "csf_ttau"),
+    "T": (*(row.id for row in MEASURES.values() if row.marker == "T"), "csf_ttau"),
     "N": _INJURY,
     "csf_injury": tuple(name for name in _INJURY if name in _CSF),
     "mri_injury": (*(name for name in _INJURY if name in IMAGING), *CORTEX),
@@ -54,7 +48,7 @@ TOPICS: dict[str, tuple[str, ...]] = {
     "trails": ("trails_a", "trails_b"),
     "function": FUNCTION,
     "rating": CDR,
-    "history": _measures(lambda row: row.group == "history"),
+    "history": tuple(row.id for row in MEASURES.values() if row.group == "history"),
     "comparison": (),  # with an earlier visit: every change
     "lesions": (),
     "foreign": (),  # whatever a report never holds
@@ -90,6 +84,17 @@ def measures_of(subject: str) -> tuple[str, ...]:
     return TOPICS.get(subject, (subject,))
 
 
+def rows_of(subject: str) -> list[Measure]:
+    """Its rows in the catalogue. A user's own marker has none."""
+    return [MEASURES[name] for name in measures_of(subject) if name in MEASURES]
+
+
+def scale_of(measure: str) -> Number | None:
+    """The range of a score or a count."""
+    values = VARIABLES[measure].values if measure in VARIABLES else None
+    return values if isinstance(values, Number) else None
+
+
 def has_sides(subject: str) -> bool:
     return subject != "N" and any(is_paired(name) or name in MTA for name in measures_of(subject))
 
@@ -116,11 +121,6 @@ def members(subject: str, side: str | None, items: Items) -> list[Evidence]:
 def change_of(item: Evidence, items: Items) -> Evidence | None:
     """Its change since the last visit."""
     return items.get(f"{item.id}_change")
-
-
-def trend_of(item: Evidence, items: Items) -> Evidence | None:
-    """Its slope over all visits."""
-    return items.get(f"{item.id}_trend")
 
 
 def worse(item: Evidence) -> Direction | None:

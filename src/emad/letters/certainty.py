@@ -5,18 +5,26 @@ from dataclasses import replace
 from itertools import pairwise, takewhile
 
 from emad.catalogue import MEASURES
-from emad.catalogue.measure import Number
 from emad.catalogue.variables import TESTS, VARIABLES
 from emad.language.read.claims import KNOWLEDGE, TRENDS, Quantity
-from emad.language.read.free.phrases import LISTING, PERSONAL, Phrase
-from emad.language.read.free.terms import Term
-from emad.language.read.free.vocabulary import FINDINGS, HISTORY_FACTS
-from emad.language.topics import TOPICS, has_sides, measures_of
-from emad.letters.cues import has_cue, is_cue
-from emad.letters.scope import LOOSE_TOPICS
+from emad.language.read.free.phrases import LISTING, PERSONAL, Phrase, has_clinical_fact
+from emad.language.read.free.terms import FINDINGS, HISTORY_FACTS, Term, has_kind, has_meaning, has_word
+from emad.language.topics import TOPICS, has_sides, measures_of, rows_of, scale_of
+from emad.letters.senses import has_cue, is_cue
 
+# Words for these are also everyday words, so that an unknown word near one is likelier to be the true subject.
+LOOSE_TOPICS = (
+    "memory", "cognition", "function", "history", "testing", "screening", "rating", "stage", "cause", "mri", "volumes",
+    "biomarkers", "csf", "fluid", "ratio", "comparison",
+)  # fmt: skip
 _NEAR = 2  # terms
 _FOREIGN = Term("subject", "foreign")
+_SAID_OF_A_FACT = ("negative", "rated", "settled")
+
+
+def is_plain(terms: list[Term]) -> bool:
+    """Whether every word is known, and none names something that a report never holds."""
+    return not (has_kind(terms, "unknown") or has_meaning(terms, "foreign"))
 
 
 def with_unknown_words_passed(phrases: list[Phrase]) -> list[Phrase]:
@@ -24,7 +32,8 @@ def with_unknown_words_passed(phrases: list[Phrase]) -> list[Phrase]:
     subject, has_result = "", False  # what the phrases so far are about
     for number, phrase in enumerate(phrases):
         named = phrase.first("subject")
-        terms = [_judged(place, phrase.terms, named or subject) for place in range(len(phrase.terms))]
+        spoken_of = named or subject
+        terms = [_judged(place, phrase.terms, spoken_of) for place in range(len(phrase.terms))]
         if not _is_plain_statement(phrases[: number + 1]):
             terms = [_uncertain(term) if term.meaning in HISTORY_FACTS else term for term in terms]
         if not named and has_result and phrase.joint == "with":  # "29/30, with a deficit on drawing"
@@ -37,7 +46,7 @@ def with_unknown_words_passed(phrases: list[Phrase]) -> list[Phrase]:
                 continue
         elif phrase.strays:
             terms = [_FOREIGN]
-        if not has_sides(named or subject) and (named or subject) != "hippocampal_asymmetry" and (named or subject):
+        if spoken_of not in ("", "hippocampal_asymmetry") and not has_sides(spoken_of):
             terms = [term for term in terms if term.kind != "side" or term.meaning == "both"]
         phrase = replace(phrase, terms=list(_known(terms)))
         if phrase.first("subject") and not phrase.bracketed:
@@ -58,47 +67,39 @@ def _known(terms: list[Term]) -> Iterator[Term]:
     """Without the unknown words, and without a negation that can only be of one of them."""
     for place, term in enumerate(terms):
         after = [each.kind for each in terms[place + 1 :] if each.kind != "neutral"]
-        if term.kind != "unknown" and not (
-            term.kind == "negation" and after[:1] == ["unknown"] and "subject" not in after
-        ):
+        denies_unknown = term.kind == "negation" and after[:1] == ["unknown"] and "subject" not in after
+        if term.kind != "unknown" and not denies_unknown:
             yield term
 
 
 def _without_subject(phrase: Phrase, subject: str, has_result: bool) -> list[Term]:
     """A phrase in unknown words goes on from the subject before it only if its number can be its result."""
-    facts = [term for term in phrase.terms if term.kind == "fact"]
-    numbers = [term for term in phrase.all("number") if term.quantity and can_be(term.quantity, subject)]
-    if any(term.quantity and _is_marked_as(term.quantity, subject) for term in numbers) or (
-        phrase.all("side") and has_sides(subject) and numbers
-    ):
+    facts = phrase.all("fact")
+    numbers = [term.quantity for term in phrase.all("number") if term.quantity and _can_be(term.quantity, subject)]
+    is_of_a_side = phrase.all("side") and has_sides(subject)
+    if any(is_of_a_side or _is_marked_as(number, subject) for number in numbers):
         return phrase.terms
     if numbers and not has_result:
         return [_uncertain(term) for term in phrase.terms]
     if has_result and subject in MEASURES and _is_a_comment(phrase):
         return [_uncertain(term) for term in phrase.terms if term.kind != "number"]
-    if any(fact.meaning not in PERSONAL for fact in facts):
-        return [
-            term
-            for term in phrase.terms
-            if term.kind in ("fact", "neutral") or term.meaning in ("negative", "rated", "settled")
-        ]
-    changes_subject = phrase.all("number", "quality", "negation", "side") or (
-        has_result and phrase.joint in ("break", "and")
-    )
+    if has_clinical_fact(facts):
+        return [term for term in phrase.terms if term.kind in ("fact", "neutral") or term.meaning in _SAID_OF_A_FACT]
+    is_new_clause = has_result and phrase.joint in ("break", "and")
+    changes_subject = is_new_clause or phrase.all("number", "quality", "negation", "side")
     return [*facts, _FOREIGN] if changes_subject and not phrase.bracketed else facts
 
 
 def _leaves_unchecked(phrase: Phrase, kept: list[Term], subject: str) -> bool:
     """Whether a side or a number that may well be the subject's was passed over, as in "..., its twin being 3.9"."""
-    if phrase.joint not in ("comma", "with") or any(term.kind in ("side", "number") for term in kept):
+    if phrase.joint not in ("comma", "with") or has_kind(kept, "side", "number"):
         return False
     for term, after in pairwise([*phrase.terms, _FOREIGN]):
         if after.kind == "unknown" or after.text in ("on", "for", "in"):  # "the right knee", "losing 3 on orientation"
             continue
         if term.kind == "side" and term.meaning != "both" and has_sides(subject):
             return True
-        is_possible = term.quantity and not term.quantity.relation and can_be(term.quantity, subject)
-        if is_possible:
+        if term.quantity and not term.quantity.relation and _can_be(term.quantity, subject):
             return True
     return False
 
@@ -108,7 +109,7 @@ def _is_a_comment(phrase: Phrase) -> bool:
     first = phrase.all("quality", "unknown", "number", "fact")[0]
     is_direction = first.kind == "quality" and first.meaning in (*TRENDS, "normal", "abnormal", "low", "high")
     following = phrase.terms[phrase.terms.index(first) + 1 :][:1]
-    is_an_adjective = any(term.kind == "unknown" for term in following)  # "..., with normal reflexes"
+    is_an_adjective = has_kind(following, "unknown")  # "..., with normal reflexes"
     return phrase.joint in ("comma", "with", "open") and is_direction and not is_an_adjective
 
 
@@ -122,9 +123,9 @@ def _judged(place: int, terms: list[Term], subject: str) -> Term:
         is_in_doubt = _is_fact_in_doubt(terms[:place], term, terms[place + 1 :])
     else:
         reach = len(terms) if subject in LOOSE_TOPICS else _NEAR
-        is_in_doubt = any(each.kind == "unknown" for each in terms[max(place - reach, 0) : place + reach + 1])
+        is_in_doubt = has_kind(terms[max(place - reach, 0) : place + reach + 1], "unknown")
     is_only_named = term.kind == "subject" and term.meaning in FINDINGS and not has_cue(terms, "finding")
-    is_only_named &= not any(each.kind == "negation" for each in terms)
+    is_only_named &= not has_kind(terms, "negation")
     is_in_doubt |= _is_negation_in_doubt(terms[:place], term)
     return _uncertain(term) if is_in_doubt or is_only_named or has_cue(terms[:place], "hedge") else term
 
@@ -133,12 +134,12 @@ def _is_negation_in_doubt(before: list[Term], term: Term) -> bool:
     """Whether it is unclear how far a negation reaches: to this fact, quality or test."""
     if term.kind == "fact":
         if term.negated and term.meaning != "gradual":  # "it is not odd that she has dementia"
-            return any(each.text == "that" for each in before) and not has_cue(before, "believing")
+            return has_word(before, "that") and not has_cue(before, "believing")
         turned = (each for each in before if each.kind == "quality" and each.meaning not in KNOWLEDGE)
         return any(each.negated for each in turned)
     if term.kind == "quality":  # what is "not as high as" something may still be high
-        return term.negated and any(each.text == "as" for each in before[-1:])
-    is_far = any(each.kind == "negation" for each in before[:-_NEAR]) and has_cue(before[-_NEAR:], "on_a_test")
+        return term.negated and has_word(before[-1:], "as")
+    is_far = has_kind(before[:-_NEAR], "negation") and has_cue(before[-_NEAR:], "on_a_test")
     return term.meaning in VARIABLES and is_far
 
 
@@ -148,14 +149,11 @@ def _is_fact_in_doubt(before: list[Term], fact: Term, after: list[Term]) -> bool
         return False
     near = sum(term.kind == "unknown" for term in (*before[-_NEAR:], *after[:1]))
     if fact.meaning in (*HISTORY_FACTS, "gradual"):
-        is_anchored = (
-            fact.negated or fact.meaning == "gradual" or (has_cue(before, "patient") and has_cue(before, "finding"))
-        )
+        is_said_of_patient = has_cue(before, "patient") and has_cue(before, "finding")
+        is_anchored = fact.negated or fact.meaning == "gradual" or is_said_of_patient
         return near > is_anchored
-    between = takewhile(
-        lambda term: not is_cue(term, "patient") and term.text not in ("that", "diagnosis"), before[::-1]
-    )
-    return fact.meaning not in PERSONAL and (near > 0 or any(term.kind == "unknown" for term in between))
+    between = takewhile(lambda term: not (is_cue(term, "patient") or term.text in ("that", "diagnosis")), before[::-1])
+    return fact.meaning not in PERSONAL and (near > 0 or has_kind(between, "unknown"))
 
 
 def _judged_number(place: int, terms: list[Term], number: Quantity, subject: str) -> Term:
@@ -174,19 +172,18 @@ def _judged_number(place: int, terms: list[Term], number: Quantity, subject: str
         return term
     before, after = terms[max(place - 1, 0)], terms[min(place + 1, len(terms) - 1)]
     is_beside_subject = "subject" in (before.kind, after.kind)
-    counts_something_else = (
-        after.kind == "unknown" and after.text.endswith(("s", "ren")) and not (number.unit or number.top)
-    )
+    is_bare = not (number.unit or number.top)
+    counts_something_else = is_bare and after.kind == "unknown" and after.text.endswith(("s", "ren"))
     if (counts_something_else and not is_beside_subject) or is_cue(after, "counted") or _is_no_result(number, subject):
         return replace(term, kind="unknown", quantity=None)
     is_labelled = before.kind == "unknown" and not before.text.endswith(("ed", "ing", "ly")) and after.text in ("", ".")
     is_a_gap = after.text.startswith(("lower", "higher", "less", "more", "short", "below", "above")) and not number.role
-    if (is_labelled and not (number.unit or number.top)) or (is_a_gap and number.unit == "points"):
+    if (is_labelled and is_bare) or (is_a_gap and number.unit == "points"):
         return _uncertain(term)  # "in room 4", "5 points lower than the MMSE"
-    has_unknown = any(each.kind == "unknown" for each in terms)
+    has_unknown = has_kind(terms, "unknown")
     if has_unknown and term.setting.since and not (number.role or number.top or term.setting.when):
         return _uncertain(term)  # an unknown verb may make it a change
-    if has_unknown and not is_beside_subject and (subject in LOOSE_TOPICS or not can_be(number, subject)):
+    if has_unknown and not is_beside_subject and (subject in LOOSE_TOPICS or not _can_be(number, subject)):
         return _uncertain(term)
     return term
 
@@ -194,7 +191,7 @@ def _judged_number(place: int, terms: list[Term], number: Quantity, subject: str
 def _is_no_result(number: Quantity, subject: str) -> bool:
     """A length of time beside a test that is not timed, or the volume of a sample."""
     if number.unit in ("years", "s"):
-        return all(MEASURES[name].unit != number.unit for name in measures_of(subject) if name in MEASURES)
+        return all(row.unit != number.unit for row in rows_of(subject))
     return number.unit == "mL" and subject == "csf"
 
 
@@ -202,27 +199,22 @@ def _is_marked_as(number: Quantity, subject: str) -> bool:
     """Whether its unit or its top score is the subject's own."""
     if subject in TOPICS and not has_sides(subject):
         return False
-    rows = [MEASURES[name] for name in measures_of(subject) if name in MEASURES]
+    rows = rows_of(subject)
     if number.top is not None:
-        return any(isinstance(scale := _scale(row.id), Number) and scale.most == number.top for row in rows)
-    return any(
-        number.unit == row.unit != "" or (number.unit == "percentile" and row.group == "imaging") for row in rows
-    ) and number.unit not in ("points", "years")
+        return number.top in (scale.most for scale in map(scale_of, measures_of(subject)) if scale)
+    if number.unit == "percentile":
+        return any(row.group == "imaging" for row in rows)
+    return number.unit not in ("", "points", "years") and any(row.unit == number.unit for row in rows)
 
 
-def can_be(number: Quantity, subject: str) -> bool:
+def _can_be(number: Quantity, subject: str) -> bool:
     if subject not in MEASURES and subject != "mta":
         return False
-    scale = _scale(measures_of(subject)[0])
-    if isinstance(scale, Number):
-        return number.top in (None, scale.most) and (
-            scale.least <= number.value <= scale.most or number.unit == "percentile"
-        )
-    return number.top is None
-
-
-def _scale(measure: str) -> object:
-    return VARIABLES[measure].values if measure in VARIABLES else None
+    scale = scale_of(measures_of(subject)[0])
+    if scale is None:
+        return number.top is None
+    is_on_scale = scale.least <= number.value <= scale.most or number.unit == "percentile"
+    return is_on_scale and number.top in (None, scale.most)
 
 
 def _uncertain(term: Term) -> Term:

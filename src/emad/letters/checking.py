@@ -1,22 +1,38 @@
-"""The verdict on each passage of a letter, and what of the record the letter leaves out."""
+"""The verdict on each passage of a letter, in a clinician's words, and what of the record the letter leaves out."""
 
 from dataclasses import dataclass, replace
 
 from emad.clinical.assessment import Assessment
 from emad.core.errors import EmadError
 from emad.core.evidence import Evidence
-from emad.language.checker import Checked, verdict_on
-from emad.language.judge.ruling import Ruling
-from emad.language.read.claims import Claim
+from emad.language.judge.ruling import Checked, Ruling, verdict_on
+from emad.language.read.claims import Claim, Predicate, Quantity, Reading
+from emad.language.topics import name_of
 from emad.letters.passages import Passage, passages
-from emad.letters.reader import LetterReader, PassageReading
-from emad.letters.results import ANY_VISIT
-from emad.letters.rulings import LetterJudge, worded
-from emad.letters.scope import is_result
+from emad.letters.reader import LetterReader, gives_result
+from emad.letters.rulings import LetterJudge
+from emad.letters.times import ANY_VISIT
 
 _SUMMARIES = ("stage", "cognition", "cause")  # to give one of these is not to mention the results behind it
 MAX_SENTENCES = 5000
 _MOST_WORDS = 28  # of a sentence in which words alone can be contradicted
+_VALUES = {
+    "CN": "normal cognition", "Dementia": "dementia", "alzheimers": "Alzheimer's disease",
+    "continuum": "Alzheimer's pathology", "alzheimers_change": "Alzheimer's pathologic change",
+    "non_alzheimers": "other than Alzheimer's disease",
+}  # fmt: skip
+# Any other meaning is its own word. {} stands for the predicate's value.
+_MEANINGS = {
+    "is": "{}", "severity": "{} dementia", "assay": "{}",
+    "confidence": "held with {} confidence", "carrier": "an ε{} carrier", "one_copy": "one copy of ε{}",
+    "two_copies": "two copies of ε{}", "genetic_risk": "a risk", "usual_risk": "of usual risk",
+    "fell": "lower than before", "rose": "higher than before", "worsened": "worse than before",
+    "improved": "better than before", "stable": "unchanged", "alone": "affected on one side alone",
+    "under_cutoff": "below its cut-off", "over_cutoff": "above its cut-off", "near_cutoff": "near its cut-off",
+    "low_edge": "low normal", "high_edge": "high normal", "under_median": "below average",
+    "over_median": "above average", "smaller": "smaller than the other side", "larger": "larger than the other side",
+    "worse": "worse than the other side", "better": "better than the other side",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -52,7 +68,8 @@ def check_sentence(sentence: str, assessment: Assessment) -> Checked:
 
 def _check_passages(found: list[Passage], text: str, assessment: Assessment) -> CheckedLetter:
     reader = LetterReader(assessment)
-    readings = [(passage, reading) for passage in found if (reading := reader.read(passage)) and not passage.is_title]
+    readings = [(passage, reader.read(passage)) for passage in found]  # a title sets the context of what follows
+    readings = [(passage, reading) for passage, reading in readings if not passage.is_title]
     judge = LetterJudge(assessment, [claim for _, reading in readings for claim in reading.claims])
     checked, mentioned, compared = [], set[str](), set[str]()
     for passage, reading in readings:
@@ -65,33 +82,25 @@ def _check_passages(found: list[Passage], text: str, assessment: Assessment) -> 
     # A ratio is not left out if the letter gives what it is made from.
     left_out = (item for item in assessment.items.values() if mentioned.isdisjoint((item.id, *item.derived_from)))
     omitted = tuple(item for item in left_out if item.status == "abnormal" and item.group != "change")
-    return CheckedLetter(
-        text, tuple(checked), omitted, tuple(item for item in results if item.id in compared), len(results)
-    )
+    compared_results = tuple(item for item in results if item.id in compared)
+    return CheckedLetter(text, tuple(checked), omitted, compared_results, len(results))
 
 
-def _verdict(
-    passage: Passage, reading: PassageReading, ruled: list[tuple[Claim, Ruling]], assessment: Assessment
-) -> Checked:
+def _verdict(passage: Passage, reading: Reading, ruled: list[tuple[Claim, Ruling]], assessment: Assessment) -> Checked:
     """What may be wrong, and could not be read with certainty, raises no alarm. But its sentence is not supported."""
     rulings, is_in_doubt = [], bool(reading.unread)
     for claim, ruling in ruled:
-        said, record = worded(claim), ruling.reason.replace("; ", " and ")
+        clash = f"{_worded(claim)}, but in the record {ruling.reason.replace('; ', ' and ')}"
+        is_not_held = ruling.truth is None and (not ruling.evidence or (claim.setting.when and claim.numbers))
         if ruling.truth:
             rulings.append(ruling)
         elif _may_be_misread(claim, passage, ruled):
             is_in_doubt |= bool(ruling.evidence)
         elif ruling.truth is False and claim.setting.certain:
-            rulings.append(replace(ruling, reason=f"the letter says {said}, but in the record {record}"))
-        elif ruling.truth is False and claim.numbers and is_result(claim):
-            rulings.append(
-                Ruling(None, f"the letter may be saying {said}, but in the record {record}", ruling.evidence)
-            )
-        elif (
-            ruling.truth is None
-            and is_result(claim)
-            and (not ruling.evidence or (claim.setting.when and claim.numbers))
-        ):
+            rulings.append(replace(ruling, reason=f"the letter says {clash}"))
+        elif ruling.truth is False and claim.numbers and gives_result(claim):
+            rulings.append(Ruling(None, f"the letter may be saying {clash}", ruling.evidence))
+        elif is_not_held and gives_result(claim):
             rulings.append(ruling)
         else:
             is_in_doubt |= ruling.truth is False or bool(ruling.evidence and (claim.numbers or claim.says("assay")))
@@ -113,17 +122,48 @@ def _may_be_misread(claim: Claim, passage: Passage, ruled: list[tuple[Claim, Rul
 
 
 def _kind_of_value(claim: Claim) -> object:
-    return (
-        claim.subject,
-        claim.side,
-        claim.setting.when,
-        {(each.unit == "percentile", each.relation) for each in claim.numbers},
-    )
+    kinds = {(number.unit == "percentile", number.relation) for number in claim.numbers}
+    return claim.subject, claim.side, claim.setting.when, kinds
 
 
-def _why_not_checked(reading: PassageReading, is_in_doubt: bool) -> str:
+def _why_not_checked(reading: Reading, is_in_doubt: bool) -> str:
     if is_in_doubt and reading.claims:
         return "it could not be read with certainty"
     if reading.asides:
         return f"it is about {' and '.join(reading.asides)}"
     return "it claims nothing that the record can settle"
+
+
+def _worded(claim: Claim) -> str:
+    """As in "MMSE was 27/30 (June 2022)"."""
+    if claim.conclusion:
+        return f'"{claim.wording.removesuffix(".")}"'
+    side = claim.compared_side or claim.side
+    name = name_of(claim.subject) + (f" ({side.replace(',', ' and ').replace('both', 'both sides')})" if side else "")
+    said = ", ".join([*map(_number, claim.numbers), *map(_predicate, claim.predicates)])
+    when, since = claim.setting.when, claim.setting.since
+    if when:
+        return f"{name} was {said} ({when.words})"
+    return f"{name} is {said}" + (f" ({since.words})" if since and claim.since_earlier else "")
+
+
+def _number(number: Quantity) -> str:
+    relation = f"{number.relation} " if number.relation else ""
+    if number.unit == "percentile":
+        return f"at percentile {relation}{number.digits}"
+    top = f"/{number.top:g}" if number.top else ""
+    unit = {"": "", "age": " years", "%": "%"}.get(number.unit, f" {number.unit}")
+    change = "changed by " if number.role == "change" else ""
+    return f"{change}{relation}{number.value:g}{top}{unit}{' a year' if number.rate else ''}"
+
+
+def _predicate(said: Predicate) -> str:
+    if said.stance in ("unknown", "unproven"):
+        return "not known"
+    if said.meaning == "genotype":
+        words = "/".join(f"ε{digit}" for digit in said.value)
+    else:
+        words = _MEANINGS.get(said.meaning, said.meaning).format(_VALUES.get(said.value, said.value))
+    if not said.negated:
+        return words
+    return "no" if words == "yes" else f"not {words}"

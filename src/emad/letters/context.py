@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 
 from emad.language.read.claims import When
 from emad.language.read.free.mentions import Mention
-from emad.language.read.free.phrases import PERSONAL
+from emad.language.read.free.phrases import has_clinical_fact
 from emad.language.read.free.spelling import spelled
-from emad.language.read.free.terms import Term
+from emad.language.read.free.terms import Term, has_kind, has_meaning, has_word
 from emad.letters.asides import RELATIVE
-from emad.letters.cues import HEADINGS, has_cue
+from emad.letters.certainty import LOOSE_TOPICS, is_plain
 from emad.letters.passages import Passage
-from emad.letters.scope import LOOSE_TOPICS
+from emad.letters.senses import HEADINGS, has_cue
 from emad.letters.times import IN_HOSPITAL, unplaced
 
 _LABEL = re.compile(r"([^:]{1,40})(?::|$)|(p)/")
@@ -51,11 +51,11 @@ class Context:
     def follows_relative(self, terms: list[Term], asides: list[str]) -> bool:
         """After "her mother had dementia", "she was 80" may still be about the mother."""
         openings = ("she", "he", "her", "his") if self.sentences_on_relative > 1 else ("she", "he")
-        is_now = any(term.setting.when and not term.setting.when.is_past for term in terms)
+        is_now = any(term.setting.when and not term.setting.past for term in terms)
         follows = bool(self.sentences_on_relative and terms) and terms[0].text in openings and not is_now
-        if RELATIVE in asides and any(term.kind == "fact" and term.meaning not in PERSONAL for term in terms):
+        if RELATIVE in asides and has_clinical_fact(terms):
             self.sentences_on_relative = 1
-        elif follows and any(term.text in ("was", "died", "had") for term in terms[:2]):
+        elif follows and has_word(terms[:2], "was", "died", "had"):
             self.sentences_on_relative += 1
         else:
             self.sentences_on_relative = 0
@@ -64,7 +64,7 @@ class Context:
     def is_about_another(self, terms: list[Term], sex: str | None) -> bool:
         """Once a woman's husband has been named, "his MMSE" is not hers. "His FAQ" may be his account of her."""
         was_named = self.relative_named
-        self.relative_named |= has_cue(terms, "relative") or any(term.meaning == "relative" for term in terms)
+        self.relative_named |= has_cue(terms, "relative") or has_meaning(terms, "relative")
         others = {"female": ("he", "his"), "male": ("she", "her")}.get(sex or "", ())
         if not (was_named and len(terms) > 1 and terms[0].text in others):
             return False
@@ -92,7 +92,7 @@ class Context:
         latest = max((last for _, last in when.periods), default=None)
         is_long_ago = bool(today and latest and (today - latest).days > _WORK_UP_DAYS)
         is_before = "this" not in visits and (is_long_ago or visits != {"any"})
-        opens_with_time = any(term.kind == "when" for term in terms[:2])
+        opens_with_time = has_kind(terms[:2], "when")
         is_of_a_visit = is_heading or opens_with_time or has_cue(terms, "visit") or bool(visits & {"first", "last"})
         is_firm = is_heading and not has_cue(terms, "comparing")
         self.time = replace(when, or_now=not is_firm) if is_before and is_of_a_visit else None
@@ -104,14 +104,13 @@ class Context:
         if first_said is None or not self.subject or _has_own_subject(opening, first_said):
             return terms
         is_surely_its_result = has_cue(opening, "scoring") or opening[0].text in ("it", "this", "that")
-        if not is_surely_its_result and any(term.kind == "unknown" or term.meaning == "foreign" for term in opening):
+        is_list_number = len(terms) == 2 and len(terms[0].text) == 1 and terms[1].text == "."
+        if not is_surely_its_result and (not is_plain(opening) or terms[0].kind == "negation" or is_list_number):
             return terms
-        if not is_surely_its_result and (terms[0].kind == "negation" or _is_a_list_number(terms)):
-            return terms
-        is_of_two = any(term.kind == "joint" for term in self.subject)
+        is_of_two = has_kind(self.subject, "joint")
         if is_of_two and sum(term.kind == "number" for term in terms) != 2:
             return terms
-        names_side = any(term.kind == "side" for term in opening)
+        names_side = has_kind(opening, "side")
         subject = [term for term in self.subject if term.kind != "side" or not names_side]
         start = max((place + 1 for place, term in enumerate(opening[:first_said]) if term.kind == "joint"), default=0)
         return [*terms[:start], *subject, *terms[start:]]
@@ -141,7 +140,7 @@ def _opening(terms: list[Term]) -> list[Term]:
     """Up to the end of the first phrase that says something."""
     opening: list[Term] = []
     for term in terms:
-        if term.kind == "joint" and any(each.kind in ("number", "quality", "negation") for each in opening):
+        if term.kind == "joint" and has_kind(opening, "number", "quality", "negation"):
             break
         opening.append(term)
     return opening
@@ -151,11 +150,7 @@ def _has_own_subject(opening: list[Term], first_said: int) -> bool:
     """An unknown word may be the subject. So is the patient, in "she has 3 children" but not in "she scored 22"."""
     if any(term.kind in ("subject", "fact") and term.meaning not in ("she", "he") for term in opening):
         return True
-    has_number = any(term.kind == "number" for term in opening)
-    if any(term.kind == "unknown" for term in (opening[:first_said] if has_number else opening)):
+    has_number = has_kind(opening, "number")
+    if has_kind(opening[:first_said] if has_number else opening, "unknown"):
         return True
     return has_cue(opening[:first_said], "patient") and not (has_number and has_cue(opening, "scoring", "result"))
-
-
-def _is_a_list_number(terms: list[Term]) -> bool:
-    return len(terms) == 2 and len(terms[0].text) == 1 and terms[1].text == "."

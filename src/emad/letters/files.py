@@ -32,9 +32,8 @@ def read_text(path: Path) -> str:
     except EmadError:
         raise
     except Exception:  # neither library has one root for what a damaged file raises
-        raise EmadError(
-            f"{path.name} cannot be opened: it is damaged, needs a password, or is not a {path.suffix} file."
-        ) from None
+        why = f"it is damaged, needs a password, or is not a {path.suffix} file"
+        raise EmadError(f"{path.name} cannot be opened: {why}.") from None
     if not text.strip():
         raise EmadError(f"{path.name} has no text: it is empty, or is a picture. {_THE_ORIGINAL}")
     if len(text) > MAX_KILOBYTES * 1000:
@@ -83,9 +82,8 @@ def _pdf_text(content: bytes, name: str) -> str:
     reader = pypdf.PdfReader(io.BytesIO(content))
     if len(reader.pages) > MAX_PAGES:
         raise EmadError(f"{name} is over the limit of {MAX_PAGES} pages. {_ONE_LETTER}")
-    if "/Collection" in reader.root_object or reader.root_object.get("/NeedsRendering") == pypdf.generic.BooleanObject(
-        True
-    ):
+    root = reader.root_object
+    if "/Collection" in root or root.get("/NeedsRendering") == pypdf.generic.BooleanObject(True):
         raise EmadError(f"{name} is a portfolio or an XFA form, whose text is not on its pages. Print it to a new PDF.")
     places = [f"Page {number} of {name}" for number in range(1, len(reader.pages) + 1)]
     pages = [read_page(page, place) for page, place in zip(reader.pages, places, strict=True)]

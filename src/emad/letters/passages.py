@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from emad.core.report import NOTICE
-from emad.language.read.free.vocabulary import TITLE_WORDS
-from emad.letters.table_rows import cells_of, is_header, is_rule, statements, with_tabs
+from emad.language.read.free.terms import TITLE_WORDS
+from emad.letters.table_rows import rows_of_tables
 
 _NARROWEST, _ALWAYS_FULL = 30, 60  # characters in a line of wrapped text
 _FULL_SHARE = 0.85  # of the longest line, since letters differ in width
@@ -44,16 +44,10 @@ def passages(text: str) -> list[Passage]:
     found = []
     for block in _blocks(text):
         parts = _END.split(block.text.replace(NOTICE, "").strip()) if block.statements is None else [block.text]
-        found += [
-            replace(block, text=part, opens_paragraph=block.opens_paragraph and not place)
-            for place, part in enumerate(parts)
-            if part
-        ]
+        for place, part in enumerate(parts):
+            if part:
+                found.append(replace(block, text=part, opens_paragraph=block.opens_paragraph and not place))
     return list(_with_spans(found, text))
-
-
-def sentences(text: str) -> list[str]:
-    return [passage.text for passage in passages(text) if not passage.is_title]
 
 
 def _with_spans(found: list[Passage], text: str) -> Iterator[Passage]:
@@ -72,7 +66,7 @@ def _with_spans(found: list[Passage], text: str) -> Iterator[Passage]:
 def _blocks(text: str) -> Iterator[Passage]:
     """Paragraphs, bullets, lines that stand alone and the rows of tables, each on one line."""
     lines = re.sub(r"\*\*|__|[`\ufeff]", "", text).splitlines()
-    table_rows = dict(_table_rows(with_tabs(lines)))
+    table_rows = dict(rows_of_tables(lines))
     rows = [" ".join(line.split()) for line in lines]
     width = _wrapping_width([row for place, row in enumerate(rows) if place not in table_rows])
     block, last, listing = Passage(""), "", False
@@ -96,22 +90,6 @@ def _blocks(text: str) -> Iterator[Passage]:
             block, listing = Passage(row, opens_paragraph=opens), False
         last = "" if row.startswith("#") or place in table_rows else row
     yield block
-
-
-def _table_rows(lines: list[str]) -> Iterator[tuple[int, tuple[str, ...]]]:
-    """The place and the statements of each line of a table. Wide spaces make a table only on several lines."""
-    filled = [(place, line) for place, line in enumerate(lines) if line.strip() and not is_rule(line)]
-    cells = [cells_of(line) for _, line in filled]
-    header = None
-    for index, ((place, line), row) in enumerate(zip(filled, cells, strict=True)):
-        before, after = index > 0 and cells[index - 1], index + 1 < len(cells) and cells[index + 1]
-        if not row or not (before or after or "|" in line or "\t" in line):
-            header = None
-        elif after and (not before or not lines[place - 1].strip()) and is_header(row):
-            header = row
-            yield place, ()
-        else:
-            yield place, statements(row, header)
 
 
 def _wrapping_width(rows: list[str]) -> float:

@@ -180,11 +180,7 @@ def _with_superscripts(text: str, runs: list[_Run]) -> str:
         if is_small and re.search(r"\d[.,]?$", before) and re.fullmatch(r"\d[\d,–-]*", digits):
             words = r"\s*".join(map(re.escape, before))
             text = re.sub(rf"({words}){re.escape(digits)}", rf"\g<1>{digits.translate(_SUPERSCRIPTS)}", text, count=1)
-        if (
-            is_small
-            or abs(mark.baseline - line.baseline) > 1
-            or "\n" in line.text
-            or line.size < _SUPERSCRIPT_SCALE * mark.size
-        ):
+        is_new_line = abs(mark.baseline - line.baseline) > 1 or "\n" in line.text
+        if is_small or is_new_line or line.size < _SUPERSCRIPT_SCALE * mark.size:
             before = ""
     return text

@@ -1,8 +1,10 @@
-"""Words that mean something else in a letter than in a sentence about the evidence alone."""
+"""What words mean in a letter: the cues of cues.toml, and the senses that only a letter gives them."""
 
 import re
+import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 
 from emad.catalogue import MEASURES
 from emad.clinical.items import abnormal, measured
@@ -10,22 +12,43 @@ from emad.core.evidence import Items
 from emad.language.read.claims import COMPARISONS, Quantity
 from emad.language.read.free.mentions import Mention
 from emad.language.read.free.spelling import spelled
-from emad.language.read.free.terms import Term, terms
+from emad.language.read.free.terms import Term, has_kind, has_meaning, terms
 from emad.language.topics import members
-from emad.letters.cues import has_cue, is_cue
+
+_TABLES = tomllib.loads(Path(__file__).with_name("cues.toml").read_text(encoding="utf-8"))
+_CUES, HEADINGS = (
+    {name: re.compile(pattern) for name, pattern in _TABLES[table].items()} for table in ("cues", "headings")
+)
+_SUBSTITUTIONS = {
+    name: [(re.compile(old), new) for old, new in pairs] for name, pairs in _TABLES["substitutions"].items()
+}
 
 _MARKER_STATES = ("positive", "negative", "borderline", "rated", "settled")
-_HIGHEST_MTA = 4
+_MTA_GRADES = ("0", "1", "2", "3", "4")
 _KINDS = ("A", "T", "uptake", "amyloid_pet", "csf_ptau181", "nfl", "cdr", "trails")
 _OF_ANY_GENE = ("carrier", "one_copy", "two_copies", "genetic_risk", "usual_risk", "protective")
 _ACRONYM = re.compile(r"(?<![\w/-])[A-Z]{2,}(?:-[A-Z]+)?(?![\w/-])")
 _LABELLED = re.compile(r"(?: \([^()]*\))? (?:scores?|scale|test)\b")
 
 
+def is_cue(term: Term, *cues: str) -> bool:
+    return any(_CUES[cue].fullmatch(term.text) for cue in cues)
+
+
+def has_cue(terms: list[Term], *cues: str) -> bool:
+    return any(is_cue(term, *cues) for term in terms)
+
+
+def substituted(text: str, table: str) -> str:
+    for old, new in _SUBSTITUTIONS[table]:
+        text = " ".join(old.sub(new, text).split())
+    return text
+
+
 def in_their_senses(terms: list[Term]) -> list[Term]:
     """A word that only hints at a measure stands for it where the sentence also names that, or its kind."""
     named = {term.meaning for term in terms if term.kind == "subject" and not is_cue(term, "hint")}
-    if all(term.kind != "unknown" for term in terms):
+    if not has_kind(terms, "unknown"):
         named.add("amyloid_pet_centiloid")  # the PET of a plain sentence
     found = []
     for place, term in enumerate(terms):
@@ -72,8 +95,7 @@ def _sense(before: list[Term], term: Term, after: list[Term]) -> Iterator[Term]:
 def _denies_one_kind(before: list[Term], after: list[Term]) -> bool:
     """Someone who does not have vascular dementia may have dementia."""
     is_of_a_kind = any(term.meaning in ("foreign", "alzheimers") and term.text for term in (*before[-1:], *after[:2]))
-    is_of_a_kind |= any(term.kind == "unknown" for term in before[-1:])
-    return is_of_a_kind and any(term.kind == "negation" for term in (*before, *after))
+    return (is_of_a_kind or has_kind(before[-1:], "unknown")) and has_kind([*before, *after], "negation")
 
 
 def _lists_measures(terms: list[Term]) -> bool:
@@ -86,14 +108,14 @@ def _lists_measures(terms: list[Term]) -> bool:
 
 def _is_everyday(before: list[Term], term: Term, after: list[Term]) -> bool:
     if term.text == "non":  # it denies the next word alone
-        return not any(each.kind in ("fact", "quality") for each in after[:1])
+        return not has_kind(after[:1], "fact", "quality")
     if term.kind == "subject":
         if term.meaning == "foreign":
             return is_cue(term, "everyday")
         # "A:" heads an assessment, "T" is a temperature and "B" a name.
         states = [each.meaning for each in after[:4] if each.kind == "quality"]
         if term.text == "b":
-            return not any(each.meaning in ("trails", "trails_a") for each in before)
+            return not has_meaning(before, "trails", "trails_a")
         return term.text in ("a", "t", "n") and not (states and states[0] in _MARKER_STATES)
     if term.meaning == "gradual":  # a sudden worsening is no sudden onset
         cues = ("onset",) if term.negated else ("onset", "course")
@@ -103,11 +125,11 @@ def _is_everyday(before: list[Term], term: Term, after: list[Term]) -> bool:
     if term.kind != "quality":
         return False
     if term.text in ("up", "down"):  # "picks it up", but not "is up" or "down from 24"
-        is_sized = any(each.kind in ("number", "time", "when") for each in after[:2])
-        return not (is_sized or has_cue(before[-2:], "copula") or any(each.kind == "subject" for each in before[-1:]))
+        is_sized = has_kind(after[:2], "number", "time", "when")
+        return not (is_sized or has_cue(before[-2:], "copula") or has_kind(before[-1:], "subject"))
     if term.meaning in COMPARISONS:
-        return not any(each.kind in ("side", "lean", "time", "when") for each in (*before, *after))
-    return is_cue(term, "verb_of_a_score") and any(each.kind == "number" for each in after[:2])
+        return not has_kind([*before, *after], "side", "lean", "time", "when")
+    return is_cue(term, "verb_of_a_score") and has_kind(after[:2], "number")
 
 
 def as_rated(mention: Mention, items: Items) -> Mention:
@@ -119,16 +141,11 @@ def as_rated(mention: Mention, items: Items) -> Mention:
     if mention.subject == "lesions" and "fazekas" in items:
         is_denied = bool(mention.denial) or any((q.meaning == "normal") != q.negated for q in mention.qualities)
         grade = Quantity("1", relation="≤" if is_denied else "≥", setting=mention.setting)
-        return replace(
-            mention, subject="fazekas", side=None, qualities=[], denial="", numbers=mention.numbers or [grade]
-        )
-    is_graded = any(
-        not number.unit and number.digits in map(str, range(_HIGHEST_MTA + 1)) for number in mention.numbers
-    )
+        numbers = mention.numbers or [grade]
+        return replace(mention, subject="fazekas", side=None, qualities=[], denial="", numbers=numbers)
+    is_graded = any(not number.unit and number.digits in _MTA_GRADES for number in mention.numbers)
     has_only_rating = members("mta", None, items) and not members("medial_temporal", None, items)
-    if mention.subject not in ("medial_temporal", "mta") or not (
-        is_graded or has_only_rating or mention.subject == "mta"
-    ):
+    if not (mention.subject == "mta" or (mention.subject == "medial_temporal" and (is_graded or has_only_rating))):
         return mention
     # A grade of 1 or 2 is atrophy to a radiologist, and may be normal for the person's age.
     qualities = [

@@ -1,4 +1,4 @@
-"""A table's rows, each as the short statements that its cells make with their row's and their column's labels."""
+"""A letter's tables: each row as the short statements that its cells make with their labels."""
 
 import re
 from collections.abc import Iterator
@@ -38,38 +38,49 @@ class Cell:
     place: int  # where on its line it starts
 
 
-def cells_of(line: str) -> list[Cell]:
+def rows_of_tables(lines: list[str]) -> Iterator[tuple[int, tuple[str, ...]]]:
+    """The place and the statements of each line of a table. Wide spaces make a table only on several lines."""
+    lines = _with_tabs(_with_tabs_for_marks(lines))
+    filled = [(place, line) for place, line in enumerate(lines) if line.strip() and not _RULE.fullmatch(line)]
+    cells = [_cells_of(line) for _, line in filled]
+    header = None
+    for index, ((place, line), row) in enumerate(zip(filled, cells, strict=True)):
+        before, after = index > 0 and cells[index - 1], index + 1 < len(cells) and cells[index + 1]
+        if not row or not (before or after or "|" in line or "\t" in line):
+            header = None
+        elif after and (not before or not lines[place - 1].strip()) and _is_header([cell.text for cell in row]):
+            header = row
+            yield place, ()
+        else:
+            yield place, _statements(row, header)
+
+
+def _cells_of(line: str) -> list[Cell]:
     """The cells of a line that is laid out as a table's row, or none."""
     if "|" in line or "\t" in line.strip():
         parts = line.strip().strip("|").split("|") if "|" in line else line.split("\t")
         cells = [Cell(" ".join(part.split()), place) for place, part in enumerate(parts)]
     else:
-        texts = [part.strip() for part in _GAP.split(line.strip())]
-        cells = list(_placed(texts, line))
+        cells, end = [], 0
+        for text in map(str.strip, _GAP.split(line.strip())):
+            cells.append(Cell(text, line.index(text, end)))
+            end = cells[-1].place + len(text)
     filled = [cell.text for cell in cells if cell.text]
     is_prose = any(len(text.split()) > _MOST_WORDS_IN_A_LABEL for text in filled[:2]) and "|" not in line
     is_bullet = bool(filled) and not re.search(r"[^\W\d]|\d.*\d.*\d", filled[0])
     return cells if len(filled) > 1 and not (is_prose or is_bullet) else []
 
 
-def _placed(texts: list[str], line: str) -> Iterator[Cell]:
-    end = 0
-    for text in texts:
-        place = line.index(text, end)
-        yield Cell(text, place)
-        end = place + len(text)
-
-
-def with_tabs(lines: list[str]) -> list[str]:
+def _with_tabs(lines: list[str]) -> list[str]:
     """Tabs for a table that was pasted with single spaces. Its rows end in as many numbers as it has columns."""
-    lines = _with_tabs_for_marks(lines)
+    lines = list(lines)
     for place, line in enumerate(lines):
         header = _WORD.findall(line)
         below = "".join(lines[place + 1 : place + 2])
-        if len(header) < 2 or not _ends_in_numbers(below, 2) or cells_of(line):
+        if len(header) < 2 or not _ends_in_numbers(below, 2) or _cells_of(line):
             continue
         columns = len(header) if is_time(header[0]) else len(header) - 1
-        if _ends_in_numbers(below, columns) and is_header([Cell(label, 0) for label in header]):
+        if _ends_in_numbers(below, columns) and _is_header(header):
             lines[place] = "\t".join(header)
             for offset, row in enumerate(lines[place + 1 :], 1):
                 if not _ends_in_numbers(row, columns):
@@ -83,7 +94,7 @@ def _with_tabs_for_marks(lines: list[str]) -> list[str]:
     lines = list(lines)
     for place, line in enumerate(lines):
         header = _MARK.split(line.strip())
-        if len(header) < 3 or not is_header([Cell(label, 0) for label in header]):
+        if len(header) < 3 or not _is_header(header):
             continue
         for below in range(place + 1, len(lines)):
             row = re.split(f"{_MARK.pattern}|{_GAP.pattern}", lines[below].strip())
@@ -98,41 +109,42 @@ def _ends_in_numbers(line: str, count: int) -> bool:
     return len(words) > count and all(re.fullmatch(r"[<>]?\d+(?:[./]\d+)?|-", word) for word in words[-count:])
 
 
-def is_rule(line: str) -> bool:
-    return bool(_RULE.fullmatch(line))
-
-
-def is_header(cells: list[Cell]) -> bool:
+def _is_header(cells: list[str]) -> bool:
     """A row with no result in it, but times or the names of columns."""
-    labels = [cell.text for cell in cells if cell.text]
+    labels = [text for text in cells if text]
     if any(_RESULT.fullmatch(label) and not _time_of(label) for label in labels):
         return False
     is_named = any(_kind(label) for label in labels) or len(labels) < len(cells) or len(labels) > 2
     return is_named or all(_time_of(label) or label.lower() in ("left", "right", "l", "r") for label in labels)
 
 
-def statements(row: list[Cell], header: list[Cell] | None) -> tuple[str, ...]:
+def _statements(row: list[Cell], header: list[Cell] | None) -> tuple[str, ...]:
     """The row "MMSE, 26, 23" under "2023, 2024" says "in 2023 MMSE was 26" and "in 2024 MMSE was 23"."""
-    texts = [cell.text for cell in row if cell.text]
+    texts = [cell.text for cell in row]
     if header is None:
-        return (f"{_label(texts[0])}: {' '.join(texts[1:])}",)
-    columns = _with_sides([(_time_of(label) or label, cell.text) for label, cell in _under(header, row)])
-    row_time = _time_of(row[0].text) or next((text for text in texts if is_time(text) and not text.isdigit()), "")
+        name, *results = filter(None, texts)
+        return (f"{_label(name)}: {' '.join(results)}",)
+    labels = _with_sides([_time_of(label) or label for label in _labels_over(row, header)])
+    kinds = [_kind(label) for label in labels]
+    row_time = _time_of(texts[0]) or next((text for text in texts if text and is_time(text) and not text.isdigit()), "")
     # The cells before the first number name the subject: "Hippocampus, Left, 2.6".
-    results = (
-        place for place, (_, text) in enumerate(columns) if place and _RESULT.fullmatch(text) and text != row_time
-    )
-    naming = [place for place in range(next(results, 1)) if place == 0 or _kind(columns[place][0]) == "plain"]
-    subject = " ".join(columns[place][1] for place in naming if not _time_of(columns[place][1]))
-    unit = next((text for label, text in columns if _kind(label) == "unit"), "")
+    numbers = (place for place, text in enumerate(texts) if place and _RESULT.fullmatch(text) and text != row_time)
+    naming = [place for place in range(next(numbers, 1)) if place == 0 or kinds[place] == "plain"]
+    subject = " ".join(texts[place] for place in naming if not _time_of(texts[place]))
+    unit = texts[kinds.index("unit")] if "unit" in kinds else ""
     return tuple(
-        _statement(subject, label, _FLAGS.get(text, text), unit, row_time)
-        for place, (label, text) in enumerate(columns)
-        if place not in naming
-        and _kind(label) not in ("ignored", "unit")
-        and text != row_time
-        and not _EMPTY.fullmatch(text)
+        _statement(subject, labels[place], _FLAGS.get(text, text), unit, row_time)
+        for place, text in enumerate(texts)
+        if place not in naming and kinds[place] not in ("ignored", "unit")
+        if text != row_time and not _EMPTY.fullmatch(text)
     )
+
+
+def _labels_over(row: list[Cell], header: list[Cell]) -> list[str]:
+    """The label of each cell's column. Where a cell or a label is missing, the nearest label above it."""
+    if len(row) - len(header) in (0, 1):  # the corner may be empty
+        return ["", *(label.text for label in header)][-len(row) :]
+    return [min(header, key=lambda label: abs(label.place - cell.place)).text for cell in row]
 
 
 def _time_of(label: str) -> str:
@@ -144,12 +156,12 @@ def _time_of(label: str) -> str:
     return "at some visit" if _NUMBERED_VISIT.fullmatch(label) else ""
 
 
-def _with_sides(columns: list[tuple[str, str]]) -> list[tuple[str, str]]:
+def _with_sides(labels: list[str]) -> list[str]:
     """In "Left, Percentile, Right, Percentile", each percentile is of the side before it."""
-    found = columns[:1]
-    for (before, _), (label, text) in pairwise(columns):
+    found = labels[:1]
+    for before, label in pairwise(labels):
         side = _SIDE.search(before) if _kind(label) == "percentile" and not _SIDE.search(label) else None
-        found.append((f"{side[0]} {label}" if side else label, text))
+        found.append(f"{side[0]} {label}" if side else label)
     return found
 
 
@@ -166,20 +178,10 @@ def _statement(subject: str, column: str, result: str, unit: str, row_time: str)
 
 
 def _label(text: str) -> str:
-    return " ".join(
-        re.sub(r"[,:()]", " ", _TOP_SCORE.sub("", re.sub(rf"(?<!['’]){_UNIT.pattern}", "", text, flags=re.I))).split()
-    )
+    without_unit = re.sub(rf"(?<!['’]){_UNIT.pattern}", "", text, flags=re.IGNORECASE)
+    return " ".join(re.sub(r"[,:()]", " ", _TOP_SCORE.sub("", without_unit)).split())
 
 
 def _kind(label: str) -> str:
     bare = _UNIT.sub("", label).strip().lower()
     return next((kind for kind, pattern in _COLUMNS.items() if re.search(pattern, bare)), "")
-
-
-def _under(header: list[Cell], row: list[Cell]) -> list[tuple[str, Cell]]:
-    """Each cell with its column's label. Where a cell or a label is missing, the nearest label above it."""
-    if len(row) == len(header):
-        return [(label.text, cell) for label, cell in zip(header, row, strict=True)]
-    if len(row) == len(header) + 1:  # the corner is empty
-        return [(label.text, cell) for label, cell in zip([Cell("", 0), *header], row, strict=True)]
-    return [(min(header, key=lambda label: abs(label.place - cell.place)).text, cell) for cell in row]

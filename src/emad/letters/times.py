@@ -3,14 +3,18 @@
 import calendar
 import datetime
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
-from emad.language.read.claims import Setting, When
+from emad.language.read.claims import TRENDS, Setting, When
+from emad.language.read.free.phrases import has_clinical_fact
 from emad.language.read.free.spelling import spelled
-from emad.language.read.free.terms import Term
+from emad.language.read.free.terms import Term, has_kind, has_word
 
 Period = tuple[datetime.date, datetime.date]
+EARLIER = When("before", "earlier")
+ANY_VISIT = When("some visit", "any")
 IN_HOSPITAL = When("in hospital", "any", is_dated=True)  # this visit, or a sitting that the record lacks
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -83,6 +87,8 @@ _SINCE = re.compile(
 _COMPARATIVES = {"below": "lower", "above": "higher"}
 _BETWEEN = re.compile(r"\bbetween when_(\d+) and when_\d+")
 _BELOW_THEN = re.compile(r"\b(below|above) (?=when_)")
+_DATED = ("number", "quality", "fact", "subject")
+_MOVES = (*TRENDS, "decreased", "increased")
 
 
 @dataclass
@@ -101,16 +107,18 @@ class Times:
         text = _BELOW_THEN.sub(lambda match: f"{_COMPARATIVES[match[1]]} than ", " ".join(text.split()))
         return _SINCE.sub(r"since_\1", _BETWEEN.sub(r"since_\1", text))
 
-    def as_terms(self, terms: list[Term]) -> Iterator[Term]:
+    def as_terms(self, terms: Iterable[Term]) -> Iterator[Term]:
         """Each mark as a term: of the kind "when" for the time of a result, and "time" for the start of a change."""
         for term in terms:
-            if not (mark := re.fullmatch(r"(when|since)_(\d+)", term.text)) or int(mark[2]) >= len(self.found):
+            mark = re.fullmatch(r"(when|since)_(\d+)", term.text)
+            if not mark or int(mark[2]) >= len(self.found):
                 yield term
-            elif mark[1] == "when":
-                yield Term("when", "", self.found[int(mark[2])].words, setting=Setting(when=self.found[int(mark[2])]))
+                continue
+            when = self.found[int(mark[2])]
+            if mark[1] == "when":
+                yield Term("when", "", when.words, setting=Setting(when=when))
             else:
-                since = self.found[int(mark[2])]
-                yield Term("time", "earlier", since.words, setting=Setting(since=since))
+                yield Term("time", "earlier", when.words, setting=Setting(since=when))
 
     def _mark(self, when: When, kind: str = "when") -> str:
         self.found.append(when)
@@ -147,10 +155,7 @@ def unplaced(words: str) -> When:
 def is_time(label: str) -> bool:
     """Whether a table's label is a time and little else."""
     text = Times(None).marked(f"in {label}")
-    return (
-        bool(re.fullmatch(r"in (?:[a-z]+ )?(?:\(? ?when_\d+ ?\)? ?)+(?:visit|score|result)?", text))
-        or text == "in current"
-    )
+    return bool(re.fullmatch(r"in (?:[a-z]+ )?(?:\(? ?when_\d+ ?\)? ?)+(?:visit|score|result)?|in current", text))
 
 
 def _periods(parts: dict[str, str | None], today: datetime.date | None) -> Iterator[Period]:
@@ -181,3 +186,110 @@ def _periods(parts: dict[str, str | None], today: datetime.date | None) -> Itera
 def _period(year: int, month: int | None = None, day: int | None = None) -> Period:
     first = datetime.date(year, month or 1, day or 1)
     return first, datetime.date(year, month or 12, day or calendar.monthrange(year, month or 12)[1])
+
+
+def dated(terms: list[Term], lingering: When | None) -> list[Term]:
+    """A time goes to the result just before it. With none there, it holds from its phrase until another time.
+
+    `lingering` is the time that an earlier sentence or a heading set.
+    """
+    terms = _paired_in_order(terms)
+    since = next((term.setting.since for term in terms if term.setting.since), None)
+    start = since if since and since.is_dated else EARLIER  # of "from 27"
+    found: list[Term] = []
+    standing = outside_brackets = lingering
+    for phrase, following in pairwise([*_phrases(terms), [Term("joint", "close")]]):
+        if phrase[0].meaning == "open":
+            outside_brackets = standing
+        elif phrase[0].meaning == "close" and has_kind(found, *_DATED):
+            standing = outside_brackets
+        elif phrase[0].meaning == "break" and phrase[0].text != "when":
+            standing = None
+        own, standing, trailing = _times_in(phrase, standing)
+        if trailing and _is_afterthought(phrase) and following[0].text != ":":
+            found = _with_last_result_at(trailing, found, listed=phrase[0].text == "and")
+        for place, term in enumerate(phrase):
+            when = own.get(place, standing)
+            if term.quantity and term.quantity.role == "earlier":
+                when = replace(when, or_now=False) if when and when.visits != "this" and place in own else start
+                term = replace(term, quantity=replace(term.quantity, role=""))
+            elif term.kind == "fact" and place and phrase[place - 1].text == "from":  # "from MCI to dementia"
+                when = EARLIER
+            elif _is_a_change(term) and (term.quantity or trailing):  # a time beside it is that of a result
+                when = None
+            if term.kind != "when":
+                found.append(replace(term, setting=Setting(when, since)) if term.kind in _DATED else term)
+    return found
+
+
+def _paired_in_order(terms: list[Term]) -> list[Term]:
+    """In "27, 25 and 22 in 2022, 2023 and 2024", each time is moved to its number."""
+    kinds = [term.kind for term in terms if term.kind in ("number", "when")]
+    times = [term for term in terms if term.kind == "when"]
+    if len(times) < 2 or kinds != ["number"] * len(times) + ["when"] * len(times):
+        return terms
+    paired = []
+    for term in terms:
+        if term.kind != "when":
+            paired += [term, times.pop(0)] if term.kind == "number" else [term]
+    return paired
+
+
+def _is_a_change(term: Term) -> bool:
+    return term.quantity.role == "change" if term.quantity else term.kind == "quality" and term.meaning in _MOVES
+
+
+def _phrases(terms: list[Term]) -> list[list[Term]]:
+    phrases: list[list[Term]] = []
+    for term in terms:
+        if term.kind == "joint" or not phrases:
+            phrases.append([])
+        phrases[-1].append(term)
+    return phrases
+
+
+def _times_in(phrase: list[Term], standing: When | None) -> tuple[dict[int, When], When | None, When | None]:
+    """The times that follow a number, by the number's place; the time that then stands; and the phrase's last time."""
+    own: dict[int, When] = {}
+    number, last = None, None
+    for place, term in enumerate(phrase):
+        if term.kind == "number":
+            number = place
+        elif term.kind == "when" and (last := term.setting.when):
+            if number is None:
+                standing = replace(last, or_now=_dates_an_event(phrase[:place]))
+            elif phrase[number].quantity and (number not in own or last.is_dated):
+                own[number] = last
+    numbers = [place for place, term in enumerate(phrase) if term.kind == "number"]
+    is_one_result = not any(map(_is_a_change, phrase))
+    if len(own) == len(numbers) == 1 and is_one_result:  # "was low at 22 in March": all of it was then
+        own = dict.fromkeys(range(len(phrase)), own[numbers[0]])
+    return own, standing, last
+
+
+def _dates_an_event(before: list[Term]) -> bool:
+    """Whether a time is that of something else, as in "she started donepezil in March and her MMSE is 22"."""
+    names_a_result = any(term.kind in ("subject", "quality") and term.meaning != "foreign" for term in before)
+    is_opening = sum(term.kind != "joint" for term in before) <= 2 or has_word(before, "when")
+    return not (names_a_result or has_clinical_fact(before) or is_opening)
+
+
+def _is_afterthought(phrase: list[Term]) -> bool:
+    """As in "MMSE 26 (March 2024)" and "81 and 25 in January"."""
+    kinds = {term.kind for term in phrase} - {"joint", "when", "neutral", "unknown"}
+    return (not kinds and phrase[0].meaning in ("open", "comma")) or (kinds == {"number"} and phrase[0].text == "and")
+
+
+def _with_last_result_at(when: When, found: list[Term], *, listed: bool) -> list[Term]:
+    """The last phrase's terms at this time, unless they have their own. One of a list must already be in the past."""
+    start = max((place for place, term in enumerate(found[:-1]) if term.kind == "joint"), default=0)
+
+    def is_open(term: Term) -> bool:
+        had = term.setting.when
+        is_vague = had is not None and had.visits == "earlier" and not had.is_dated and not had.periods
+        return term.kind in _DATED and ((is_vague and when.visits != "this") or (had is None and not listed))
+
+    return [
+        replace(term, setting=replace(term.setting, when=when)) if place >= start and is_open(term) else term
+        for place, term in enumerate(found)
+    ]

@@ -6,16 +6,15 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from language.samples import reference_report
+from language.samples import check, reference_report
+from letters.patient import sentences
 
 from emad.clinical.assessment import Assessment
 from emad.core.evidence import Evidence
 from emad.evaluation.clinical.sentences import Trial, read_cases
-from emad.language.checker import check
 from emad.language.read.free.reader import read_free
 from emad.language.read.free.spelling import spelled
-from emad.language.write.report_format import filled
-from emad.letters.passages import sentences
+from emad.language.write.phrases import filled
 
 CASES = read_cases(Path(__file__).parents[2] / "data" / "prose_tuning.json")
 WORDS = sorted({word for case in CASES for each in case.sentences for word in each.text.split()})

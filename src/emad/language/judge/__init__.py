@@ -6,14 +6,21 @@ from emad.catalogue.measure import SIDES
 from emad.clinical.assessment import Assessment
 from emad.clinical.items import ids
 from emad.core.evidence import Evidence
-from emad.language.judge.conclusions import rule_conclusion
-from emad.language.judge.facts import FACTS, rule_fact
+from emad.language.judge.facts import FACTS, rule_conclusion, rule_fact
 from emad.language.judge.numbers import rule_numbers
-from emad.language.judge.ruling import Ruling
-from emad.language.judge.sides import ASYMMETRY, rule_comparison, rule_one_sided, rule_symmetry
-from emad.language.judge.states import rule_state, rule_trend
-from emad.language.read.claims import COMPARISONS, TRENDS, Claim, Predicate
+from emad.language.judge.ruling import Checked, Ruling, verdict_on
+from emad.language.judge.states import ASYMMETRY, rule_quality
+from emad.language.read.claims import Claim, Reading
 from emad.language.topics import TOPICS, has_sides, members, name_of
+
+
+def check_reading(sentence: str, reading: Reading, assessment: Assessment) -> Checked:
+    """A sentence is supported only if all of it was read and every claim holds."""
+    rulings = [ruling for claim in reading.claims for ruling in judge(claim, assessment)]
+    rulings += [Ruling(None, reason) for reason in reading.unread]
+    if not any(ruling.reason for ruling in rulings):
+        rulings.append(Ruling(None, "no claim was found in it"))
+    return verdict_on(sentence, rulings)
 
 
 def judge(claim: Claim, assessment: Assessment) -> Iterator[Ruling]:
@@ -31,8 +38,11 @@ def judge(claim: Claim, assessment: Assessment) -> Iterator[Ruling]:
     yield from on_numbers
     if claim.subject in TOPICS:  # "screening was impaired, at 21": the number tells which test is meant
         items = [item for item in items if any(item.id in ruling.evidence for ruling in on_numbers)] or items
-    for predicate in claim.predicates:
-        yield _rule_predicate(predicate, claim, items, assessment)
+    for said in claim.predicates:
+        if said.meaning in FACTS:
+            yield rule_fact(said, claim.subject, assessment)
+        else:
+            yield rule_quality(said, claim, items, assessment)
     if not claim.predicates and not claim.numbers:
         yield _rule_mention(claim, items)
 
@@ -44,20 +54,6 @@ def items_of(claim: Claim, assessment: Assessment) -> list[Evidence]:
     if claim.subject == "csf_abeta" and not (claim.numbers or claim.says("low", "high")):  # a reading has no level
         return [*members("csf_amyloid", None, assessment.items), *members(claim.subject, None, assessment.items)]
     return members(claim.subject, claim.side, assessment.items)
-
-
-def _rule_predicate(said: Predicate, claim: Claim, items: list[Evidence], assessment: Assessment) -> Ruling:
-    if said.meaning in FACTS:
-        return rule_fact(said, claim, assessment)
-    if said.meaning in TRENDS:
-        return rule_trend(said, claim, items, assessment)
-    if said.meaning in COMPARISONS:
-        return rule_comparison(said, claim, assessment.items)
-    if said.meaning == "symmetric":
-        return rule_symmetry(said, claim, assessment.items)
-    if said.meaning == "alone":
-        return rule_one_sided(said, claim, assessment.items)
-    return rule_state(said, claim, items, assessment)
 
 
 def _rule_mention(claim: Claim, items: list[Evidence]) -> Ruling:

@@ -5,15 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import permutations
 
-from emad.catalogue.measure import Number
-from emad.catalogue.variables import MTA, SCREENING_TESTS, VARIABLES
+from emad.catalogue.variables import MTA, SCREENING_TESTS
 from emad.clinical.causes import Truth, all_of, any_of
 from emad.clinical.items import is_users_own
 from emad.core.evidence import Evidence, Items
 from emad.language.judge.ruling import Ruling
-from emad.language.judge.sides import compared_pair
+from emad.language.judge.states import compared_pair
 from emad.language.read.claims import COMPARISONS, TRENDS, Claim, Quantity
-from emad.language.topics import change_of
+from emad.language.topics import change_of, scale_of
 from emad.language.write.phrases import is_abnormal_either_way, is_paired
 
 _ROUGHLY = 0.15  # the latitude of "twice the size"
@@ -33,9 +32,8 @@ def rule_numbers(claim: Claim, items: list[Evidence], evidence: Items) -> Iterat
         elif len(numbers) == len(compared or items) == 2 and not is_range:
             yield _rule_pair(numbers, claim, compared or items, evidence)
         else:
-            yield from (
-                _rule_gap(number, claim, evidence) or _rule_number(number, claim, items, evidence) for number in numbers
-            )
+            for number in numbers:
+                yield _rule_gap(number, claim, evidence) or _rule_number(number, claim, items, evidence)
 
 
 def _rule_pair(numbers: list[Quantity], claim: Claim, items: list[Evidence], evidence: Items) -> Ruling:
@@ -86,12 +84,8 @@ def _is_total(number: Quantity, items: list[Evidence]) -> bool:
     return stated and len(volumes) == 2 and number.fits(sum(volumes))
 
 
-def _trends(claim: Claim) -> set[str]:
-    return {said.meaning for said in claim.predicates}.intersection(TRENDS)
-
-
 def _is_change(number: Quantity, claim: Claim, item: Evidence) -> bool:
-    moving = claim.since_earlier or bool(_trends(claim))
+    moving = claim.since_earlier or claim.says(*TRENDS)
     return number.role == "change" or number.rate or (moving and number.unit == "%" and item.unit == "mL")
 
 
@@ -111,7 +105,7 @@ def _fits(number: Quantity, claim: Claim, item: Evidence, evidence: Items) -> Tr
     if number.role == "earlier":
         return _fits_value(number, item.model_copy(update={"value": change.prior_value})) if change else None
     as_change = _fits_change(number, claim, item, change) if change else None
-    trends = set() if number.role or number.top else _trends(claim)
+    trends = set() if number.role or number.top else {said.meaning for said in claim.predicates}.intersection(TRENDS)
     if _is_change(number, claim, item) or (number.unit == "points" and trends - {"stable"}):
         return as_change
     # "Up 4" and "a MoCA of 15 has fallen" do not say which kind of number they give.
@@ -138,11 +132,13 @@ def _fits_percentile(number: Quantity, percentile: float | None) -> Truth:
 
 
 def _fits_value(number: Quantity, item: Evidence) -> Truth:
+    scale = None if is_users_own(item) else scale_of(item.id)
+    top_score = scale.most if scale else None
     if number.unit == "%" and item.unit != "%":
-        return item.value == _top_score(item) if number.value == 100 and _top_score(item) else None  # full marks
+        return item.value == top_score if number.value == 100 and top_score else None  # full marks
     if number.unit and _SAME_UNIT.get(number.unit, number.unit) != _SAME_UNIT.get(item.unit, item.unit):
         return False
-    if number.top not in (None, _top_score(item)):
+    if number.top not in (None, top_score):
         return None if item.id in MTA else False  # "MTA 3/2" gives two sides, in an order that varies
     value = float(item.value)
     if item.bound:
@@ -154,11 +150,6 @@ def _fits_value(number: Quantity, item: Evidence) -> Truth:
     if item.id == "age" and number.fits(math.floor(value)):
         return True
     return number.fits(value, exact=item.group in ("function", "radiology"))
-
-
-def _top_score(item: Evidence) -> float | None:
-    values = VARIABLES[item.id].values if item.id in VARIABLES and not is_users_own(item) else None
-    return values.most if isinstance(values, Number) else None
 
 
 def _fits_bound(number: Quantity, limit: float, bound: str) -> Truth:

@@ -1,13 +1,17 @@
-"""What the evidence says of one claim."""
+"""What the evidence says of one claim, and the verdict on a sentence that follows from its claims' rulings."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, zip_longest
+from typing import Literal
 
 from emad.clinical.carrying import visit_name
-from emad.clinical.causes import Truth
+from emad.clinical.causes import Truth, all_of
 from emad.core.evidence import Evidence
-from emad.language.read.claims import Claim
 from emad.language.topics import name_of
+
+Verdict = Literal["supported", "contradicted", "unverifiable", "not_checked"]
+_VERDICTS: dict[Truth, Verdict] = {True: "supported", False: "contradicted", None: "unverifiable"}
 
 
 @dataclass(frozen=True)
@@ -17,29 +21,37 @@ class Ruling:
     evidence: tuple[str, ...] = ()
 
     @classmethod
-    def on(cls, truth: Truth, items: Iterable[Evidence]) -> "Ruling":
+    def on(cls, truth: Truth, items: Sequence[Evidence]) -> "Ruling":
         """A ruling whose reason is what the items hold."""
-        items = list(items)
         return cls(truth, "; ".join(map(described, items)), tuple(item.id for item in items))
-
-    @classmethod
-    def among(cls, truth: Truth, items: Iterable[Evidence], truths: Iterable[Truth]) -> "Ruling":
-        """The items that decided come first, and the others after."""
-        ranked = sorted(zip(items, truths, strict=True), key=lambda pair: pair[1] != truth)
-        return cls.on(truth, [item for item, _ in ranked])
 
     @classmethod
     def absent(cls, subject: str) -> "Ruling":
         return cls(None, f"the report holds no {name_of(subject)}")
 
 
+@dataclass(frozen=True)
+class Checked:
+    text: str
+    evidence: tuple[str, ...]  # best first
+    verdict: Verdict
+    reason: str
+    span: tuple[int, int] = (0, 0)  # in a letter: where the sentence starts and ends in its text
+
+
+def verdict_on(sentence: str, rulings: list[Ruling]) -> Checked:
+    truth = all_of(*(ruling.truth for ruling in rulings))
+    deciding = [ruling for ruling in rulings if ruling.truth is truth]
+    reasons = dict.fromkeys(part for ruling in deciding for part in ruling.reason.split("; ") if part)
+    # The items of rulings that rest on one or two; then each broader ruling's best, then each one's second.
+    cited = [ruling.evidence for ruling in (*deciding, *rulings)]
+    narrow = [name for names in cited if len(names) <= 2 for name in names]
+    best_first = dict.fromkeys(filter(None, chain(narrow, *zip_longest(*cited))))
+    return Checked(sentence, tuple(best_first), _VERDICTS[truth], "; ".join(reasons))
+
+
 def negated_if(truth: Truth, negated: bool) -> Truth:
     return None if truth is None else truth != negated
-
-
-def is_said_of_each(claim: Claim) -> bool:
-    """Whether it names both sides, or its subject is a plural."""
-    return claim.plural or claim.side not in (None, "left", "right")
 
 
 def described(item: Evidence) -> str:

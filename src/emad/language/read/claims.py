@@ -8,12 +8,14 @@ from typing import Literal
 
 from emad.clinical.conclusion import Conclusion
 from emad.core.evidence import Items
+from emad.core.report import STAGES, Stage
 
 # The meanings of a predicate that several modules tell apart. The rest are states (judge/states.py), such as "normal"
 # and "low", and facts (judge/facts.py), such as "is".
 TRENDS = ("fell", "rose", "worsened", "improved", "stable", "changed")
 COMPARISONS = ("smaller", "larger", "worse", "better", "faster")  # of one side with the other
 KNOWLEDGE = ("done", "rated", "settled", "inconclusive")
+CONCLUDING_SUBJECTS = ("stage", "cognition", "cause")
 
 # How a fact is put. Of a family history: "there is one", "it is unknown", "it is not established", "none is recorded".
 Stance = Literal["asserted", "unknown", "unproven", "unrecorded"]
@@ -31,10 +33,6 @@ class When:
     is_dated: bool = False  # it names a date, though one without a year may have no period
     or_now: bool = False  # it was named of something else, so what is said may be of this visit after all
 
-    @property
-    def is_past(self) -> bool:
-        return self.visits != "this"
-
 
 @dataclass(frozen=True)
 class Setting:
@@ -44,6 +42,11 @@ class Setting:
     since: When | None = None  # the time from which a change is counted
     certain: bool = True  # no word near it could change its meaning. Only then can it be contradicted
     may_be_past: bool = False  # words that were not read may put it at an earlier visit
+
+    @property
+    def past(self) -> When | None:
+        """Its time, unless that is this visit. To say "today" is the same as to name no time."""
+        return self.when if self.when and self.when.visits != "this" else None
 
 
 PRESENT = Setting()
@@ -124,10 +127,19 @@ class Claim:
         return any(predicate.meaning in meanings for predicate in self.predicates)
 
 
+def named_stage(claim: Claim) -> Stage | None:
+    """The stage that the claim asserts, if it asserts one."""
+    if claim.subject == "cognition" and claim.predicates == (Predicate("normal"),):
+        return "CN"
+    asserted = (stage for stage in STAGES if Predicate("is", value=stage) in claim.predicates)
+    return next(asserted, None) if claim.subject == "stage" else None
+
+
 @dataclass(frozen=True)
 class Reading:
     claims: tuple[Claim, ...] = ()
     unread: tuple[str, ...] = ()  # for each part that could not be read, why
+    asides: tuple[str, ...] = ()  # in a letter: whom or what the parts that claim nothing are about
 
 
 # A reader takes a sentence. It also takes the evidence, but only for the names of a user's own markers.

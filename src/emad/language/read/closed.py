@@ -11,17 +11,19 @@ from typing import Literal
 
 from emad.catalogue import MEASURES
 from emad.catalogue.measure import SIDES
-from emad.core.evidence import Items
+from emad.clinical.items import is_users_own
+from emad.core.evidence import Evidence, Items
 from emad.language.read.claims import Claim, Predicate, Quantity, Reading
-from emad.language.read.set_wordings import NUMBER, read_set_wording
-from emad.language.topics import ABILITIES
+from emad.language.topics import ABILITIES, subject_of
+from emad.language.write.conclusions import recognised
 from emad.language.write.phrases import is_paired, is_result, names, quoted_words
 
 Kind = Literal[
     "subject", "side", "predicate", "negation", "number", "percentile", "word", "sex", "lead",
     "verb", "and", "stop", "(", ")", "filler", "unknown"
 ]  # fmt: skip
-_VALUE = re.compile(rf"{NUMBER} ?(?P<unit>.*)")
+_NUMBER = r"(?P<bound>[<>])?(?P<digits>[-+]?\d+(?:\.\d+)?(?:e[-+]\d+)?)"
+_VALUE = re.compile(rf"{_NUMBER} ?(?P<unit>.*)")
 _PERCENTILE = re.compile(r"percentile (?P<digits>\S+)(?: or (?P<beyond>\w+))?")
 _SEXES = {"woman": "female", "man": "male"}
 
@@ -75,12 +77,6 @@ _GRAMMAR: list[tuple[Kind, str]] = [
 ]
 
 
-@dataclass(frozen=True)
-class Term:
-    kind: Kind
-    meaning: str
-
-
 _ENTRIES: list[tuple[Kind, str | None, str]] = [
     *(("subject", name, pattern) for name, pattern in _SUBJECTS),
     *(("predicate", name, pattern) for name, pattern in _PREDICATES.items()),
@@ -92,10 +88,10 @@ _ENTRIES: list[tuple[Kind, str | None, str]] = [
 _TERMS = re.compile("|".join(rf"({pattern})(?:(?<!\w)|(?!\w))" for _, _, pattern in _ENTRIES))
 
 
-def terms(sentence: str) -> Iterator[Term]:
-    for match in _TERMS.finditer(sentence.lower()):
-        kind, meaning, _ = _ENTRIES[(match.lastindex or 0) - 1]
-        yield Term(kind, meaning or match[0])
+@dataclass(frozen=True)
+class Term:
+    kind: Kind
+    meaning: str
 
 
 class _UnreadableError(ValueError):
@@ -115,7 +111,7 @@ class _Mention:
 def read_closed(sentence: str, items: Items) -> Reading:
     if claim := read_set_wording(sentence, items):
         return Reading((claim,))
-    words = list(terms(sentence))
+    words = list(_terms(sentence))
     try:
         _check_joints(words)
         mentions = _mentions(words)
@@ -124,6 +120,32 @@ def read_closed(sentence: str, items: Items) -> Reading:
         return Reading(tuple(claim for mention in mentions for claim in _claims(mention)))
     except _UnreadableError as error:
         return Reading(unread=(str(error),))
+
+
+def read_set_wording(sentence: str, items: Items) -> Claim | None:
+    """A sentence that every reader knows whole: a conclusion of the criteria, or the one on a user's own marker."""
+    if conclusion := recognised(sentence):
+        return Claim(conclusion.topic, conclusion=conclusion, wording=sentence)
+    own_markers = (_own_marker(sentence, item) for item in items.values() if is_users_own(item))
+    return next(filter(None, own_markers), None)
+
+
+def _own_marker(sentence: str, item: Evidence) -> Claim | None:
+    """Its name and its unit can be any words."""
+    unit = item.value_text.removeprefix(item.bound or "").lstrip("-+.e0123456789")
+    value = rf"{_NUMBER}{re.escape(unit)}"
+    pattern = rf"{re.escape(item.name)} \({value}\) is (?P<status>normal|borderline|abnormal|not rated)\."
+    if not (match := re.fullmatch(pattern, sentence)):
+        return None
+    said = Predicate("rated", negated=True) if match["status"] == "not rated" else Predicate(match["status"])
+    number = Quantity(match["digits"], item.unit, relation=match["bound"] or "")
+    return Claim(subject_of(item), predicates=(said,), numbers=(number,))
+
+
+def _terms(sentence: str) -> Iterator[Term]:
+    for match in _TERMS.finditer(sentence.lower()):
+        kind, meaning, _ = _ENTRIES[(match.lastindex or 0) - 1]
+        yield Term(kind, meaning or match[0])
 
 
 def _mentions(words: Sequence[Term]) -> list[_Mention]:
@@ -228,12 +250,8 @@ def _claims(mention: _Mention) -> Iterator[Claim]:
         raise _UnreadableError("a value is not given for a side that it speaks of")
     words = [_word(term, mention) for _, term in mention.values if term.kind == "word"]
     numbers = [(side, _quantity(term, mention)) for side, term in mention.values if term.kind != "word"]
-    whole = Claim(
-        mention.subject,
-        mention.side,
-        predicates=(*words, *([mention.predicate] if mention.predicate else [])),
-        plural=is_paired(mention.subject) and mention.side is None,
-    )
+    predicates = (*words, mention.predicate) if mention.predicate else tuple(words)
+    whole = Claim(mention.subject, mention.side, predicates, plural=is_paired(mention.subject) and not mention.side)
     if mention.side != "both":
         yield replace(whole, numbers=tuple(number for _, number in numbers))
         return
@@ -253,12 +271,9 @@ def _quantity(term: Term, mention: _Mention) -> Quantity:
     """A value is read only with its subject's own unit."""
     if match := _PERCENTILE.fullmatch(term.meaning):
         return Quantity(match["digits"], "percentile", relation={"lower": "≤", "higher": "≥"}.get(match["beyond"], ""))
-    match, unit = _VALUE.fullmatch(term.meaning), MEASURES[mention.subject].unit
-    if match and match["unit"] in _spellings(unit, match["digits"]):
-        return Quantity(match["digits"], unit, relation=match["bound"] or "")
+    unit = MEASURES[mention.subject].unit
+    if match := _VALUE.fullmatch(term.meaning):
+        is_singular = abs(float(match["digits"])) == 1 and match["unit"] == (unit.lower().removesuffix("s") or unit)
+        if is_singular or match["unit"] == unit.lower():
+            return Quantity(match["digits"], unit, relation=match["bound"] or "")
     raise _UnreadableError(f"{term.meaning!r} is not in the unit of {mention.subject}")
-
-
-def _spellings(unit: str, digits: str) -> tuple[str, ...]:
-    """Of one, "point" as well as "points"."""
-    return (unit.lower(), unit.lower().removesuffix("s") or unit) if abs(float(digits)) == 1 else (unit.lower(),)

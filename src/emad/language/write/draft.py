@@ -1,12 +1,15 @@
 """The decoder's report: the findings, A/T/N, the stage, the cause and the confidence, each after what it rests on.
 
-Each fact has one wording and one line. Values, and the evidence that a conclusion quotes, stay open as slots.
+It has three tagged sections, and a sentence a line. Each fact has one wording. Values, and the evidence that a
+conclusion quotes, stay open as slots.
 """
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from typing import get_args
 
-from emad.catalogue.measure import AtnGroup
 from emad.clinical.assessment import Assessment
 from emad.clinical.conclusion import Conclusion
 from emad.clinical.items import is_users_own, rated
@@ -14,16 +17,17 @@ from emad.clinical.likely_cause import LEADING_FLAGS
 from emad.clinical.remarks import MARKER_NAMES
 from emad.clinical.staging import CN, DEMENTIA, MCI, Allowed
 from emad.core.evidence import Evidence
-from emad.core.report import STAGES, Biomarkers, Marker, ReaderName, Stage
-from emad.language.gate import Fact
-from emad.language.read.claims import Claim, Predicate, Reader
+from emad.core.report import STAGES, Biomarkers, Marker, ReaderName, Section, Stage
+from emad.language.read.claims import Claim, Predicate, Reader, named_stage
 from emad.language.read.closed import read_closed
-from emad.language.read.prose_conclusions import named_stage
-from emad.language.write.choices import chosen
 from emad.language.write.conclusions import every_conclusion, open_wording, plain_wording
-from emad.language.write.phrases import predicate, subjects
-from emad.language.write.reference import Statement, outline
-from emad.language.write.report_format import Line, filled, parsed
+from emad.language.write.outline import Statement, outline
+from emad.language.write.phrases import chosen, clause, filled
+
+Fact = str | Conclusion  # an evidence item that is reported, by its id, or a conclusion that is drawn
+
+SECTIONS: tuple[Section, ...] = get_args(Section)
+_SENTENCE = r"(?!<)(?:(?!</?[A-Za-z]+>).)+"  # it holds no tag, though it may quote a result such as >1700
 
 DECODER_TOPICS = ("summary", "biology", "stage", "leaning", "cause", "confidence")
 # What follows a prompt when the decoder is asked for the likeliest stage alone.
@@ -38,7 +42,7 @@ _RANGES: dict[str, Allowed] = {
     "any_stage": STAGES,
 }
 _STATUSES: dict[str, Marker] = {"abnormal": "positive", "borderline": "borderline", "normal": "negative"}
-_MARKER_SUMMARIES: dict[Conclusion, tuple[AtnGroup, Marker]] = {
+_MARKER_SUMMARIES: dict[Conclusion, tuple[str, Marker]] = {
     Conclusion("biology", "neurodegeneration"): ("N", "positive"),
     **{
         Conclusion("summary", f"{name}_{status}"): (group, status)
@@ -46,6 +50,35 @@ _MARKER_SUMMARIES: dict[Conclusion, tuple[AtnGroup, Marker]] = {
         for status in _STATUSES.values()
     },
 }
+
+
+@dataclass(frozen=True)
+class Line:
+    section: Section
+    text: str
+    evidence: tuple[str, ...] = ()
+
+
+def rendered(lines: Iterable[Line]) -> str:
+    lines = list(lines)
+    texts = {section: "".join(f"{line.text}\n" for line in lines if line.section == section) for section in SECTIONS}
+    return "".join(f"<{section}>\n{text}</{section}>\n" for section, text in texts.items())
+
+
+def is_well_formed(text: str) -> bool:
+    """A case may have nothing to reason from."""
+    least = {"Reasoning": "*", "Diagnosis": "+", "Confidence": "+"}
+    return bool(re.fullmatch("".join(rf"<{s}>\n(?:{_SENTENCE}\n){least[s]}</{s}>\n" for s in SECTIONS), text))
+
+
+def parsed(text: str) -> list[Line]:
+    """The sentences of a draft, however ill-formed. Each belongs to the section opened last."""
+    section, lines = SECTIONS[0], []
+    for row in text.splitlines():
+        section = next((each for each in SECTIONS if row == f"<{each}>"), section)
+        if row.strip() and not row.startswith("<"):
+            lines.append(Line(section, row.strip()))
+    return lines
 
 
 def reference_draft(assessment: Assessment) -> dict[Fact, Line]:
@@ -56,7 +89,13 @@ def reference_draft(assessment: Assessment) -> dict[Fact, Line]:
     scores = [item for item in findings if item.group in ("cognition", "function", "behaviour")]
     facts: list[Evidence | Conclusion] = [*scores, *on_scores, *findings[len(scores) :]]
     facts += [each for each in own if each not in on_scores]
-    return {fact.id if isinstance(fact, Evidence) else fact: _line(fact) for fact in facts}
+    lines: dict[Fact, Line] = {}
+    for fact in facts:
+        if isinstance(fact, Evidence):
+            lines[fact.id] = Line("Reasoning", "".join(finding_phrases(fact)), (fact.id,))
+        else:
+            lines[fact] = Line(fact.own_section, open_wording(fact), fact.evidence)
+    return lines
 
 
 def _is_the_decoders(conclusion: Conclusion) -> bool:
@@ -72,9 +111,8 @@ def is_on_scores(conclusion: Conclusion) -> bool:
 
 def finding_phrases(item: Evidence) -> tuple[str, str]:
     """The two halves of a finding's line, such as "The MMSE ({mmse})" and " is impaired."."""
-    subject, said = subjects([item], values=True), chosen(predicate(item))
-    name = chosen(subject.text)
-    return name[0].upper() + name[1:], f" {said.replace('is', 'are', 1) if subject.plural else said}."
+    name, said = map(chosen, clause([item], values=True))
+    return name[0].upper() + name[1:], f" {said}."
 
 
 def _findings(assessment: Assessment) -> list[Evidence]:
@@ -83,12 +121,6 @@ def _findings(assessment: Assessment) -> list[Evidence]:
     found = rated(item for item in assessment.items.values() if item.id in stated_by_rule)
     own = [item for item in found if not is_users_own(item)]
     return [item for item in own if item.group != "imaging" or item.marker or item.status == "abnormal"]
-
-
-def _line(fact: Evidence | Conclusion) -> Line:
-    if isinstance(fact, Evidence):
-        return Line("Reasoning", "".join(finding_phrases(fact)), (fact.id,))
-    return Line(fact.own_section, open_wording(fact), fact.evidence)
 
 
 @cache
@@ -116,7 +148,8 @@ class Stated:
 @lru_cache(maxsize=1024)
 def stated(draft: str, reader: Reader) -> Stated:
     ranges: set[Allowed] = set()
-    likeliest, markers = None, dict.fromkeys(MARKER_NAMES, "unknown")
+    markers: dict[str, Marker] = dict.fromkeys(MARKER_NAMES, "unknown")
+    likeliest = None
     for line in parsed(draft):
         for claim in _claims(line.text, reader):
             drawn = claim.conclusion
@@ -131,16 +164,6 @@ def stated(draft: str, reader: Reader) -> Stated:
     return Stated(ranges.pop() if len(ranges) == 1 else None, likeliest, Biomarkers.model_validate(markers))
 
 
-def reader_named(name: ReaderName) -> Reader:
-    if name == "closed":
-        return read_closed
-    from emad.language.read.decoder_prose import (
-        read_prose,  # here, so that only a decoder of prose loads its vocabulary
-    )
-
-    return read_prose
-
-
 @lru_cache(maxsize=8192)
 def _claims(line: str, reader: Reader) -> tuple[Claim, ...]:
     if drawn := open_conclusions().get(line):
@@ -148,9 +171,17 @@ def _claims(line: str, reader: Reader) -> tuple[Claim, ...]:
     return reader(line, {}).claims
 
 
-def _marker(claim: Claim) -> tuple[AtnGroup, Marker] | None:
+def _marker(claim: Claim) -> tuple[str, Marker] | None:
     """In its set wording, or in free prose."""
     if claim.conclusion:
         return _MARKER_SUMMARIES.get(claim.conclusion)
-    said = (status for meaning, status in _STATUSES.items() if Predicate(meaning) in claim.predicates)
-    return next(((group, status) for status in said for group in MARKER_NAMES if group == claim.subject), None)
+    said = [status for meaning, status in _STATUSES.items() if Predicate(meaning) in claim.predicates]
+    return (claim.subject, said[0]) if said and claim.subject in MARKER_NAMES else None
+
+
+def reader_named(name: ReaderName) -> Reader:
+    if name == "closed":
+        return read_closed
+    from emad.language.read.free.reader import read_prose  # here, so that only a decoder of prose loads its vocabulary
+
+    return read_prose

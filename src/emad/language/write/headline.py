@@ -69,14 +69,11 @@ class Headline:
     @classmethod
     def of(cls, diagnosis: Diagnosis, biomarkers: Biomarkers, flags: Sequence[Flag]) -> "Headline":
         stage = _stage(diagnosis)
-        return cls(
-            stage[0].upper() + stage[1:],
-            _qualifier(diagnosis),
-            _cause(diagnosis, biomarkers.A),
-            diagnosis.course,
-            tuple(_name(flag) for flag in flags if flag.id not in (*URGENT, diagnosis.likely_cause)),
-            tuple(flag.name for flag in flags if flag.id in URGENT),
-        )
+        urgent = tuple(flag.name for flag in flags if flag.id in URGENT)
+        others = [flag for flag in flags if flag.id not in (*URGENT, diagnosis.likely_cause)]
+        names = tuple(f"possible {flag.name}" if flag.certainty == "possible" else flag.name for flag in others)
+        cause = _cause(diagnosis, biomarkers.A)
+        return cls(stage[0].upper() + stage[1:], _qualifier(diagnosis), cause, diagnosis.course, names, urgent)
 
     def __str__(self) -> str:
         urgent = f"Urgent: {', '.join(self.urgent)}. " if self.urgent else ""
@@ -92,10 +89,6 @@ def course_of(assessment: Assessment) -> str:
     if "earlier_decline" in reached or assessment.on("urgent"):
         reached.pop("stable", None)
     return next((words.format_map(reached[name].words) for name, words in _COURSES.items() if name in reached), "")
-
-
-def _name(flag: Flag) -> str:
-    return f"possible {flag.name}" if flag.certainty == "possible" else flag.name
 
 
 def _stage(diagnosis: Diagnosis) -> str:
@@ -133,5 +126,6 @@ def _cause(diagnosis: Diagnosis, amyloid: Marker) -> str:
             return cause
         cause += ", with Alzheimer's co-pathology"
     notes = [_NOTES[note] for note in diagnosis.cause_notes]
-    notes += ["the laboratory's reading and its numbers conflict"] * ("reading_contradicted" in diagnosis.conflicts)
+    if "reading_contradicted" in diagnosis.conflicts:
+        notes.append("the laboratory's reading and its numbers conflict")
     return f"{cause} ({'; '.join(notes)})" if notes else cause

@@ -1,17 +1,23 @@
-"""Noun phrases and predicates for evidence items, as templates with [a|b] choices."""
+"""Noun phrases and predicates for evidence items, as templates.
 
+In a template, [a|b] is a choice of words, and `{mmse}` or `{hippocampus_left.percentile}` stands for a value. The
+decoder also writes values so, since a small one miscopies digits.
+"""
+
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import groupby
 
 from emad.catalogue import MEASURES
 from emad.catalogue.measure import Choice, Measure, Text, Variable
 from emad.catalogue.structures import IMAGING, STRUCTURES
-from emad.catalogue.variables import SCREENING_TESTS, VARIABLES
+from emad.catalogue.variables import SCREENING_TESTS
 from emad.clinical.change import RAPID_LOSS
 from emad.clinical.items import is_users_own
-from emad.core.evidence import Evidence
-from emad.language.write.choices import every_wording
+from emad.core.evidence import Evidence, Items
+
+_CHOICE = re.compile(r"\[([^\[\]]*\|[^\[\]]*)\]")
+_REFERENCE = re.compile(r"\{([a-z0-9_]+)(\.percentile)?\}")
 
 _PLAIN_WORDS = ("yes", "positive", "negative", "borderline", "normal", "abnormal")  # the predicate already says these
 ANSWERS = {  # a history item whose answer is part of its name
@@ -27,10 +33,26 @@ ANSWERS = {  # a history item whose answer is part of its name
 }
 
 
-@dataclass(frozen=True)
-class Subject:
-    text: str
-    plural: bool = False
+def chosen(template: str) -> str:
+    """Its plain wording, which is the first of each choice."""
+    return _CHOICE.sub(lambda match: match[1].partition("|")[0], template)
+
+
+def every_wording(template: str) -> list[str]:
+    if not (match := _CHOICE.search(template)):
+        return [template]
+    before, after = template[: match.start()], template[match.end() :]
+    return [text for option in match[1].split("|") for text in every_wording(before + option + after)]
+
+
+def filled(text: str, items: Items) -> str:
+    """A reference to what the evidence does not hold stays as it is, and then fails the check."""
+
+    def value(match: re.Match[str]) -> str:
+        item = items.get(match[1])
+        return (item and (item.percentile_text if match[2] else item.value_text)) or match[0]
+
+    return _REFERENCE.sub(value, text)
 
 
 def names(row: Measure) -> list[str]:
@@ -60,37 +82,32 @@ def quoted_words(row: Measure) -> list[str]:
     return []
 
 
-def subject(item: Evidence) -> Subject:
+def subject(item: Evidence) -> str:
     """For a change, the thing that changed."""
     if is_users_own(item):
-        return Subject(item.name)
+        return item.name
     if (item.id, item.value) in ANSWERS:
-        return Subject(ANSWERS[item.id, str(item.value)])
+        return ANSWERS[item.id, str(item.value)]
     row = MEASURES[item.measure]
     if not is_paired(row.id):
-        return Subject(row.phrase or row.name)
-    if item.side:
-        return Subject(f"the {item.side} {row.phrase or row.name}")
-    return Subject(f"the {IMAGING[row.id].plural}", plural=True)
+        return row.phrase or row.name
+    return f"the {item.side} {row.phrase or row.name}" if item.side else f"the {IMAGING[row.id].plural}"
 
 
-def subjects(items: Sequence[Evidence], values: bool, quote_words: bool = False) -> Subject:
-    """The items as one subject. Without values, a left and a right become "both"."""
+def subjects(items: Sequence[Evidence], values: bool, quote_words: bool = False) -> str:
+    """The items as one subject. A left and a right become "both"."""
     parts = []
-    for _, group in groupby(items, _pair_of):
-        members = list(group)
-        if len(members) == 2:
-            sides = f" (left {value(members[0])}; right {value(members[1])})" if values else ""
-            parts.append(Subject(f"both {IMAGING[members[0].measure].plural}{sides}", plural=True))
+    for _, (item, *others) in groupby(items, _pair_of):
+        if len(others) == 1:
+            sides = f" (left {value(item)}; right {value(others[0])})" if values else ""
+            parts.append(f"both {IMAGING[item.measure].plural}{sides}")
+        elif item.group == "history":
+            parts.append(f"{subject(item)} (from {item.date_text})" if item.earlier else subject(item))
         else:
-            one = subject(members[0])
-            if members[0].group == "history":
-                parts.append(Subject(f"{one.text} (from {members[0].date_text})" if members[0].earlier else one.text))
-                continue
-            with_word = (quote_words or members[0].earlier) and members[0].value != "yes"
-            quoted = values and (members[0].value not in _PLAIN_WORDS or with_word)
-            parts.append(Subject(f"{one.text} ({value(members[0])})" if quoted else one.text, one.plural))
-    return Subject(listed([part.text for part in parts]), len(parts) > 1 or parts[0].plural)
+            with_word = (quote_words or item.earlier) and item.value != "yes"
+            is_quoted = values and (item.value not in _PLAIN_WORDS or with_word)
+            parts.append(f"{subject(item)} ({value(item)})" if is_quoted else subject(item))
+    return listed(parts)
 
 
 def _pair_of(item: Evidence) -> tuple[str, bool]:
@@ -135,21 +152,13 @@ def is_abnormal_either_way(item: Evidence) -> bool:
     return item.group == "imaging" and item.measure in IMAGING and IMAGING[item.measure].worse is None
 
 
-def clause(items: Sequence[Evidence], values: bool) -> str:
-    """One clause for items that share a predicate."""
-    said, about = predicate(items[0]), subjects(items, values)
-    if about.plural:
+def clause(items: Sequence[Evidence], values: bool) -> tuple[str, str]:
+    """The subject and the predicate of one clause, for items that share a predicate."""
+    said = predicate(items[0])
+    is_total = is_paired(items[0].measure) and not items[0].side and not is_users_own(items[0])
+    if len(items) > 1 or is_total:
         said = said.replace("is", "are", 1).replace("its cut-off", "their cut-offs")
-    return f"{about.text} {said}"
-
-
-def own_marker_sentence(item: Evidence) -> str:
-    return f"{item.name} ({value(item)}) is {'not rated' if item.status == 'unrated' else item.status}."
-
-
-def stands_alone(item: Evidence) -> bool:
-    """Whether a biomarker is worth a sentence though unrated: not an assay's name, a ratio or only a part of one."""
-    return not item.derived_from and VARIABLES[item.id].worse is not None
+    return subjects(items, values), said
 
 
 def listed(parts: Sequence[str]) -> str:

@@ -7,9 +7,8 @@ from dataclasses import dataclass, field, replace
 from emad.catalogue.measure import SIDES
 from emad.catalogue.structures import CORTEX
 from emad.language.read.claims import KNOWLEDGE, PRESENT, Quantity, Setting
-from emad.language.read.free.phrases import LISTING, PERSONAL, Phrase
-from emad.language.read.free.terms import Term
-from emad.language.read.free.vocabulary import FINDINGS, PLURAL, joined
+from emad.language.read.free.phrases import LISTING, PERSONAL, Phrase, joined
+from emad.language.read.free.terms import FINDINGS, PLURAL, Term, has_meaning, has_word
 from emad.language.topics import TOPICS, has_sides, measures_of
 
 _OPPOSITE = {"left": "right", "right": "left"}
@@ -47,7 +46,7 @@ class Mention:
     setting: Setting = PRESENT  # of the words that name it
 
     def says(self, *meanings: str) -> bool:
-        return any(term.meaning in meanings for term in self.qualities)
+        return has_meaning(self.qualities, *meanings)
 
 
 @dataclass
@@ -55,18 +54,7 @@ class Binding:
     mentions: list[Mention] = field(default_factory=list)
     facts: list[tuple[Term, list[Term]]] = field(default_factory=list)  # each with the qualities said of it
     unread: list[str] = field(default_factory=list)
-
-
-def bound(found: list[Phrase]) -> Binding:
-    binder = _Binder()
-    for phrase in found:
-        binder.add(phrase)
-    return binder.finished()
-
-
-@dataclass
-class _Binder:
-    result: Binding = field(default_factory=Binding)
+    # The rest is what one phrase leaves for the next.
     current: list[Mention] = field(default_factory=list)  # what a phrase without a subject speaks of
     outside: list[Mention] | None = None  # `current`, as it was when a bracket opened
     waiting: list[Mention] = field(default_factory=list)  # listed subjects whose predicate is still to come
@@ -87,7 +75,7 @@ class _Binder:
         phrase = self._without_facts(self._readable(phrase))
         if not phrase.terms:
             return
-        self.earlier |= bool(phrase.all("time")) and not self.result.mentions
+        self.earlier |= bool(phrase.all("time")) and not self.mentions
         if subject := self._subject(phrase):
             self._name(subject, phrase)
         elif not self.current:
@@ -95,41 +83,41 @@ class _Binder:
         elif phrase.all("side", "quality", "number", "negation", "time", "lean"):
             self._continue(phrase)
 
-    def finished(self) -> Binding:
+    def finish(self) -> None:
         self._drop_leading()
         self._share_numbers()
         for mention, said in self.appended:
             if not (mention.qualities or mention.numbers or mention.denial):
                 mention.qualities = said
-        spoken_of = {mention.subject for mention in self.result.mentions if mention.qualities or mention.numbers}
-        for mention in self.result.mentions:
+        spoken_of = {mention.subject for mention in self.mentions if mention.qualities or mention.numbers}
+        for mention in self.mentions:
             # The MRI is only the background of "MRI: the hippocampi are small".
             holds_another = any(joined(mention.subject, each) == each for each in spoken_of)
             is_covered = mention.subject in spoken_of or (holds_another and mention.subject not in FINDINGS)
             mention.background |= is_covered and mention.side not in SIDES
-        return self.result
 
     def _share_numbers(self) -> None:
         """As many numbers as subjects go to them in order. Otherwise each subject has them all."""
         shared = defaultdict(list)
         for mentions, number in self.numbers:
-            shared[mentions, number.unit == "percentile", number.role == "earlier" or _is_past(number)].append(number)
+            is_earlier = number.role == "earlier" or bool(number.setting.past)
+            shared[mentions, number.unit == "percentile", is_earlier].append(number)
         for (mentions, *_), numbers in shared.items():
             for place, mention in enumerate(mentions):
                 mention.numbers += [numbers[place]] if len(numbers) == len(mentions) else numbers
 
     def _readable(self, phrase: Phrase) -> Phrase:
         """A phrase that asserts nothing about the evidence is replaced, so that nothing later is said of it."""
-        if phrase.supposed or (phrase.strays and (self.result.mentions or self.result.facts)):
-            self.result.unread.append(" ".join(dict.fromkeys(term.text for term in phrase.terms)).strip(" ."))
+        if phrase.supposed or (phrase.strays and (self.mentions or self.facts)):
+            self.unread.append(" ".join(dict.fromkeys(term.text for term in phrase.terms)).strip(" ."))
             return Phrase(phrase.joint, [Term("subject", "foreign")])
-        self.result.unread += [term.text for term in phrase.all("unknown")]
+        self.unread += [term.text for term in phrase.all("unknown")]
         return phrase
 
     def _drop_leading(self) -> None:
         """What was said before any subject, in a clause that then named none."""
         for phrase in self.leading:
-            self.result.unread += [term.text for term in phrase.all("quality", "number", "negation", "side", "time")]
+            self.unread += [term.text for term in phrase.all("quality", "number", "negation", "side", "time")]
         self.leading = []
 
     def _follow_brackets(self, phrase: Phrase) -> None:
@@ -143,16 +131,13 @@ class _Binder:
         facts = phrase.all("fact")
         named = [fact for fact in facts if fact.meaning not in PERSONAL]
         owner = next((fact for fact in named if fact.meaning in _CAUSES), named[-1] if named else None)
-        doubted = (
-            any(term.meaning in ("rated", "settled") for term in phrase.terms) and owner and owner.meaning in _CAUSES
-        )
+        doubted = has_meaning(named, *_CAUSES) and has_meaning(phrase.terms, "rated", "settled")
         owned = owner and owner.meaning != "assay" and (doubted or phrase.first("subject") in (None, "apoe", "history"))
         qualities = [term for term in phrase.all("quality") if owned and term.meaning in _OF_A_FACT]
-        self.result.facts += [(fact, qualities if fact is owner else []) for fact in facts]
+        self.facts += [(fact, qualities if fact is owner else []) for fact in facts]
         rest = [term for term in phrase.terms if term.kind != "fact" and term not in qualities]
-        return replace(
-            phrase, terms=rest + [Term("beside", "" if fact.negated or qualities else fact.meaning) for fact in named]
-        )
+        beside = [Term("beside", "" if fact.negated or qualities else fact.meaning) for fact in named]
+        return replace(phrase, terms=rest + beside)
 
     def _subject(self, phrase: Phrase) -> str | None:
         subject, before = phrase.first("subject"), self.current[-1].subject if self.current else None
@@ -170,20 +155,21 @@ class _Binder:
         if self.waiting and phrase.terms[0].meaning == "not" and not phrase.all("quality", "number"):
             mention.denial = "sign"
             self.excepted.append(mention)
-            self.result.mentions.append(mention)
+            self.mentions.append(mention)
             return
         waiting = self._listed_with(mention, phrase) if listed else []
         bare = not phrase.all("quality", "number") and not phrase.is_clause
         if listed and self.current and has_sides(subject) and (waiting or (bare and self.said_first)):
             mention.side = mention.side or self.current[-1].side
-        if bare and listed and not waiting and self.result.mentions:
+        if bare and listed and not waiting and self.mentions:
             self._append(mention, phrase)
-        self.result.mentions.append(mention)
+        self.mentions.append(mention)
         self.current = [mention] if bare else [*waiting, mention]
         if not phrase.bracketed:
             self.waiting = [*waiting, mention] if bare and not mention.background and not mention.qualities else []
-        for each in [*waiting, mention] if phrase.all("beside") else []:
-            each.background, each.beside = True, phrase.first("beside")
+        if phrase.all("beside"):
+            for each in [*waiting, mention]:
+                each.background, each.beside = True, phrase.first("beside")
         for part in [*self._taken_leading(mention), phrase]:
             self._say(part)
         self._share_with_quoted(mention, phrase, listed)
@@ -195,7 +181,7 @@ class _Binder:
             return
         if not (phrase.is_clause or mention.qualities):
             self.quoted = [*earlier, mention]
-        elif phrase.joint == "and" and any(term.text in ("are", "were") for term in phrase.terms):
+        elif phrase.joint == "and" and has_word(phrase.terms, "are", "were"):
             for each in earlier:
                 each.qualities = each.qualities or mention.qualities
 
@@ -211,18 +197,19 @@ class _Binder:
 
     def _listed_with(self, mention: Mention, phrase: Phrase) -> list[Mention]:
         """The waiting subjects that share this phrase's predicate, and a side that follows it."""
-        comma = phrase.joint == "comma"
-        if phrase.precedes("quality", "subject") or (comma and any(t.text in ("is", "was") for t in phrase.terms)):
+        comma, waiting = phrase.joint == "comma", self.waiting
+        if phrase.precedes("quality", "subject") or (comma and has_word(phrase.terms, "is", "was")):
             return []
-        # In "both markers, amyloid and tau, ..." the first only announces the others.
-        waiting = [each for each in self.waiting if not (comma and _announces(each.subject, mention.subject))]
-        for each in waiting if phrase.precedes("subject", "side") else []:
-            each.side = each.side or mention.side
+        if comma:  # in "both markers, amyloid and tau, ..." the first only announces the others
+            waiting = [each for each in waiting if not _announces(each.subject, mention.subject)]
+        if phrase.precedes("subject", "side"):
+            for each in waiting:
+                each.side = each.side or mention.side
         return waiting
 
     def _append(self, mention: Mention, phrase: Phrase) -> None:
         """The atrophy in "atrophy of A and B" is said of B. So is "A is small, and B", unless more follows."""
-        before = self.result.mentions[-1]
+        before = self.mentions[-1]
         if self.said_first:
             mention.qualities, mention.denial, mention.earlier = self.said, "", before.earlier
         elif phrase.joint == "and" and before.qualities:
@@ -237,9 +224,9 @@ class _Binder:
 
     def _side(self, phrase: Phrase) -> str | None:
         side = phrase.first("side")
-        last = next((mention.side for mention in reversed(self.result.mentions) if mention.side in SIDES), None)
+        last = next((mention.side for mention in reversed(self.mentions) if mention.side in SIDES), None)
         if side in ("same", "other") and last is None:
-            self.result.unread += [term.text for term in phrase.all("side") if side == "other"]
+            self.unread += [term.text for term in phrase.all("side") if side == "other"]
             return None
         if side == "other" and last:
             return _OPPOSITE[last]
@@ -248,7 +235,7 @@ class _Binder:
     def _continue(self, phrase: Phrase) -> None:
         side, last = self._side(phrase), self.current[-1]
         if side == "both" and len(self.current) == 1 and (last.side in SIDES or not has_sides(last.subject)):
-            self.current = self.result.mentions[-(3 if phrase.all("side")[0].text.startswith("all") else 2) :]
+            self.current = self.mentions[-(3 if phrase.all("side")[0].text.startswith("all") else 2) :]
         elif side and side != last.side:
             self._turn_to(side, phrase)
         elif self.waiting and not phrase.bracketed and phrase.all("quality", "number"):
@@ -260,23 +247,22 @@ class _Binder:
     def _turn_to(self, side: str, phrase: Phrase) -> None:
         """A new side narrows a mention that had none, if it is all that the phrase adds. Otherwise it starts one."""
         adds = phrase.all("quality", "number", "negation")
-        if all(
-            mention.side is None and not (adds and (mention.qualities or phrase.bracketed)) for mention in self.current
-        ):
+        if not any(mention.side or (adds and (mention.qualities or phrase.bracketed)) for mention in self.current):
             for mention in self.current:
                 mention.side = side
             return
         for mention in self.current:
             mention.background |= phrase.bracketed
         self.current = [Mention(mention.subject, side, earlier=mention.earlier) for mention in self.current]
-        self.result.mentions += self.current
-        if not adds or (phrase.joint == "and" and not phrase.all("quality") and any(map(_is_trend, self.said))):
+        self.mentions += self.current
+        follows_trend = phrase.joint == "and" and has_meaning(self.said, "fell", "rose", "decreased", "increased")
+        if not adds or (follows_trend and not phrase.all("quality")):
             phrase.terms.append(Term("echo", "also"))
 
     def _say(self, phrase: Phrase) -> None:
         qualities = phrase.all("quality") or self._echoed(phrase)
         if not qualities and phrase.all("negation") and not phrase.all("subject"):
-            self.result.unread += [term.text for term in phrase.all("negation")]
+            self.unread += [term.text for term in phrase.all("negation")]
         for mention in self.current:
             mention.qualities = mention.qualities + qualities
             mention.denial = "" if qualities else mention.denial
@@ -288,11 +274,9 @@ class _Binder:
             self.said, self.said_first = qualities, phrase.precedes("quality", "subject")
         elif phrase.all("number") and phrase.all("subject") and not phrase.bracketed:
             self.said_first = False
-        self.numbers += [
-            (tuple(self.current), replace(term.quantity, setting=term.setting))
-            for term in phrase.all("number")
-            if term.quantity
-        ]
+        for term in phrase.all("number"):
+            if term.quantity:
+                self.numbers.append((tuple(self.current), replace(term.quantity, setting=term.setting)))
 
     def _echoed(self, phrase: Phrase) -> list[Term]:
         """The qualities left unsaid in "as is the right", "but the right is not" and "but not the MoCA"."""
@@ -301,6 +285,14 @@ class _Binder:
         if phrase.all("negation") and phrase.all("subject", "side") and "not" in ends:
             return _opposite(said)
         return said if phrase.all("echo") and not phrase.all("negation") else []
+
+
+def bound(found: list[Phrase]) -> Binding:
+    binding = Binding()
+    for phrase in found:
+        binding.add(phrase)
+    binding.finish()
+    return binding
 
 
 def _implied_subject(phrase: Phrase, before: str | None) -> str | None:
@@ -312,18 +304,9 @@ def _implied_subject(phrase: Phrase, before: str | None) -> str | None:
     if before and phrase.joint == "close":  # the subject stands before the brackets
         return None
     implied = _IMPLIED[quality]
-    goes_on = before and (
-        before == "foreign" or joined(before, implied) or (quality == "worsened" and has_sides(before))
-    )
-    return None if goes_on else implied
-
-
-def _is_past(number: Quantity) -> bool:
-    return bool(number.setting.when and number.setting.when.is_past)
-
-
-def _announces(wide: str, narrow: str) -> bool:
-    return wide != narrow and joined(wide, narrow) == narrow
+    if before and (before == "foreign" or joined(before, implied) or (quality == "worsened" and has_sides(before))):
+        return None
+    return implied
 
 
 def _opposite(qualities: list[Term]) -> list[Term]:
@@ -336,5 +319,5 @@ def _denial(phrase: Phrase) -> str:
     return "sign" if meaning and meaning != "record" and phrase.precedes("subject", "negation") else meaning
 
 
-def _is_trend(term: Term) -> bool:
-    return term.meaning in ("fell", "rose", "decreased", "increased")
+def _announces(wide: str, narrow: str) -> bool:
+    return wide != narrow and joined(wide, narrow) == narrow

@@ -5,17 +5,49 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import combinations, pairwise, takewhile
 
+from emad.catalogue.measure import SIDES
 from emad.language.read.claims import COMPARISONS, KNOWLEDGE
-from emad.language.read.free.quantities import OPPOSITE_RELATIONS
-from emad.language.read.free.terms import Term
-from emad.language.read.free.vocabulary import joined
-from emad.language.topics import ABILITIES
+from emad.language.read.free.terms import Term, has_meaning, has_word
+from emad.language.topics import ABILITIES, measures_of
 
 _COMPARATIVES = (*COMPARISONS, "greater")
 LISTING = ("and", "or", "comma")
 PERSONAL = ("she", "he", "female", "male", "decade", "elderly")  # facts that a negation passes over
 _VERBS = ("is", "are", "was", "were")
 _NAMES_A_FINDING = re.compile(r"(?:atrophy|ity|ology|ment|tion|loss|plaques?|tangles|osis)$")
+_OPPOSITE_RELATIONS = {"<": "≥", "≤": ">", ">": "≤", "≥": "<"}
+
+_PET = "amyloid_pet_centiloid"
+# Two subjects in one phrase that name one thing.
+_JOINED = {
+    ("A", "csf"): "csf_abeta",
+    ("A", _PET): "uptake",
+    ("uptake", _PET): "uptake",
+    ("amyloid_pet", _PET): "amyloid_pet",
+    ("T", "csf"): "csf_tau",
+    ("T", _PET): "tau_pet",
+    **{("uptake", scan): scan for scan in ("tau_pet", "fdg_pet", "dat_scan")},
+    ("T", "plasma_ptau217"): "plasma_ptau217",
+    ("csf_ptau181", "plasma_ptau217"): "plasma_ptau217",
+    ("nfl", "csf"): "csf_nfl",
+    ("nfl", "plasma_ptau217"): "plasma_nfl",
+    ("N", "mri"): "mri_injury",
+    ("N", "csf"): "csf_injury",
+    ("N", "biomarkers"): "N",
+    ("mri", _PET): _PET,
+    ("mri", "A"): _PET,
+    ("mri", "lesions"): "lesions",
+    ("mri", "foreign"): "foreign",
+    ("mri", "comparison"): "comparison",
+    ("mri", "biomarkers"): "mri",
+    ("A", "ratio"): "csf_abeta42_40",
+    ("uptake", "foreign"): "foreign",
+    ("csf", "foreign"): "foreign",
+    ("memory", "screening"): "screening",
+    **{("memory", test): "foreign" for test in measures_of("screening")},  # a subscore
+    ("hippocampus", "hippocampal_asymmetry"): "hippocampal_asymmetry",
+    ("hippocampus", "hippocampal_occupancy"): "hippocampal_occupancy",
+}
 
 
 @dataclass
@@ -34,7 +66,7 @@ class Phrase:
     @property
     def is_clause(self) -> bool:
         """Whether it has a verb of its own."""
-        return any(term.text in _VERBS for term in self.terms)
+        return has_word(self.terms, *_VERBS)
 
     @property
     def strays(self) -> bool:
@@ -44,9 +76,9 @@ class Phrase:
         if any(fact.meaning not in ("she", "he") for fact in self.all("fact")):
             return False
         if not self.all("quality"):
-            return not self.all("negation") and any(term.meaning == "showing" for term in self.terms)
+            return not self.all("negation") and has_meaning(self.terms, "showing")
         before_verb = takewhile(lambda term: term.text not in _VERBS, self.terms)
-        return self.is_clause and any(term.meaning == "things" for term in before_verb)
+        return self.is_clause and has_meaning(before_verb, "things")
 
     def precedes(self, kind: str, other: str) -> bool:
         """Whether both kinds are here, and the first of `kind` stands before the first of `other`."""
@@ -80,7 +112,7 @@ def _split(terms: Iterable[Term]) -> list[Phrase]:
 def _rejoined(found: list[Phrase]) -> list[Phrase]:
     """Make one phrase of "2.6 and 2.8 mL on the left and right"."""
     for place, (before, phrase) in enumerate(pairwise(found)):
-        paired = any(term.meaning in ("left,right", "right,left") for term in phrase.all("side"))
+        paired = has_meaning(phrase.all("side"), "left,right", "right,left")
         if paired and phrase.joint == "and" and before.terms[-1].kind == "number" and phrase.precedes("number", "side"):
             return _rejoined([*found[:place], replace(before, terms=before.terms + phrase.terms), *found[place + 2 :]])
     return found
@@ -88,34 +120,36 @@ def _rejoined(found: list[Phrase]) -> list[Phrase]:
 
 def _one_subject(phrase: Phrase) -> Phrase:
     """Merge subjects that name one thing. A low ability is an impaired one, whichever way its test is scored."""
-    if any(term.meaning in ABILITIES for term in phrase.all("subject")) and not phrase.all("time"):
-        phrase.terms = [replace(t, meaning="impaired") if _is_lack(t, phrase) else t for t in phrase.terms]
+    is_of_time = phrase.all("time") or has_word(phrase.terms, "time", "times")
+    if has_meaning(phrase.all("subject"), *ABILITIES) and not is_of_time:
+        lacks = [term for term in phrase.all("quality") if term.meaning in ("low", "decreased")]
+        phrase.terms = [replace(term, meaning="impaired") if term in lacks else term for term in phrase.terms]
     for first, second in combinations(phrase.all("subject"), 2):
-        if (subject := joined(first.meaning, second.meaning)) and not _stand_apart(phrase, first, second):
+        # "Left hippocampus 3.8 right hippocampus 3.9" has two subjects.
+        stand_apart = first.meaning == second.meaning and len(phrase.all("side")) > 1
+        if (subject := joined(first.meaning, second.meaning)) and not stand_apart:
             kept, dropped = (second, first) if subject == second.meaning != first.meaning else (first, second)
             phrase.terms = [replace(t, meaning=subject) if t is kept else t for t in phrase.terms if t is not dropped]
             return _one_subject(phrase)
     return phrase
 
 
-def _is_lack(term: Term, phrase: Phrase) -> bool:
-    timed = any(each.text in ("time", "times") for each in phrase.terms)
-    return term.kind == "quality" and term.meaning in ("low", "decreased") and not timed
-
-
-def _stand_apart(phrase: Phrase, first: Term, second: Term) -> bool:
-    """As in "left hippocampus 3.8 right hippocampus 3.9"."""
-    return first.meaning == second.meaning and len(phrase.all("side")) > 1
+def joined(first: str, second: str) -> str | None:
+    """The one subject that two come to, as "MRI" and "hippocampus" do, if they come to one."""
+    if named := _JOINED.get((first, second)) or _JOINED.get((second, first)):
+        return named
+    narrow, wide = sorted((first, second), key=lambda subject: len(measures_of(subject)))
+    is_within = bool(measures_of(narrow)) and set(measures_of(narrow)) <= set(measures_of(wide))
+    return narrow if first == second or is_within else None
 
 
 def _leaning(phrase: Phrase) -> Phrase:
     """The side of "worse on the left" belongs to the comparison, and not to what else is said."""
     content = [term for term in phrase.terms if term.kind not in ("neutral", "fact")]
     for comparative, side in pairwise(content):
-        if comparative.meaning in _COMPARATIVES and side.kind == "side" and side.meaning in ("left", "right"):
-            others = [term for term in phrase.all("side") if term is not side]
-            if others:
-                phrase.terms = [replace(term, kind="lean") if term is side else term for term in phrase.terms]
+        is_compared = comparative.meaning in _COMPARATIVES and side.kind == "side" and side.meaning in SIDES
+        if is_compared and any(term is not side for term in phrase.all("side")):
+            phrase.terms = [replace(term, kind="lean") if term is side else term for term in phrase.terms]
     return phrase
 
 
@@ -152,13 +186,10 @@ def _pair_csf_with_pet(found: list[Phrase]) -> None:
     """In "CSF and PET are negative", the CSF is its amyloid."""
     for pair in pairwise(found):
         subjects = {phrase.first("subject") for phrase in pair}
-        untested = any(term.meaning == "done" for phrase in pair for term in phrase.terms)
+        are_listed = subjects in ({"csf", _PET}, {"csf", "uptake"}) and pair[1].joint in ("and", "or")
+        untested = any(has_meaning(phrase.terms, "done") for phrase in pair)
         denied = any(phrase.all("negation") and not phrase.all("quality") for phrase in pair)
-        if (
-            subjects in ({"csf", "amyloid_pet_centiloid"}, {"csf", "uptake"})
-            and pair[1].joint in ("and", "or")
-            and not (untested or denied)
-        ):
+        if are_listed and not (untested or denied):
             for phrase in pair:
                 phrase.terms = [replace(t, meaning="csf_abeta") if t.meaning == "csf" else t for t in phrase.terms]
 
@@ -185,25 +216,11 @@ def _negate(phrase: Phrase) -> None:
     """A negation turns the next thing said or, failing that, the last. One that finds neither stays."""
     for negation in phrase.all("negation"):
         place = next(place for place, term in enumerate(phrase.terms) if term is negation)
-        turnable = [index for index, term in enumerate(phrase.terms) if _can_turn(term)]
-        after = [index for index in turnable if index > place]
-        if after or turnable:
-            for index in _run_from(after, phrase.terms) if after else _run_from(turnable[::-1], phrase.terms):
+        if turnable := [index for index, term in enumerate(phrase.terms) if _can_turn(term)]:
+            after = [index for index in turnable if index > place]
+            for index in _run_from(after or turnable[::-1], phrase.terms):
                 phrase.terms[index] = _turned(phrase.terms[index])
             del phrase.terms[place]
-
-
-def is_doubt(term: Term) -> bool:
-    """Whether a quality says that something is not known."""
-    return term.meaning in KNOWLEDGE and term.negated != (term.meaning == "inconclusive")
-
-
-def _drop_unasserted(phrase: Phrase) -> None:
-    """There is no claim of atrophy in "atrophy could not be assessed"."""
-    if any(map(is_doubt, phrase.all("quality"))):
-        phrase.terms = [
-            term for term in phrase.terms if not (term.kind == "quality" and _NAMES_A_FINDING.search(term.text))
-        ]
 
 
 def _run_from(places: list[int], terms: list[Term]) -> list[int]:
@@ -217,11 +234,28 @@ def _run_from(places: list[int], terms: list[Term]) -> list[int]:
 
 def _turned(term: Term) -> Term:
     if term.quantity:
-        return replace(term, quantity=replace(term.quantity, relation=OPPOSITE_RELATIONS[term.quantity.relation]))
+        return replace(term, quantity=replace(term.quantity, relation=_OPPOSITE_RELATIONS[term.quantity.relation]))
     return replace(term, negated=not term.negated)
 
 
 def _can_turn(term: Term) -> bool:
     if term.quantity:
-        return term.quantity.relation in OPPOSITE_RELATIONS and term.quantity.role != "limit"
+        return term.quantity.relation in _OPPOSITE_RELATIONS and term.quantity.role != "limit"
     return term.kind == "quality" or (term.kind == "fact" and term.meaning not in PERSONAL)
+
+
+def is_doubt(term: Term) -> bool:
+    """Whether a quality says that something is not known."""
+    return term.meaning in KNOWLEDGE and term.negated != (term.meaning == "inconclusive")
+
+
+def _drop_unasserted(phrase: Phrase) -> None:
+    """There is no claim of atrophy in "atrophy could not be assessed"."""
+    if any(map(is_doubt, phrase.all("quality"))):
+        findings = [term for term in phrase.all("quality") if _NAMES_A_FINDING.search(term.text)]
+        phrase.terms = [term for term in phrase.terms if term not in findings]
+
+
+def has_clinical_fact(terms: Iterable[Term]) -> bool:
+    """Whether they hold a fact besides the person's sex and age."""
+    return any(term.kind == "fact" and term.meaning not in PERSONAL for term in terms)
