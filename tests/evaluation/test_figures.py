@@ -6,8 +6,7 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 from transformers import AutoModel, AutoTokenizer
 
-from emad.evaluation.bootstrap import interval, mean, resamples
-from emad.evaluation.paper.classification_metrics import classification_metrics
+from emad.evaluation.bootstrap import classification_metrics, interval, mean, resamples
 from emad.evaluation.paper.text_metrics import text_metrics
 
 ENCODER = "cross-encoder/nli-MiniLM2-L6-H768"

@@ -3,7 +3,7 @@ import shutil
 from emad.cohorts.cases import case_of
 from emad.cohorts.records import Record
 from emad.core.visit import Visit
-from emad.evaluation.clinical.network_ablation import removal_table
+from emad.evaluation.clinical.released_reports import removal_table
 from emad.model.folder import ModelFolder
 
 
@@ -17,7 +17,7 @@ def test_each_removal_changes_what_that_network_decides_and_no_more(reporter):
         Record(person="atrophied", visit=Visit(age=55, cdr=1), volumes_ml=volumes | {"icv": 1500, "brain": 1100}),
     ]
     table = removal_table("Two", reporter.folder, [case_of(record, reporter.norms) for record in records])
-    stage_cause_and_facts = {name: (stage, cause, facts) for name, stage, cause, _, facts, _ in table.rows}
+    stage_cause_and_facts = {name: (stage, cause, facts) for name, stage, cause, _, facts in table.rows}
     assert stage_cause_and_facts["Estimator"] == ("1", "0", "1")
     assert stage_cause_and_facts["Segmenters"] == ("0", "1", "1")
     assert stage_cause_and_facts["Decoder's draft"][:2] == stage_cause_and_facts["Grounder"][:2] == ("0", "0")

@@ -1,5 +1,6 @@
 """`emad evaluate`: the paper's tables, and the product's own figures."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -33,8 +34,7 @@ def paper(
     tables = emad.evaluate(
         run, only or (), ablations=ablations, cases=cases, judge=judge, encoder=encoder, labelled=labelled, prose=prose
     )
-    for table in tables:
-        show(table)
+    show(tables)
 
 
 @app.command()
@@ -42,10 +42,9 @@ def seeds(
     runs: Annotated[list[Path], typer.Argument(help="Evaluated runs that differ in `emad train --seed` alone.")],
 ) -> None:
     """The paper's tables over several seeds: each figure's mean and standard deviation."""
-    from emad.evaluation.paper.seeds import across_seeds
+    from emad.evaluation.paper.evaluate import across_seeds
 
-    for table in across_seeds(runs):
-        show(table)
+    show(across_seeds(runs))
 
 
 @app.command()
@@ -60,8 +59,7 @@ def anatomy(
     """The segmenter against real labels, on healthy people, on degraded scans, and on known atrophy."""
     from emad.evaluation.anatomy.evaluate import evaluate_anatomy
 
-    for table in evaluate_anatomy(data, model, only or ()):
-        show(table)
+    show(evaluate_anatomy(data, model, only or ()))
 
 
 @app.command()
@@ -69,8 +67,7 @@ def staging(data: Data, model: Model = None) -> None:
     """The stages given to real people who have a screening test and no CDR."""
     from emad.evaluation.clinical.staging import brainlat_tables
 
-    for table in brainlat_tables(data, model):
-        show(table)
+    show(brainlat_tables(data, model))
 
 
 @app.command()
@@ -78,7 +75,7 @@ def trends(data: Data) -> None:
     """How the MMSE's trend is rated in real people with four visits or more."""
     from emad.evaluation.clinical.trends import paquid_table
 
-    show(paquid_table(data))
+    show([paquid_table(data)])
 
 
 @app.command()
@@ -91,20 +88,15 @@ def reports(
     """How much of the released reports the decoder wrote, on cases unseen by the shipped model."""
     from emad.evaluation.clinical.released_reports import evaluate_reports
 
-    show(evaluate_reports(data, model, cases, save))
+    show([evaluate_reports(data, model, cases, save)])
 
 
 @app.command()
-def networks(
-    data: Data,
-    model: Model = None,
-    cases: Annotated[int, typer.Option(min=1, help="Simulated cases, after the real unseen people.")] = 200,
-) -> None:
+def networks(data: Data, model: Model = None) -> None:
     """How many reports change when each network is removed in turn."""
-    from emad.evaluation.clinical.network_ablation import network_tables
+    from emad.evaluation.clinical.released_reports import evaluate_networks
 
-    for table in network_tables(data, model, cases):
-        show(table)
+    show([evaluate_networks(data, model)])
 
 
 @app.command()
@@ -115,17 +107,14 @@ def check(
     every: Annotated[int, typer.Option(min=1, help="Of real texts, score only every so many.")] = 1,
 ) -> None:
     """How well `emad check` does on labelled letters or sentences. docs/checking.md gives their formats."""
-    from emad.evaluation.clinical.real_letters import evaluate_real_letters
-    from emad.evaluation.clinical.sentences import evaluate_check
-    from emad.evaluation.clinical.written_letters import evaluate_letters
+    from emad.evaluation.clinical.letter_check import evaluate_letters, evaluate_real_letters, evaluate_sentences
 
     if file.suffix == ".jsonl":
-        tables = evaluate_real_letters(file, every)
+        show(evaluate_real_letters(file, every))
     else:
-        tables = evaluate_letters(file) if file.is_dir() else evaluate_check(file)
+        show(evaluate_letters(file) if file.is_dir() else evaluate_sentences(file))
+
+
+def show(tables: Iterable["Table"]) -> None:
     for table in tables:
-        show(table)
-
-
-def show(table: "Table") -> None:
-    typer.echo(table.markdown())
+        typer.echo(table.markdown())

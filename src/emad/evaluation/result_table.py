@@ -30,3 +30,7 @@ class Table:
         rows = [self.header, ["---"] * len(self.header), *self.rows]
         protocol = f"Protocol: {self.protocol}\n\n" if self.protocol else ""
         return f"### {self.title}\n\n{protocol}" + "".join(f"| {' | '.join(map(str, row))} |\n" for row in rows)
+
+
+def count_of(hits: Sequence[bool]) -> str:
+    return f"{sum(hits)} of {len(hits)}"

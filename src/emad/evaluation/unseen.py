@@ -24,10 +24,10 @@ def held_out(run: Run) -> list[tuple[Record, Case]]:
     return [(record, case_of(record, run.norms, run.everyone.image(record))) for record in records]
 
 
-def hard(people: People, norms: Norms, count: int, seed: int = SEED) -> list[tuple[Record, Case]]:
+def hard(run: Run, count: int) -> list[tuple[Record, Case]]:
     """Simulated cases with each kind of data as often absent as present, rich in conflicts and borderline values."""
-    records = list(every_combination(count, norms, seed))
-    return list(zip(records, cases_of(records, people, norms), strict=True))
+    records = list(every_combination(count, run.norms, SEED))
+    return list(zip(records, cases_of(records, run.people, run.norms), strict=True))
 
 
 def typical(run: Run, count: int) -> list[tuple[Record, Case]]:

@@ -1,4 +1,4 @@
-"""Good scans, spoilt as a memory clinic's are. The training generator shares no code with these."""
+"""Artificial damage to good scans, of the kinds that a memory clinic has. The training generator shares none of it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -83,16 +83,12 @@ def motion(head: Head, random: np.random.Generator, size: float) -> Volume:
     return head.with_voxels(np.abs(fft.ifft(np.moveaxis(spectrum, 0, axis), axis=axis)))
 
 
-def coarse(image: Volume, spacing_mm: np.ndarray) -> Volume:
-    """The image as the means of larger voxels."""
-    steps = spacing_mm / image.grid.spacing_mm
-    shape = tuple(int(size) for size in image.voxels.shape / steps)
-    grid = Grid(shape, image.affine @ from_matvec(np.diag(steps), (steps - 1) / 2))
-    return image.averaged(grid) if steps.max() < 2.5 else image.averaged(grid, 3)
-
-
-def coarse_voxels(head: Head, _: np.random.Generator, size_mm: float) -> Volume:
-    return coarse(head.image, np.full(3, size_mm))
+def coarse_voxels(head: Head, _: np.random.Generator) -> Volume:
+    """The image as the means of 2 mm voxels."""
+    steps = 2 / head.image.grid.spacing_mm
+    shape = tuple(int(size) for size in head.image.voxels.shape / steps)
+    grid = Grid(shape, head.image.affine @ from_matvec(np.diag(steps), (steps - 1) / 2))
+    return head.image.averaged(grid, 2 if steps.max() < 2.5 else 3)
 
 
 def thick_slices(head: Head, random: np.random.Generator, thickness_mm: float) -> Volume:
@@ -109,18 +105,15 @@ def rician(voxels: np.ndarray, spread: float, random: np.random.Generator) -> np
     return np.hypot(voxels + real, imaginary)
 
 
-def noise(head: Head, random: np.random.Generator, share: float) -> Volume:
-    return head.with_voxels(rician(head.image.voxels, share * head.white, random))
+def noise(head: Head, random: np.random.Generator) -> Volume:
+    return head.with_voxels(rician(head.image.voxels, 0.25 * head.white, random))
 
 
 def white_matter_lesions(head: Head, random: np.random.Generator) -> Volume:
     """White matter within about a centimetre of the ventricles becomes as dark as cortex, or darker."""
     ventricles = head.smoothed(head.mask(*REGIONS["lateral_ventricle"]), 5)
-    white = (
-        head.mask(*BRAIN)
-        & ~head.mask(*REGIONS["hippocampus"], *REGIONS["amygdala"])
-        & (head.image.voxels > 0.85 * head.white)
-    )
+    grey = head.mask(*REGIONS["hippocampus"], *REGIONS["amygdala"])
+    white = head.mask(*BRAIN) & ~grey & (head.image.voxels > 0.85 * head.white)
     diseased = head.smoothed(white & (ventricles > random.uniform(0.003, 0.02)), 1)
     return head.with_voxels(head.image.voxels * (1 - random.uniform(0.35, 0.55) * diseased))
 
@@ -244,7 +237,7 @@ def _either_hippocampus(random: np.random.Generator) -> tuple[int, int]:
     return (PAIRED["hippocampus"]["left"], -1) if random.random() < 0.5 else (PAIRED["hippocampus"]["right"], 1)
 
 
-# Those that a scan should still be rated through, and the rest.
+# Those that a scan should still be rated through, and the rest. A degradation's place here is part of its seed.
 MILD: dict[str, Degradation] = {
     "mild motion": partial(motion, size=1.0),
     "white-matter lesions": white_matter_lesions,
@@ -257,10 +250,10 @@ MILD: dict[str, Degradation] = {
 DEGRADATIONS: dict[str, Degradation] = MILD | {
     "moderate motion": partial(motion, size=2.5),
     "severe motion": partial(motion, size=5.0),
-    "2 mm voxels": partial(coarse_voxels, size_mm=2.0),
+    "2 mm voxels": coarse_voxels,
     "3 mm slices, resampled": partial(thick_slices, thickness_mm=3.0),
     "5 mm slices, resampled": partial(thick_slices, thickness_mm=5.0),
-    "noise": partial(noise, share=0.25),
+    "noise": noise,
     "signal loss": signal_loss,
     "faded slab": faded,
     "missing slices": missing_slices,

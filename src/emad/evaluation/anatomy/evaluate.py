@@ -6,18 +6,15 @@ from pathlib import Path
 from emad.anatomy.segmenters import Segmenters
 from emad.core.errors import ModelError
 from emad.evaluation.anatomy.accuracy import accuracy
-from emad.evaluation.anatomy.cortex import cortex
-from emad.evaluation.anatomy.degraded_scans import degraded, repeatability
-from emad.evaluation.anatomy.evidence_text import wording
 from emad.evaluation.anatomy.healthy_people import healthy
 from emad.evaluation.anatomy.painted_atrophy import atrophy
-from emad.evaluation.anatomy.robustness import robustness
+from emad.evaluation.anatomy.robustness import degraded, repeatability, robustness, wording
 from emad.evaluation.result_table import Table
 from emad.model.folder import ModelFolder
 
 PARTS = {
     "accuracy": accuracy,
-    "cortex": cortex,
+    "cortex": accuracy,  # one pass over the labelled scans scores both
     "repeatability": repeatability,
     "healthy": healthy,
     "degraded": degraded,
@@ -25,13 +22,12 @@ PARTS = {
     "atrophy": atrophy,
     "wording": wording,
 }
-_WITHOUT_CORTEX = ("atrophy", "wording")  # these read no lobe or lesion
+_WITHOUT_CORTEX = (atrophy, wording)  # these read no lobe or lesion
 
 
-def evaluate_anatomy(data: Path, model: Path | None = None, parts: Sequence[str] = ()) -> Iterator[Table]:
-    if unknown := [name for name in parts if name not in PARTS]:
+def evaluate_anatomy(data: Path, model: Path | None, only: Sequence[str]) -> Iterator[Table]:
+    if unknown := [name for name in only if name not in PARTS]:
         raise ModelError(f"There is no part {unknown[0]!r}. The parts are {', '.join(PARTS)}.")
     segmenters = Segmenters.load(ModelFolder.open(model))
-    for name, part in PARTS.items():
-        if name in parts or not parts:
-            yield from part(data, segmenters.without_cortex() if name in _WITHOUT_CORTEX else segmenters)
+    for part in dict.fromkeys(PARTS[name] for name in only or PARTS):
+        yield from part(data, segmenters.without_cortex() if part in _WITHOUT_CORTEX else segmenters)

@@ -24,7 +24,6 @@ HELD_OUT_MAPS = ("training_seg_12.nii.gz", "training_seg_17.nii.gz")  # by the s
 DRAWS = 4  # of each map
 SHARE_LOST = 1 / 3
 _PATTERNS = {"outer shell": False, "upper part": True}
-_LEFT = MEMBERS["hippocampus"]["left"]
 
 
 def atrophy(data: Path, segmenters: Segmenters) -> Iterator[Table]:
@@ -32,41 +31,32 @@ def atrophy(data: Path, segmenters: Segmenters) -> Iterator[Table]:
     real = [*freesurfer_scans(data / "freesurfer"), *manual_scans(data / "manual_labels")[::11]]
     maps = [read_label_map(data / "label_maps" / name).labels for name in HELD_OUT_MAPS]
     sources = {
-        "real scans, painted": [
-            _painted_pairs(scan.scan().volume.reoriented(), scan.truth().reoriented()) for scan in real
-        ],
-        "drawn from held-out label maps": [_drawn_pairs(labels, seed) for labels in maps for seed in range(DRAWS)],
+        "real scans, painted": [_painted(scan.scan().volume.reoriented(), scan.truth().reoriented()) for scan in real],
+        "drawn from held-out label maps": [_drawn(labels, seed) for labels in maps for seed in range(DRAWS)],
     }
     rows = []
     for source, series in sources.items():
         logger.info("Atrophy in %s", source)
-        volumes = [[measure(Scan(image), segmenters).volumes for image in images] for images in series]
-        for place, pattern in enumerate(_PATTERNS, 1):
-            left, right = (
-                np.array([1 - row[place][key] / row[0][key] for row in volumes])
-                for key in ("hippocampus_left", "hippocampus_right")
-            )
-            figures = [
-                f"{left.mean() / SHARE_LOST:.0%}",
-                f"{left.min() / SHARE_LOST:.0%}",
-                f"{np.abs(right).max():.1%}",
-            ]
-            rows.append([f"{source} ({len(series)})", pattern, *figures])
-    yield Table("Recovery of atrophy", ["Images", "Lost", "Recovered", "Worst", "Other side moves by"], rows)
+        ml = [[measure(Scan(image), segmenters).volumes["hippocampus_left"] for image in images] for images in series]
+        before, *after = np.transpose(ml)
+        for pattern, remaining in zip(_PATTERNS, after, strict=True):
+            recovered = (1 - remaining / before) / SHARE_LOST
+            rows.append([f"{source} ({len(series)})", pattern, f"{recovered.mean():.0%}", f"{recovered.min():.0%}"])
+    yield Table("Recovery of atrophy", ["Images", "Lost", "Recovered", "Worst"], rows)
 
 
 def _losses(labels: Volume) -> list[np.ndarray]:
-    mask = Volume(np.isin(labels.voxels, _LEFT), labels.affine)
+    mask = Volume(np.isin(labels.voxels, MEMBERS["hippocampus"]["left"]), labels.affine)
     return [lost_tissue(mask, SHARE_LOST, from_above) for from_above in _PATTERNS.values()]
 
 
-def _painted_pairs(image: Volume, labels: Volume) -> Iterator[Volume]:
+def _painted(image: Volume, labels: Volume) -> Iterator[Volume]:
     """The scan as it is, then after each pattern of loss."""
     yield image
     yield from (painted(image, labels, lost) for lost in _losses(labels))
 
 
-def _drawn_pairs(labels: Volume, seed: int) -> Iterator[Volume]:
+def _drawn(labels: Volume, seed: int) -> Iterator[Volume]:
     """The same, for a label map drawn with one set of brightnesses and one noise."""
     for lost in (np.array(False), *_losses(labels)):
         random = np.random.default_rng(seed)

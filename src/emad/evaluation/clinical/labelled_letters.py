@@ -1,12 +1,13 @@
-"""Letters with a label on each sentence, and the record that each is true of. docs/checking.md gives the format."""
+"""Labelled letters, real texts and sentences, each with its patient's record. docs/checking.md gives the formats."""
 
 import datetime
+import tempfile
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from emad.catalogue import measure_and_side
 from emad.catalogue.measure import LaboratoryValue
@@ -15,13 +16,47 @@ from emad.catalogue.variables import VARIABLES
 from emad.clinical.assessment import Assessment
 from emad.clinical.carrying import with_earlier_visits, with_lasting_values
 from emad.clinical.cutoffs import Cutoffs
+from emad.clinical.model_choice import StageChoice
 from emad.clinical.rating import clinical_evidence
 from emad.core.errors import EmadError, first_problem
 from emad.core.evidence import Evidence, Status
-from emad.core.report import History
+from emad.core.report import Biomarkers, History, ReportedStage
 from emad.core.visit import Reading, Visit
+from emad.language.checker import Verdict
+from emad.readers.tables.person_visits import read_visits
 
 _ABNORMAL_TAIL, _BORDERLINE_TAIL = 5.0, 10.0  # the percentiles by which the letters were labelled
+
+
+class LabelledSentence(BaseModel):
+    text: str
+    verdict: Verdict
+    evidence: tuple[str, ...] = ()
+
+
+class LabelledCase(BaseModel):
+    stage: ReportedStage
+    biomarkers: Biomarkers | None = None  # by default, as they follow from the evidence
+    evidence: tuple[Evidence, ...]
+    sentences: tuple[LabelledSentence, ...]
+
+    @property
+    def assessment(self) -> Assessment:
+        items = {item.id: item for item in self.evidence}
+        return Assessment(items, "nia-aa-2018", StageChoice(self.stage), stored_markers=self.biomarkers)
+
+
+class RealLetter(BaseModel):
+    text: str
+    visits: str  # as CSV, for the id p. The text speaks from the last
+    errors: list[tuple[str, str]] = []  # a true phrase, and its false replacement
+
+    @cached_property
+    def assessment(self) -> Assessment:
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "visits.csv").write_text(self.visits, encoding="utf-8")
+            rows = read_visits(Path(folder, "visits.csv"), "p", ())
+        return assessed_course((visit, []) for visit in (*rows.earlier, rows.visit))
 
 
 class LetterVisit(BaseModel):
@@ -30,10 +65,8 @@ class LetterVisit(BaseModel):
     scan: dict[str, tuple[float, float]] = {}  # by evidence id: the volume in mL, and its percentile
 
 
-class LetterSentence(BaseModel):
-    text: str
-    verdict: Literal["supported", "unverifiable", "not_checked"]
-    evidence: tuple[str, ...] = ()
+class LetterSentence(LabelledSentence):
+    verdict: Literal["supported", "unverifiable", "not_checked"]  # the letter is true
 
 
 class PlantedError(BaseModel):
@@ -53,8 +86,24 @@ class LabelledLetter(BaseModel):
     def assessment(self) -> Assessment:
         return assessed_course(map(_visit_and_volumes, self.visits))
 
-    def with_error(self, error: PlantedError) -> str:
-        return self.letter.replace(error.true, error.false, 1)
+
+def read_cases(path: Path) -> list[LabelledCase]:
+    try:
+        cases = TypeAdapter(list[LabelledCase]).validate_json(path.read_bytes())
+    except OSError as error:
+        raise EmadError(f"{path} cannot be read: {error.strerror}.") from None
+    except ValidationError as error:
+        raise EmadError(f"{path} is not a list of labelled cases: {first_problem(error)}.") from None
+    if not any(case.sentences for case in cases):
+        raise EmadError(f"{path} holds no labelled sentence.")
+    return cases
+
+
+def read_real_letters(path: Path) -> list[RealLetter]:
+    try:
+        return [RealLetter.model_validate_json(line) for line in path.read_bytes().splitlines()]
+    except ValidationError as error:
+        raise EmadError(f"{path} does not hold labelled texts: {first_problem(error)}.") from None
 
 
 def read_letters(folder: Path) -> list[LabelledLetter]:

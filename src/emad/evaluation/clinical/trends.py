@@ -2,9 +2,7 @@
 
 import csv
 import datetime
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections import Counter, defaultdict
 from itertools import pairwise
 from pathlib import Path
 
@@ -19,68 +17,53 @@ from emad.evaluation.result_table import Table
 
 LEAST_VISITS = 4
 _BIRTH = datetime.date(1920, 1, 1)  # Paquid has ages and no dates, and any day of birth gives the same intervals
-
-
-@dataclass(frozen=True)
-class _Person:
-    ages: list[float]
-    scores: list[int]
-    has_dementia: bool  # it was diagnosed at some time in the study
-
-    @property
-    def fall(self) -> int:
-        return self.scores[0] - self.scores[-1]
-
-    @property
-    def never_rose(self) -> bool:
-        """By more than a point, from one visit to the next."""
-        return all(after - before <= 1 for before, after in pairwise(self.scores))
-
-
-_GROUPS: dict[str, Callable[[_Person], bool]] = {
-    "Fell steadily by 6 or more": lambda person: person.fall >= 6 and person.never_rose,
-    "Fell by 6 or more, by any path": lambda person: person.fall >= 6,
-    "Stayed within 2 of the first score": lambda person: all(
-        abs(each - person.scores[0]) <= 2 for each in person.scores
-    ),
-    "Diagnosed with dementia": lambda person: person.has_dementia,
-    "Never diagnosed with dementia": lambda person: not person.has_dementia,
-}
 _STATUSES: tuple[Status, ...] = ("abnormal", "borderline", "normal")
 
 
 def paquid_table(data: Path) -> Table:
     cutoffs = Cutoffs.read()
-    rated = [(person, _trend_status(person, cutoffs)) for person in _paquid(data)]
+    counts: dict[str, Counter[Status]] = defaultdict(Counter)
+    people = [visits for visits in _paquid(data) if len(visits) >= LEAST_VISITS]
+    for visits in people:
+        ages, scores = [float(row["age"]) for row in visits], [int(float(row["MMSE"])) for row in visits]
+        has_dementia = visits[0]["dem"] == "1"  # it was diagnosed at some time in the study
+        never_rose = all(after - before <= 1 for before, after in pairwise(scores))  # by more than a point
+        groups = {
+            "Fell steadily by 6 or more": scores[0] - scores[-1] >= 6 and never_rose,
+            "Stayed within 2 of the first score": all(abs(score - scores[0]) <= 2 for score in scores),
+            "Diagnosed with dementia": has_dementia,
+            "Never diagnosed with dementia": not has_dementia,
+        }
+        status = _trend_status(ages, scores, cutoffs)
+        for name, belongs in groups.items():
+            counts[name][status] += belongs
     rows = []
-    for name, belongs in _GROUPS.items():
-        counts = Counter(status for person, status in rated if belongs(person))
-        shares = [f"{counts[status]} ({counts[status] / (counts.total() or 1):.0%})" for status in _STATUSES]
-        rows.append([f"{name} ({counts.total()})", *shares])
-    return Table("Paquid", [f"Paquid ({len(rated)})", *(status.title() for status in _STATUSES)], rows)
+    for name, own in counts.items():
+        shares = [f"{own[status]} ({own[status] / (own.total() or 1):.0%})" for status in _STATUSES]
+        rows.append([f"{name} ({own.total()})", *shares])
+    return Table("Paquid", [f"Paquid ({len(people)})", *(status.title() for status in _STATUSES)], rows)
 
 
-def _trend_status(person: _Person, cutoffs: Cutoffs) -> Status:
+def _trend_status(ages: list[float], scores: list[int], cutoffs: Cutoffs) -> Status:
     """At the last visit."""
     *history, last = (
         EarlierVisit(
             date=_BIRTH + datetime.timedelta(days=round(365.25 * age)),
             evidence=tuple(clinical_evidence(Visit(mmse=score), cutoffs)),
         )
-        for age, score in zip(person.ages, person.scores, strict=True)
+        for age, score in zip(ages, scores, strict=True)
     )
     return next(item.status for item in changes(history, last.evidence, last.date) if item.id == "mmse_trend")
 
 
-def _paquid(data: Path) -> list[_Person]:
+def _paquid(data: Path) -> list[list[dict[str, str]]]:
+    """Each person's rows that have an MMSE, by age."""
     path = data / "paquid" / "paquid.csv"
     if not path.is_file():
         raise ModelError(f"{data} has no paquid/paquid.csv. docs/training.md describes the data folder.")
-    people: dict[str, _Person] = {}
+    people = defaultdict(list)
     rows = csv.DictReader(path.read_text(encoding="utf-8").splitlines())
     for row in sorted(rows, key=lambda row: float(row["age"])):
         if row["MMSE"] not in ("", "NA"):
-            person = people.setdefault(row["ID"], _Person([], [], row["dem"] == "1"))
-            person.ages.append(float(row["age"]))
-            person.scores.append(int(float(row["MMSE"])))
-    return [person for person in people.values() if len(person.scores) >= LEAST_VISITS]
+            people[row["ID"]].append(row)
+    return list(people.values())

@@ -3,8 +3,9 @@
 import logging
 import shutil
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import get_args
 
 import numpy as np
@@ -48,7 +49,6 @@ _DECODER_ROWS = {  # its own diagnosis, on the inputs of these ablations
     "The decoder, image alone": "emad, image alone",
 }
 _BATCH = 16
-Features = Callable[[Case], dict[str, float]]
 
 
 @dataclass
@@ -58,6 +58,18 @@ class OutOfFold:
     records: list[Record] = field(default_factory=list)
     probabilities: dict[str, list[Sequence[float]]] = field(default_factory=lambda: defaultdict(list))  # by model
     plausible: list[tuple[Stage, ...]] = field(default_factory=list)
+
+    @cached_property
+    def informative(self) -> dict[str, np.ndarray]:
+        """(N, 3) by model, without the ablations that withhold all of this cohort's inputs, or none."""
+        folds = {record.fold for record in self.records}
+        kept: dict[str, np.ndarray] = {}
+        for name, probabilities in self.probabilities.items():
+            is_constant = len(np.unique(np.round(probabilities, 3), axis=0)) <= len(folds)
+            is_repeated = any(np.allclose(probabilities, other, atol=1e-6) for other in kept.values())
+            if name in (MODEL, BASELINE, MAJORITY) or not (is_constant or is_repeated):
+                kept[name] = np.array(probabilities)
+        return kept
 
 
 def out_of_fold(run: Run, folds: Sequence[int]) -> dict[str, OutOfFold]:
@@ -84,13 +96,12 @@ def fold_run(run: Run, fold: int) -> Run:
     copy_anatomy(run.folder.path, own.folder.path)
     if (run.out / "norms").is_dir():
         shutil.copytree(run.out / "norms", own.out / "norms", dirs_exist_ok=True)
-    shares_decoder = run.config.estimator_reads_decoder
-    for path in (
-        (*run.folder.path.glob("network.*"), *run.folder.path.glob("*tokenizer.json")) if shares_decoder else ()
-    ):
-        shutil.copy(path, own.folder.path)
-    for name in ("norms", *["pretrain"] * (not shares_decoder), "estimator", "calibration"):
-        run_stage(own, name)
+    if run.config.estimator_reads_decoder:
+        for path in (*run.folder.path.glob("network.*"), *run.folder.path.glob("*tokenizer.json")):
+            shutil.copy(path, own.folder.path)
+    for name in ("norms", "pretrain", "estimator", "calibration"):
+        if name != "pretrain" or not run.config.estimator_reads_decoder:
+            run_stage(own, name)
     return own
 
 
@@ -111,17 +122,6 @@ def _add(found: OutOfFold, run: Run, estimator: Estimator, training: list[Record
         name: [case.without(*withheld).for_estimate(reads_markers) for case in cases]
         for name, withheld in _WITHHELD.items()
     }
-    order = np.random.default_rng(0).permutation(len(cases))
-    others = dict(zip(order.tolist(), np.roll(order, 1).tolist(), strict=True))
-    ablations["emad, images shuffled"] = [
-        replace(case, image=cases[others[n]].image) for n, case in enumerate(ablations[MODEL])
-    ]
-    if reads_markers:
-        ablations["emad without markers and APOE"] = [
-            case.without("biomarker", "genetics") for case in ablations[MODEL]
-        ]
-    else:
-        ablations["emad, markers never withheld"] = [case.for_estimate(reads_markers=True) for case in cases]
     for name, shown in ablations.items():
         rows = []
         for start in range(0, len(shown), _BATCH):
@@ -135,10 +135,15 @@ def _add(found: OutOfFold, run: Run, estimator: Estimator, training: list[Record
             found.probabilities[name] += stage_probabilities(network, ablations[ablation]).tolist()
     complete = [case_of(record, run.norms) for record in (*training, *held_out)]
     permitted = [case.without(*run.config.data.label_defining).for_estimate(reads_markers) for case in complete]
+    baselines: dict[str, list[dict[str, float]]] = {
+        BASELINE: [values({item.id: item for item in case.evidence}) for case in permitted],
+        # This baseline stands even where the MMSE defines the label.
+        "MMSE": [{} if case.visit.mmse is None else {"mmse": case.visit.mmse} for case in complete],
+        MAJORITY: [{} for _ in complete],
+    }
     labels = np.array([truth_of(record) for record in training])
-    for name, features in _BASELINES.items():
-        inputs = complete if name == "MMSE" else permitted  # this baseline stands even where it defines the label
-        found.probabilities[name] += _logistic_regression([*map(features, inputs)], labels).tolist()
+    for name, features in baselines.items():
+        found.probabilities[name] += _logistic_regression(features, labels).tolist()
     found.records += held_out
 
 
@@ -149,29 +154,6 @@ def stage_probabilities(network: Network, cases: Sequence[Case]) -> np.ndarray:
     with accelerator().autocast():
         logits = [network.stage_logits([case.inputs(network.config) for case in batch]) for batch in batches]
     return torch.cat(logits).softmax(1).cpu().numpy()
-
-
-def _values(case: Case) -> dict[str, float]:
-    return values({item.id: item for item in case.evidence})
-
-
-def _raw_volumes(case: Case) -> dict[str, float]:
-    """The usual baseline for OASIS-1. It has the brain's share of the head, which emad leaves unused."""
-    ml = {item.id: float(item.value) for item in case.evidence if item.labels}
-    if "icv" not in ml:
-        return _values(case)
-    hippocampi = sum(float(item.value) for item in case.evidence if item.measure == "hippocampus" and item.labels)
-    sizes = {"icv": ml["icv"], "brain": ml["brain"] / ml["icv"], "hippocampi": hippocampi / ml["icv"]}
-    return _values(case.without("imaging")) | sizes
-
-
-_BASELINES: dict[str, Features] = {
-    BASELINE: _values,
-    f"{BASELINE} without MMSE": lambda case: _values(case.without("mmse")),
-    f"{BASELINE}, with brain fraction": _raw_volumes,
-    "MMSE": lambda case: {} if case.visit.mmse is None else {"mmse": case.visit.mmse},
-    MAJORITY: lambda case: {},
-}
 
 
 def _logistic_regression(rows: Sequence[dict[str, float]], labels: np.ndarray) -> np.ndarray:

@@ -1,8 +1,8 @@
-"""The paper's classification tables, from out-of-fold estimates."""
+"""The paper's classification tables: the estimator's out of fold, and the decoder's own before and after GRPO."""
 
 import csv
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
@@ -14,11 +14,21 @@ from sklearn.metrics import roc_curve
 from emad.cohorts.cases import truth_of
 from emad.cohorts.records import Record
 from emad.core.report import STAGES
-from emad.evaluation.bootstrap import interval, mean, resamples
-from emad.evaluation.paper.classification_metrics import classification_metrics
-from emad.evaluation.paper.cross_validation import BASELINE, MAJORITY, MODEL, OutOfFold, out_of_fold
-from emad.evaluation.result_table import Cell, Table
+from emad.evaluation.bootstrap import Metrics, classification_metrics, mean, resamples, table_of
+from emad.evaluation.paper.cross_validation import (
+    BASELINE,
+    CLINICAL,
+    MAJORITY,
+    MODEL,
+    OutOfFold,
+    out_of_fold,
+    stage_probabilities,
+)
+from emad.evaluation.paper.drafting import AFTER, BEFORE, Drafter
+from emad.evaluation.result_table import Table
+from emad.language.write.draft import stated
 from emad.training.run import Run
+from emad.training.sft import fit_references, network_for_sft
 
 # For each task, a row for each class that marks its stages.
 TASKS = {
@@ -26,49 +36,136 @@ TASKS = {
     "CN against MCI": np.array([[1, 0, 0], [0, 1, 0]]),
     "three classes": np.eye(3, dtype=int),
 }
+# The paper's ablation of the modalities: each row's folder, and what it withholds in training and in the test.
+_MODALITIES = {
+    "SFT on the clinical values alone": ("ablations/clinical", ("imaging",)),
+    "SFT on the MRI alone": ("ablations/mri", CLINICAL),
+}
+_DECODER_COLUMNS = ("AUC", "Accuracy", "Balanced accuracy", "Sensitivity", "Specificity", "Macro-F1")
 
 
-@dataclass(frozen=True)
 class Task:
-    persons: list[str]
-    truth: np.ndarray  # (N,), each visit's class
-    probabilities: dict[str, np.ndarray]  # (N, classes), by model
+    """One of `TASKS`, on the visits whose label falls within one of its classes."""
 
-    @classmethod
-    def of(cls, found: OutOfFold, classes: np.ndarray) -> "Task":
-        """Of the visits whose label falls within one class."""
-        labels = np.array([truth_of(record) for record in found.records])
-        within = labels @ classes.T == labels.sum(1, keepdims=True)
-        rows = within.any(1)
-        probabilities = {}
-        for name, by_stage in _distinct(found).items():
-            by_class = (np.array(by_stage)[rows] @ classes.T).clip(1e-6)
-            probabilities[name] = by_class / by_class.sum(1, keepdims=True)
-        persons = [record.person for record in compress(found.records, rows)]
-        return cls(persons, within[rows].argmax(1), probabilities)
+    def __init__(self, name: str, records: Sequence[Record]) -> None:
+        self.classes, labels = TASKS[name], np.array([truth_of(record) for record in records])
+        within = labels @ self.classes.T == labels.sum(1, keepdims=True)
+        self.is_scored = within.any(1)
+        self.truth = within[self.is_scored].argmax(1)
+        self.persons = [record.person for record in compress(records, self.is_scored)]
+        self.has_every_class = len(set(self.truth)) == len(self.classes)
 
-    def predicted_class(self, name: str) -> np.ndarray:
-        """Probabilities are divided by the training folds' class priors, so that a rare class can be predicted."""
-        priors = 1 if name == MAJORITY else self.probabilities[MAJORITY]
-        return (self.probabilities[name] / priors).argmax(1)
+    def by_class(self, by_stage: np.ndarray) -> np.ndarray:
+        """(records, 3) -> (scored visits, classes)"""
+        return by_stage[self.is_scored] @ self.classes.T
+
+    def probabilities(self, by_stage: np.ndarray, floor: float = 1e-6) -> np.ndarray:
+        by_class = self.by_class(by_stage).clip(floor)
+        return by_class / by_class.sum(1, keepdims=True)
 
 
 def diagnosis_tables(run: Run, out: Path, folds: Sequence[int]) -> Iterator[Table]:
-    found = out_of_fold(run, folds)
-    write_predictions(out / "predictions.csv", [(own.records, _distinct(own)) for own in found.values()])
-    for cohort, own in found.items():
-        for title, classes in TASKS.items():
-            task = Task.of(own, classes)
-            if len(set(task.truth)) == len(classes):
-                yield _table(f"{cohort}: {title}, {len(task.truth)} visits of {len(set(task.persons))} people", task)
-        if own.plausible and all(record.label in STAGES for record in own.records):
-            yield _conformal(cohort, own)
-    _plot({name: Task.of(own, TASKS["CN against impaired"]) for name, own in found.items()}).savefig(
-        out / "diagnosis.png", dpi=100
-    )
+    cohorts = out_of_fold(run, folds)
+    _write_predictions(out / "predictions.csv", [(found.records, found.informative) for found in cohorts.values()])
+    for cohort, found in cohorts.items():
+        for name in TASKS:
+            task = Task(name, found.records)
+            if task.has_every_class:
+                title = f"{cohort}: {name}, {len(task.truth)} visits of {len(set(task.persons))} people"
+                yield _estimator_table(title, task, found.informative)
+        if found.plausible and all(record.label in STAGES for record in found.records):
+            yield _conformal_table(cohort, found)
+    _roc_and_calibration(cohorts).savefig(out / "diagnosis.png", dpi=100)
 
 
-def write_predictions(path: Path, cohorts: Iterable[tuple[Sequence[Record], Mapping[str, Iterable]]]) -> None:
+def _estimator_table(title: str, task: Task, by_model: Mapping[str, np.ndarray]) -> Table:
+    """Probabilities are divided by the training folds' class priors, so that a rare class can be predicted."""
+    weights, priors, found = resamples(task.persons), task.probabilities(by_model[MAJORITY]), {}
+    for name, by_stage in by_model.items():
+        probabilities = task.probabilities(by_stage)
+        predicted = (priors if name == MAJORITY else probabilities / priors).argmax(1)
+        found[name] = classification_metrics(probabilities, predicted, task.truth, weights)
+    del found[MAJORITY]["Calibration slope"]
+    return table_of(title, found, {"emad minus logistic regression": (MODEL, BASELINE)})
+
+
+def _conformal_table(cohort: str, found: OutOfFold) -> Table:
+    weights = resamples([record.person for record in found.records])
+    holds = [record.label in stages for record, stages in zip(found.records, found.plausible, strict=True)]
+    sizes = [len(stages) for stages in found.plausible]
+    metrics = {"The set holds the true stage": mean(holds, weights), "Stages in the set": mean(sizes, weights)}
+    return table_of(f"{cohort}: conformal sets", {f"all ({len(holds)})": metrics})
+
+
+def _roc_and_calibration(cohorts: Mapping[str, OutOfFold]) -> Figure:
+    figure = Figure((9, 4.2 * len(cohorts)), layout="constrained")
+    panels = figure.subplots(len(cohorts), 2, squeeze=False)
+    for (roc, reliability), (cohort, found) in zip(panels, cohorts.items(), strict=True):
+        task = Task("CN against impaired", found.records)
+        for name, style in ((MODEL, "-"), (BASELINE, "--"), ("emad without MMSE", "-."), ("emad, image alone", ":")):
+            if name in found.informative:
+                impaired = task.probabilities(found.informative[name])[:, 1]
+                roc.plot(*roc_curve(task.truth, impaired)[:2], style, label=name)
+                observed, predicted = calibration_curve(task.truth, impaired, strategy="quantile")
+                reliability.plot(predicted, observed, style, marker="o")
+        roc.set(title=f"{cohort}: CN against impaired", xlabel="1 − specificity", ylabel="sensitivity")
+        reliability.set(title="Calibration, by fifths", xlabel="estimated share impaired", ylabel="observed")
+        roc.legend(loc="lower right")
+        for axes in (roc, reliability):
+            axes.plot([0, 1], [0, 1], color="0.8", zorder=0)
+    return figure
+
+
+def decoder_diagnosis_tables(drafter: Drafter, out: Path, ablations: bool) -> Iterator[Table]:
+    """On the held-out fold. A decoder that has learnt no real label is scored on every fold, beside the estimator."""
+    config = drafter.run.config
+    if config.estimator_reads_decoder or config.data.held_out_fold is None:
+        return
+    records, probabilities = [trial.record for trial in drafter.held_out], _decoder_probabilities(drafter, ablations)
+    _write_predictions(out / "decoder_predictions.csv", [(records, probabilities)])
+    # Each row's probabilities, and the stages among which they choose.
+    rows = {f"{name}: the likeliest stage": (each, np.ones_like(each)) for name, each in probabilities.items()}
+    if set(config.data.label_defining).isdisjoint(set(config.network.measures) - set(config.network.withheld)):
+        for policy in (BEFORE, AFTER):
+            rows[policy] = probabilities[policy], _stated_stages(drafter, policy)
+    for name in TASKS:
+        task = Task(name, records)
+        if task.has_every_class:
+            found = {row: _decoder_metrics(task, *each) for row, each in rows.items()}
+            title = f"The decoder's own diagnosis: {name}, {len(task.truth)} held-out visits"
+            yield table_of(title, found, {"Change by GRPO": (AFTER, BEFORE)})
+
+
+def _decoder_probabilities(drafter: Drafter, ablations: bool) -> dict[str, np.ndarray]:
+    """(N, 3) for each policy."""
+    run = drafter.run
+    cases = [trial.case.without(*run.config.data.label_defining) for trial in drafter.held_out]
+    found = {name: stage_probabilities(network, cases) for name, network in drafter.policies.items()}
+    if ablations and any(record.volumes_ml for record in run.people.labelled):
+        for name, (folder, withheld) in _MODALITIES.items():
+            shown = run.config.network.model_copy(update={"withheld": (*run.config.network.withheld, *withheld)})
+            ablated = replace(run, config=run.config.model_copy(update={"network": shown}))
+            network = network_for_sft(run)
+            fit_references(ablated, folder, run.config.sft, network)
+            found[name] = stage_probabilities(drafter.as_stored(network), [case.without(*withheld) for case in cases])
+    return found
+
+
+def _stated_stages(drafter: Drafter, policy: str) -> np.ndarray:
+    """(N, 3): the stages that each draft allows. "Undetermined" allows all, and a draft without a diagnosis none."""
+    ranges = [stated(draft, drafter.reader).allowed for draft in drafter.held_out_drafts[policy]]
+    return np.array([[each is not None and stage in (each or STAGES) for stage in STAGES] for each in ranges])
+
+
+def _decoder_metrics(task: Task, by_stage: np.ndarray, allowed: np.ndarray) -> Metrics:
+    """It predicts the likeliest class that is allowed. A draft that allows none of the classes counts as wrong."""
+    by_class, wrong = task.by_class(by_stage.clip(1e-9) * allowed), np.where(task.truth == 0, 1, 0)
+    predicted = np.where(by_class.any(1), by_class.argmax(1), wrong)
+    found = classification_metrics(task.probabilities(by_stage, 1e-9), predicted, task.truth, resamples(task.persons))
+    return {name: found[name] for name in _DECODER_COLUMNS}
+
+
+def _write_predictions(path: Path, cohorts: Iterable[tuple[Sequence[Record], Mapping[str, np.ndarray]]]) -> None:
     """A row for each visit and model. A cohort is its visits, and each model's probabilities for them."""
     with path.open("w", newline="", encoding="utf-8") as file:
         table = csv.writer(file)
@@ -78,62 +175,3 @@ def write_predictions(path: Path, cohorts: Iterable[tuple[Sequence[Record], Mapp
                 for record, own in zip(records, probabilities, strict=True):
                     visit = [record.visit.id, record.person, record.study, record.fold, record.label]
                     table.writerow([*visit, model, *(f"{each:.6g}" for each in own)])
-
-
-def _distinct(found: OutOfFold) -> dict[str, list[Sequence[float]]]:
-    """Without the ablations that say nothing in this cohort: those that withhold all of its inputs, or none."""
-    kept: dict[str, list[Sequence[float]]] = {}
-    for name, probabilities in found.probabilities.items():
-        is_constant = len(np.unique(np.round(probabilities, 3), axis=0)) <= len(
-            {record.fold for record in found.records}
-        )
-        is_repeated = any(np.allclose(probabilities, other, atol=1e-6) for other in kept.values())
-        if name in (MODEL, BASELINE, MAJORITY) or not (is_constant or is_repeated):
-            kept[name] = probabilities
-    return kept
-
-
-def _table(title: str, task: Task) -> Table:
-    weights = resamples(task.persons)
-    found = {
-        name: classification_metrics(probabilities, task.predicted_class(name), task.truth, weights)
-        for name, probabilities in task.probabilities.items()
-    }
-    rows: list[list[Cell]] = [[name, *map(interval, each.values())] for name, each in found.items()]
-    rows[-1][-1] = ""  # the majority class has no slope
-    for suffix in ("", " without MMSE"):
-        if (ours := found.get(MODEL + suffix)) and (theirs := found.get(BASELINE + suffix)):
-            rows.append([f"emad minus logistic regression{suffix}", *(interval(ours[k] - theirs[k]) for k in ours)])
-    return Table(title, ["", *found[MODEL]], rows)
-
-
-def _conformal(cohort: str, found: OutOfFold) -> Table:
-    weights, labels = resamples([r.person for r in found.records]), np.array([r.label for r in found.records])
-    held = [label in each for label, each in zip(labels, found.plausible, strict=True)]
-    sizes = np.array([len(each) for each in found.plausible])
-    groups = {"all": np.ones(len(labels), bool)} | {f"true {stage}": labels == stage for stage in STAGES}
-    groups["one stage in the set"] = sizes == 1
-    rows: list[list[Cell]] = [
-        [f"{name} ({among.sum()})", interval(mean(held, weights, among)), interval(mean(sizes, weights, among))]
-        for name, among in groups.items()
-        if among.any()
-    ]
-    return Table(f"{cohort}: conformal sets", ["Visits", "The set holds the true stage", "Stages in the set"], rows)
-
-
-def _plot(tasks: dict[str, Task]) -> Figure:
-    figure = Figure((9, 4.2 * len(tasks)), layout="constrained")
-    for (roc, reliability), (cohort, task) in zip(
-        figure.subplots(len(tasks), 2, squeeze=False), tasks.items(), strict=True
-    ):
-        for name, style in ((MODEL, "-"), (BASELINE, "--"), ("emad without MMSE", "-."), ("emad, image alone", ":")):
-            if name in task.probabilities:
-                roc.plot(*roc_curve(task.truth, task.probabilities[name][:, 1])[:2], style, label=name)
-                observed, predicted = calibration_curve(task.truth, task.probabilities[name][:, 1], strategy="quantile")
-                reliability.plot(predicted, observed, style, marker="o")
-        roc.set(title=f"{cohort}: CN against impaired", xlabel="1 − specificity", ylabel="sensitivity")
-        reliability.set(title="Calibration, by fifths", xlabel="estimated share impaired", ylabel="observed")
-        roc.legend(loc="lower right")
-        for axes in (roc, reliability):
-            axes.plot([0, 1], [0, 1], color="0.8", zorder=0)
-    return figure

@@ -2,10 +2,9 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 from torch import Tensor
 
 from emad.case import Case
@@ -14,8 +13,6 @@ from emad.cohorts.cases import target_of
 from emad.cohorts.records import Record
 from emad.cohorts.references import reference_of
 from emad.evaluation import unseen
-from emad.evaluation.bootstrap import resamples
-from emad.language.read.claims import Reader
 from emad.language.write.draft import reader_named
 from emad.language.write.report_format import Line
 from emad.model.folder import halved
@@ -27,7 +24,6 @@ from emad.training.validation import greedy_drafts
 
 logger = logging.getLogger(__name__)
 BEFORE, AFTER = "No RFT", "All rewards"
-_STAGE_OF_POLICY = {BEFORE: "sft", AFTER: "grpo"}
 
 
 @dataclass(frozen=True)
@@ -38,17 +34,12 @@ class Trial:
     reference: list[Line]
 
 
-@dataclass
 class Drafter:
     """Writes a run's drafts. Those of the held-out people are written once, and kept for every table."""
 
-    run: Run
-    _policies: dict[str, Network] = field(default_factory=dict)
-    _drafts: dict[str, list[str]] = field(default_factory=dict)
-
-    @property
-    def reader(self) -> Reader:
-        return reader_named(self.run.config.network.reader)
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.reader = reader_named(run.config.network.reader)
 
     @cached_property
     def held_out(self) -> list[Trial]:
@@ -62,11 +53,10 @@ class Drafter:
             trials.append(Trial(record, shown, target, reference_of(record, target, config)))
         return trials
 
-    def policy(self, name: str) -> Network:
-        """`BEFORE` or `AFTER` GRPO."""
-        if name not in self._policies:
-            self._policies[name] = self._loaded(self.run.weights_of(_STAGE_OF_POLICY[name], "network"))
-        return self._policies[name]
+    @cached_property
+    def policies(self) -> dict[str, Network]:
+        stages = {BEFORE: "sft", AFTER: "grpo"}
+        return {name: self._loaded(self.run.weights_of(stage, "network")) for name, stage in stages.items()}
 
     def as_stored(self, ablated: Network) -> Network:
         """At the precision of the two policies that were read from files, so that every arm has the same."""
@@ -78,17 +68,11 @@ class Drafter:
         network = load_policy(self.run, weights) if in_bf16 else Network.load(self.run.folder, weights)
         return network.to(accelerator().device)
 
-    def held_out_drafts(self, policy: str) -> list[str]:
-        if policy not in self._drafts:
-            logger.info("Drafting for the held-out visits: %s", policy)
-            self._drafts[policy] = self.write(self.policy(policy), self.held_out)
-        return self._drafts[policy]
+    @cached_property
+    def held_out_drafts(self) -> dict[str, list[str]]:
+        logger.info("Drafting for the held-out visits")
+        return {name: self.write(network, self.held_out) for name, network in self.policies.items()}
 
     def write(self, network: Network, trials: Sequence[Trial]) -> list[str]:
         """Unconstrained and greedy."""
         return greedy_drafts(network, [trial.case for trial in trials], self.run.config.grpo.max_tokens)
-
-
-def by_person(trials: Sequence[Trial]) -> np.ndarray:
-    """Bootstrap weights, which are the same for every policy, so that a difference is paired."""
-    return resamples([trial.record.person for trial in trials])

@@ -1,23 +1,27 @@
-"""`emad evaluate paper`: the paper's tables for a training run, as Markdown and JSON, with plots."""
+"""`emad evaluate paper` and `seeds`: the paper's tables for a training run, and their means over several runs."""
 
+import json
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from pydantic import TypeAdapter
 
 from emad.core.errors import ModelError
 from emad.evaluation.clinical.staging import out_of_fold_table
 from emad.evaluation.paper.carry_over import carry_over_table
-from emad.evaluation.paper.decoder_diagnosis import decoder_diagnosis_tables
-from emad.evaluation.paper.diagnosis import diagnosis_tables
+from emad.evaluation.paper.diagnosis import decoder_diagnosis_tables, diagnosis_tables
 from emad.evaluation.paper.drafting import Drafter
 from emad.evaluation.paper.grpo_ablation import draft_tables
 from emad.evaluation.paper.label_efficiency import label_efficiency_tables
 from emad.evaluation.paper.text_metrics import text_metrics_table
 from emad.evaluation.result_table import Table
-from emad.training.stages import denormals_flushed, finished_run
+from emad.model.folder import ModelFolder
+from emad.training.stages import Progress, denormals_flushed, finished_run
 
 JUDGE, ENCODER = "cross-encoder/nli-MiniLM2-L6-H768", "FacebookAI/roberta-base"
 
@@ -80,3 +84,35 @@ def evaluate(
         (out / f"{name}.json").write_bytes(TypeAdapter(list[Table]).dump_json(tables, indent=1))
         written += tables
     return written
+
+
+def across_seeds(runs: Sequence[Path]) -> list[Table]:
+    """Of the tables that `evaluate` wrote. A table or row that some run lacks is left out."""
+    trained = [ModelFolder(run).read("run", Progress).model_dump_json(include={"config", "split"}) for run in runs]
+    if len(set(trained)) < max(len(runs), 2) or len({re.sub(r'"seed":\d+', "", each) for each in trained}) > 1:
+        raise ModelError("Give two or more runs with the same settings, protocol and split, each with its own --seed.")
+    by_title = [_stored_tables(run) for run in runs]
+    titles = [title for title in by_title[0] if all(title in tables for tables in by_title)]
+    if not titles:
+        raise ModelError("These runs share no table. Run `emad evaluate paper` on each of them first.")
+    return [_combined([tables[title] for tables in by_title]) for title in titles]
+
+
+def _stored_tables(run: Path) -> dict[str, Any]:
+    files = sorted((run / "tables").glob("*.json"))
+    return {table["title"]: table for path in files for table in json.loads(path.read_bytes())}
+
+
+def _combined(tables: Sequence[Any]) -> Table:
+    first, by_name = tables[0], [{name: cells for name, *cells in table["rows"]} for table in tables]
+    names = [name for name in by_name[0] if all(name in rows for rows in by_name)]
+    rows = [[name, *map(_mean_and_sd, zip(*(rows[name] for rows in by_name), strict=True))] for name in names]
+    return Table(f"{first['title']}: mean ± SD of {len(tables)} seeds", first["header"], rows, first["protocol"])
+
+
+def _mean_and_sd(cells: Sequence[Any]) -> str:
+    """A cell that is text is given for each seed."""
+    if isinstance(cells[0], str):
+        return " / ".join(dict.fromkeys(cells))
+    values = np.array([cell["value"] for cell in cells], float)
+    return f"{values.mean():.3f} ± {values.std(ddof=1):.3f}"

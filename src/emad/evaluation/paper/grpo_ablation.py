@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from emad.evaluation import unseen
-from emad.evaluation.bootstrap import interval, mean
-from emad.evaluation.paper.drafting import AFTER, BEFORE, Drafter, Trial, by_person
-from emad.evaluation.result_table import Cell, Table
+from emad.evaluation.bootstrap import Metrics, mean, resamples, table_of
+from emad.evaluation.paper.drafting import AFTER, BEFORE, Drafter, Trial
+from emad.evaluation.result_table import Table
 from emad.language import rewards
 from emad.language.write.report_format import rendered
 from emad.model.network import Network
@@ -22,7 +22,6 @@ from emad.training.run import Run
 from emad.training.sft import fit_references
 
 logger = logging.getLogger(__name__)
-Metrics = dict[str, np.ndarray]  # each has a value for the sample itself, and then one for each bootstrap resample
 CONTROL, SECOND_SEED = "More SFT, for the same compute", "All rewards, second seed"
 _FEWER_REWARDS = {"Format reward": ("format",), "Format and NIA-AA rewards": ("format", "nia_aa")}
 _FOLDERS = {
@@ -32,6 +31,7 @@ _FOLDERS = {
     AFTER: "grpo",
     SECOND_SEED: "ablations/second-seed",
 }
+_DIFFERENCES = {"Change by GRPO": (AFTER, BEFORE), "GRPO minus more SFT": (AFTER, CONTROL)}
 
 
 def draft_tables(drafter: Drafter, out: Path, count: int, judge_name: str, ablations: bool) -> Iterator[Table]:
@@ -40,39 +40,34 @@ def draft_tables(drafter: Drafter, out: Path, count: int, judge_name: str, ablat
     trials = {"held-out visits": drafter.held_out}
     if run.config.language or run.config.sft.real_share < 1:
         trials["simulated cases, as a memory clinic has them"] = drafter.trials(unseen.typical(run, count))
-        trials["hard simulated cases"] = drafter.trials(unseen.hard(run.people, run.norms, count))
+        trials["hard simulated cases"] = drafter.trials(unseen.hard(run, count))
     found: dict[str, dict[str, Metrics]] = {name: {} for name in trials}
     for policy, network in _policies(drafter, ablations):
         for name, own in trials.items():
             logger.info("Scoring drafts of %s: %s", name, policy)
-            is_kept = own is drafter.held_out and policy in (BEFORE, AFTER)
-            drafts = drafter.held_out_drafts(policy) if is_kept else drafter.write(network, own)
+            is_kept = own is drafter.held_out and policy in drafter.policies
+            drafts = drafter.held_out_drafts[policy] if is_kept else drafter.write(network, own)
             found[name][policy] = _metrics(drafts, own, judge)
     for name, own in trials.items():
-        rows = [*_rows(found[name]), _reference_row(own, judge)]
-        yield Table(f"The raw decoder on {len(own)} {name}", ["", *found[name][BEFORE]], rows)
+        rows = found[name] | _references(own, judge)
+        yield table_of(f"The raw decoder on {len(own)} {name}", rows, _DIFFERENCES)
     _curves(run).savefig(out / "drafts.png", dpi=100)
     _save_drafts(drafter, out / "drafts.jsonl")
 
 
 def _policies(drafter: Drafter, ablations: bool) -> Iterator[tuple[str, Network]]:
-    yield BEFORE, drafter.policy(BEFORE)
+    yield BEFORE, drafter.policies[BEFORE]
     run, stage = drafter.run, drafter.run.config.grpo
     if ablations and run.config.language and run.config.language.references:
         yield CONTROL, drafter.as_stored(more_sft(run))
-    for name in _FEWER_REWARDS if ablations else ():
-        yield name, drafter.as_stored(ablated_policy(run, name))
-    yield AFTER, drafter.policy(AFTER)
+    for name, kept in _FEWER_REWARDS.items() if ablations else ():
+        fewer = {reward: stage.rewards.get(reward) or 1 for reward in kept}
+        yield name, drafter.as_stored(fit_policy(run, _FOLDERS[name], stage.model_copy(update={"rewards": fewer})))
+    yield AFTER, drafter.policies[AFTER]
     if ablations and stage.rewards.keys() <= built_in_rewards(run, stage).keys():  # a user's own are not stored
-        yield SECOND_SEED, drafter.as_stored(ablated_policy(run, SECOND_SEED))
-
-
-def ablated_policy(run: Run, name: str) -> Network:
-    stage = run.config.grpo
-    changes: dict[str, object] = {"schedule": stage.schedule.model_copy(update={"seed": stage.schedule.seed + 100})}
-    if name in _FEWER_REWARDS:
-        changes = {"rewards": {reward: stage.rewards.get(reward) or 1 for reward in _FEWER_REWARDS[name]}}
-    return fit_policy(run, _FOLDERS[name], stage.model_copy(update=changes))
+        schedule = stage.schedule.model_copy(update={"seed": stage.schedule.seed + 100})
+        reseeded = fit_policy(run, _FOLDERS[SECOND_SEED], stage.model_copy(update={"schedule": schedule}))
+        yield SECOND_SEED, drafter.as_stored(reseeded)
 
 
 def more_sft(run: Run) -> Network:
@@ -92,7 +87,8 @@ def more_sft(run: Run) -> Network:
 
 def _metrics(drafts: Sequence[str], trials: Sequence[Trial], judge: Consistency) -> Metrics:
     """Entailment is of the drafts that tell of scores and conclude for or against impairment."""
-    weights, targets, reader = by_person(trials), [trial.target for trial in trials], judge.reader
+    weights = resamples([trial.record.person for trial in trials])  # the same for each policy, to pair differences
+    targets, reader = [trial.target for trial in trials], judge.reader
     tests = {
         "Consistent": rewards.is_consistent,
         "Stage": rewards.category,
@@ -110,25 +106,16 @@ def _metrics(drafts: Sequence[str], trials: Sequence[Trial], judge: Consistency)
     }
 
 
-def _rows(found: dict[str, Metrics]) -> list[list[Cell]]:
-    rows: list[list[Cell]] = [[name, *map(interval, each.values())] for name, each in found.items()]
-    for title, other in (("Change by GRPO", BEFORE), ("GRPO minus more SFT", CONTROL)):
-        if other in found:
-            rows.append([title, *(interval(found[AFTER][name] - each) for name, each in found[other].items())])
-    return rows
-
-
-def _reference_row(trials: Sequence[Trial], judge: Consistency) -> list[Cell]:
-    """Of the cohort's own reports, if it has any."""
+def _references(trials: Sequence[Trial], judge: Consistency) -> dict[str, Metrics]:
+    """A row for the cohort's own reports if it has any, or else for the rules'."""
     own = [trial for trial in trials if trial.record.report]
-    scored = own or trials
-    found = _metrics([rendered(trial.reference) for trial in scored], scored, judge)
-    return [f"The {len(own)} written references" if own else "The references", *map(interval, found.values())]
+    name, scored = (f"The {len(own)} written references", own) if own else ("The references", trials)
+    return {name: _metrics([rendered(trial.reference) for trial in scored], scored, judge)}
 
 
 def _save_drafts(drafter: Drafter, path: Path) -> None:
     """Each held-out visit's reference and drafts, so that what is behind the figures can be read."""
-    columns = zip(drafter.held_out, drafter.held_out_drafts(BEFORE), drafter.held_out_drafts(AFTER), strict=True)
+    columns = zip(drafter.held_out, drafter.held_out_drafts[BEFORE], drafter.held_out_drafts[AFTER], strict=True)
     with path.open("w", encoding="utf-8") as file:
         for trial, sft, grpo in columns:
             record, reference = trial.record, rendered(trial.reference)

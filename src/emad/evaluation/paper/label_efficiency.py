@@ -17,9 +17,9 @@ from emad.catalogue import MEASURES, measure_and_side
 from emad.core.checksum import checksum
 from emad.core.errors import EmadError
 from emad.core.files import replace_file
-from emad.evaluation.bootstrap import interval, mean, resamples
-from emad.evaluation.clinical.labelled_letters import LabelledLetter, read_letters
-from emad.evaluation.clinical.sentences import LabelledCase, bm25_scores, ranking_scores, read_cases
+from emad.evaluation.bootstrap import Metrics, interval, mean, resamples
+from emad.evaluation.clinical.labelled_letters import LabelledCase, LabelledLetter, read_cases, read_letters
+from emad.evaluation.ranking import bm25_scores, ranking_scores
 from emad.evaluation.result_table import Cell, Table
 from emad.training.gtx_distill_letters import Recipe, grounders_scores
 from emad.training.sentence_augmentation import Annotated
@@ -31,7 +31,6 @@ _VALIDATION_EVERY = 5  # every fifth letter of a folder is kept out of training
 RETAINED = 0.95  # of the fully supervised R@3, as in the paper
 
 Scores = list[dict[str, float]]  # for each sentence, by measure
-_Recalls = dict[str, np.ndarray]  # by method: R@3 in the sample itself, and then in each bootstrap resample
 
 
 def label_efficiency_tables(labelled: Sequence[Path], test: Path | None, out: Path) -> list[Table]:
@@ -49,7 +48,7 @@ def label_efficiency_tables(labelled: Sequence[Path], test: Path | None, out: Pa
         raise EmadError("Grounding needs sentences with evidence to train on (--labelled) and to test on (--prose).")
     weights = resamples([number for number, document in enumerate(documents) for each in document if each.measures])
 
-    found: dict[float, _Recalls] = {}
+    found: dict[float, Metrics] = {}  # by share: each method's R@3
     counts = {}
     for share in SHARES:
         recipe, texts = replace(RECIPE, share=share), [each.text for each in tested]
@@ -66,10 +65,9 @@ def _documents(path: Path) -> tuple[list[list[Annotated]], list[list[Annotated]]
     """A folder's letters or a file's cases, each as its sentences. -> those to train on, and those for validation."""
     if not path.is_dir():
         return [*map(_annotated, read_cases(path))], []
-    letters = list(enumerate(map(_annotated, read_letters(path)), 1))
-    return [each for n, each in letters if n % _VALIDATION_EVERY], [
-        each for n, each in letters if not n % _VALIDATION_EVERY
-    ]
+    letters = [_annotated(letter) for letter in read_letters(path)]
+    training = [letter for number, letter in enumerate(letters, 1) if number % _VALIDATION_EVERY]
+    return training, letters[_VALIDATION_EVERY - 1 :: _VALIDATION_EVERY]
 
 
 def _annotated(document: LabelledLetter | LabelledCase) -> list[Annotated]:
@@ -107,25 +105,25 @@ def _recall_at_3(scores: Mapping[str, float], sentence: Annotated) -> float:
     return ranking_scores(sorted(shuffled, key=lambda measure: -scores[measure]), set(sentence.measures))[1]
 
 
-def _supervised(found: Mapping[float, _Recalls]) -> np.ndarray:
+def _supervised(found: Mapping[float, Metrics]) -> np.ndarray:
     """The best method with all the labels, so that a weak teacher does not flatter its student."""
     return max(found[1.0].values(), key=lambda recall: recall[0])
 
 
-def _table(found: Mapping[float, _Recalls], counts: Mapping[float, str], tested: str) -> Table:
+def _table(found: Mapping[float, Metrics], counts: Mapping[float, str], tested: str) -> Table:
     rows: list[list[Cell]] = []
-    least = "no share"
-    for share in sorted(found, reverse=True):
-        student = found[share]["Student"]
-        gain, retained = student - found[share]["Control"], student / _supervised(found)
-        rows.insert(0, [counts[share], *map(interval, [*found[share].values(), gain, retained])])
+    enough = []
+    for share, recalls in found.items():
+        gain, retained = recalls["Student"] - recalls["Control"], recalls["Student"] / _supervised(found)
+        rows.append([counts[share], *map(interval, [*recalls.values(), gain, retained])])
         if retained[0] >= RETAINED:
-            least = f"{share:.0%}"
+            enough.append(share)
+    least = f"{min(enough):.0%}" if enough else "no share"
     title = f"R@3 among {len(MEASURES)} measures, on {tested}. Least share of labels that keeps {RETAINED:.0%}: {least}"
     return Table(title, ["Labels", *found[1.0], "Student less control", "Student over the best at 100%"], rows)
 
 
-def _plot(found: Mapping[float, _Recalls], counts: Mapping[float, str]) -> Figure:
+def _plot(found: Mapping[float, Metrics], counts: Mapping[float, str]) -> Figure:
     figure = Figure((7, 4.2), layout="constrained")
     axes, shares = figure.subplots(), np.array(list(found))
     for number, name in enumerate(found[1.0]):

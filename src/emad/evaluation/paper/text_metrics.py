@@ -11,9 +11,9 @@ from torch import Tensor
 from torchmetrics.functional.text import bert_score
 from transformers import AutoModel, AutoTokenizer
 
-from emad.evaluation.bootstrap import interval, mean, resamples
+from emad.evaluation.bootstrap import mean, resamples, table_of
 from emad.evaluation.paper.drafting import AFTER, BEFORE, Drafter, Trial
-from emad.evaluation.result_table import Cell, Table
+from emad.evaluation.result_table import Table
 from emad.language.write.draft import completed
 from emad.language.write.report_format import Line, parsed
 from emad.model.hub import from_hub
@@ -30,26 +30,16 @@ class _NoSynonyms:
 
 
 def text_metrics_table(drafter: Drafter, encoder: str) -> Table:
-    """The baseline is another person's reference, which shows what the shared phrasing alone scores.
-
-    Where some of the visits have a written report, only they are scored.
-    """
-    has_own = any(trial.record.report for trial in drafter.held_out)
-    scored = [row for row, trial in enumerate(drafter.held_out) if trial.record.report or not has_own]
-    trials = [drafter.held_out[row] for row in scored]
-    references = [_prose(trial.reference, trial) for trial in trials]
-    written = {
-        name: [_prose(parsed(drafter.held_out_drafts(policy)[row]), drafter.held_out[row]) for row in scored]
-        for name, policy in (("The draft before GRPO", BEFORE), ("emad's draft", AFTER))
-    }
-    persons = [trial.record.person for trial in trials]
-    written["Another person's reference"] = [references[_next_person(persons, row)] for row in range(len(trials))]
-    metrics, weights = text_metrics(encoder), resamples(persons)
-    rows: list[list[Cell]] = [
-        [name, *(interval(mean([*map(metric, texts, references)], weights)) for metric in metrics.values())]
-        for name, texts in written.items()
-    ]
-    return Table(f"Text metrics against the reference, on {len(trials)} held-out visits", ["", *metrics], rows)
+    """Where some of the visits have a written report, only they are scored."""
+    trials = drafter.held_out
+    has_own = any(trial.record.report for trial in trials)
+    scored = [row for row, trial in enumerate(trials) if trial.record.report or not has_own]
+    references = [_prose(trials[row].reference, trials[row]) for row in scored]
+    metrics, weights, rows = text_metrics(encoder), resamples([trials[row].record.person for row in scored]), {}
+    for title, policy in (("The draft before GRPO", BEFORE), ("emad's draft", AFTER)):
+        drafts = [_prose(parsed(drafter.held_out_drafts[policy][row]), trials[row]) for row in scored]
+        rows[title] = {name: mean([*map(metric, drafts, references)], weights) for name, metric in metrics.items()}
+    return table_of(f"Text metrics against the reference, on {len(scored)} held-out visits", rows)
 
 
 def text_metrics(encoder: str) -> dict[str, Metric]:
@@ -70,11 +60,6 @@ def text_metrics(encoder: str) -> dict[str, Metric]:
         "ROUGE-L": lambda draft, reference: rouge.score(reference, draft)["rougeL"].fmeasure,
         f"BERTScore ({encoder})": bert_f1,
     }
-
-
-def _next_person(persons: Sequence[str], row: int) -> int:
-    following = (each % len(persons) for each in range(row, row + len(persons)))
-    return next((each for each in following if persons[each] != persons[row]), row)
 
 
 def _prose(lines: Sequence[Line], trial: Trial) -> str:
