@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from emad.outputs.courses import course_panels
+from emad.outputs.charts import course_panels
 from emad.outputs.flow_sheet import flow_sheet
 from emad.outputs.page import page
 from emad.outputs.shapes import Label

@@ -13,10 +13,9 @@ from emad.catalogue.structures import REGIONS
 from emad.core.evidence import Finding
 from emad.core.visit import Visit
 from emad.core.volume import Grid, Volume
-from emad.outputs.brain import Brain
 from emad.outputs.page import page as render
 from emad.outputs.pdf import pdf
-from emad.outputs.slices import through
+from emad.outputs.slices import Brain, region_stills
 from emad.store.report_folder import read_report
 
 HOSTILE = "</script><img src=x onerror=alert(1)>'\"{{ 7 * 7 }}"
@@ -161,9 +160,9 @@ def test_without_webgl_the_left_hippocampus_is_outlined_close_up_and_l_is_on_the
     brain = Brain(image, labels, resampled=False)
     place = brain.place((17,))
     assert np.array_equal(
-        pixels(views[0].locator("img").get_attribute("src")), pixels(through(brain, (17,), place)["Coronal"])
+        pixels(views[0].locator("img").get_attribute("src")), pixels(region_stills(brain, (17,), place)["Coronal"])
     )
-    whole = through(brain, (17,), replace(brain.place((1, 40)), point=place.point))
+    whole = region_stills(brain, (17,), replace(brain.place((1, 40)), point=place.point))
     assert min(outline(whole[plane])[:, 1].mean() for plane in ("Coronal", "Axial")) > 0.55
 
 
@@ -270,7 +269,7 @@ def test_nothing_outside_the_skull_is_shown_whatever_the_axis_order(measured):
     face = Volume(np.where(measured.labels.voxels > 0, measured.scan.volume.voxels, 1e4), measured.labels.affine)
     brain = Brain.of(face.reoriented(like), measured.labels.reoriented(like))
     assert not brain.image.voxels[brain.labels.voxels == 0].any()
-    pictures = through(brain, (53,), replace(brain.place((1, 40)), point=brain.place((53,)).point))
+    pictures = region_stills(brain, (53,), replace(brain.place((1, 40)), point=brain.place((53,)).point))
     assert outline(pictures["Coronal"])[:, 1].mean() < 0.45 and outline(pictures["Axial"])[:, 1].mean() < 0.45
     assert pixels(pictures["Coronal"])[:60, :60].max() < 5
 

@@ -9,9 +9,8 @@ import pytest
 from emad.core.evidence import Finding
 from emad.core.visit import Visit
 from emad.core.volume import Volume
-from emad.outputs.brain import Brain
 from emad.outputs.pdf import pdf
-from emad.outputs.slices import overview
+from emad.outputs.slices import Brain, overview
 from emad.outputs.view_model import status_text
 from emad.pipeline.history import history_through
 from emad.readers.tables.person_visits import read_visit

@@ -9,10 +9,10 @@ from emad.anatomy.measure import counted
 from emad.catalogue.structures import CORTEX, OTHER_BRAIN, REGIONS, STRUCTURES
 from emad.core.visit import Visit
 from emad.core.volume import Volume
-from emad.outputs.brain import Brain
 from emad.outputs.percentile_map import ABNORMAL, BORDERLINE, NORMAL, WORST_TENTH, colour_of, percentile_map
 from emad.outputs.shapes import Picture, Tag
-from emad.outputs.volume_table import volume_table
+from emad.outputs.slices import Brain
+from emad.outputs.view_model import ReportView
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +34,7 @@ def with_abnormal(report, **percentiles):
 
 
 def pictures(hemisphere):
-    shapes = [shape for shape in hemisphere.chart.shapes if isinstance(shape, Picture)]
+    shapes = [shape for shape in hemisphere.shapes if isinstance(shape, Picture)]
     return [np.asarray(Image.open(io.BytesIO(shape.jpeg))).astype(int) for shape in shapes]
 
 
@@ -48,12 +48,13 @@ def is_near(colour, picture):
 
 
 def tags(hemisphere):
-    return {shape.evidence: " ".join(shape.lines) for shape in hemisphere.chart.shapes if isinstance(shape, Tag)}
+    return {shape.evidence: " ".join(shape.lines) for shape in hemisphere.shapes if isinstance(shape, Tag)}
 
 
 def test_a_small_left_frontal_lobe_is_dark_at_the_front_of_the_left_hemisphere_alone(report, brain):
-    left, right = percentile_map(with_abnormal(report, frontal_cortex_left=0.1), brain)
-    assert (left.title, right.title) == ("Left hemisphere", "Right hemisphere")
+    hemispheres = percentile_map(with_abnormal(report, frontal_cortex_left=0.1), brain)
+    assert list(hemispheres) == ["Left hemisphere", "Right hemisphere"]
+    left, right = hemispheres.values()
     assert tags(left)["frontal_cortex_left"] == "Frontal P0.1"
     surface, *others = *pictures(left), *pictures(right)
     assert 0.2 < share_in(ABNORMAL, surface) < 0.5
@@ -66,7 +67,7 @@ def test_each_hemisphere_is_drawn_from_its_own_side_of_the_mask(report, brain):
     voxels = brain.labels.voxels.copy()
     voxels[voxels == STRUCTURES["hippocampus"].label("right")] = OTHER_BRAIN["right"]
     resected = replace(brain, labels=Volume(voxels, brain.labels.affine))
-    left, right = percentile_map(with_abnormal(report, hippocampus_left=1, hippocampus_right=1), resected)
+    left, right = percentile_map(with_abnormal(report, hippocampus_left=1, hippocampus_right=1), resected).values()
     assert share_in(ABNORMAL, pictures(left)[-1]) > 0.1
     assert share_in(ABNORMAL, pictures(right)[-1]) == 0
 
@@ -86,7 +87,7 @@ def test_a_percentile_is_graded_by_its_regions_own_limits(report, name, percenti
 
 
 def test_what_is_not_rated_is_hatched_and_has_no_colour(reporter, measured, brain):
-    left, _ = percentile_map(reporter.report(Visit(mmse=25), measured), brain)  # no age, so no norms
+    left, _ = percentile_map(reporter.report(Visit(mmse=25), measured), brain).values()  # no age, so no norms
     assert tags(left)["temporal_cortex_left"] == "Temporal not rated"
     surface = pictures(left)[0]
     assert np.ptp(surface, axis=2).max() < 50
@@ -101,16 +102,16 @@ def test_the_colours_differ_in_grey_and_darken_as_the_percentile_falls():
 
 def test_unknown_sides_give_one_hemisphere_with_the_totals(reporter, measured, brain):
     unsided = replace(measured, scan=replace(measured.scan, sides_known=False))
-    (both,) = percentile_map(reporter.report(Visit(age=70), unsided), brain)
-    assert both.title == "Both sides together" and {"hippocampus", "frontal_cortex"} <= tags(both).keys()
+    ((title, both),) = percentile_map(reporter.report(Visit(age=70), unsided), brain).items()
+    assert title == "Both sides together" and {"hippocampus", "frontal_cortex"} <= tags(both).keys()
 
 
 def test_a_mask_without_cortex_has_no_lobes_and_says_that_they_were_not_assessed(reporter, measured, report):
-    assert volume_table(report).not_assessed == "Not assessed by emad: microbleeds, infarcts and masses."
+    assert ReportView(report).volumes.not_assessed == "Not assessed by emad: microbleeds, infarcts and masses."
     newer = [label for name in (*CORTEX, "white_matter_lesions") for label in REGIONS[name]]
     voxels = np.where(np.isin(measured.labels.voxels, newer), OTHER_BRAIN["left"], measured.labels.voxels)
     labels = Volume(voxels, measured.labels.affine)
     older = reporter.report(Visit(age=70), replace(measured, labels=labels, volumes=counted(labels)))
-    assert "cortical regions, white-matter lesions, microbleeds" in volume_table(older).not_assessed
-    left, _ = percentile_map(older, Brain.of(measured.scan.volume, labels))
+    assert "cortical regions, white-matter lesions, microbleeds" in ReportView(older).volumes.not_assessed
+    left, _ = percentile_map(older, Brain.of(measured.scan.volume, labels)).values()
     assert tags(left).keys() == {"lateral_ventricle_left", "amygdala_left", "hippocampus_left"}

@@ -22,11 +22,10 @@ from typing import Any
 from loky import cpu_count
 from loky.backend import get_context
 
-from emad.core.threads import thread_limits
-
 logger = logging.getLogger(__name__)
 _POLL_SECONDS = 0.2
 _TRIES = 2
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
 class WorkerDied:
@@ -86,11 +85,10 @@ def _results(work: Callable[[Any], Any], item: Any) -> Iterator[Any]:
 def _start(workers: dict[Connection, Any], work: Callable[[Any], Any], count: int) -> Connection:
     """The `count` workers share the threads that this process may use."""
     threads = int(os.environ.get("OMP_NUM_THREADS") or cpu_count(only_physical_cores=True))
+    environment = dict.fromkeys(_THREAD_LIMITS, str(max(threads // count, 1)))
     context = get_context("loky")
     pipe, workers_end = context.Pipe()
-    workers[pipe] = context.Process(
-        target=_serve, args=(workers_end, gc.get_threshold()), daemon=True, env=thread_limits(max(threads // count, 1))
-    )
+    workers[pipe] = context.Process(target=_serve, args=(workers_end, gc.get_threshold()), daemon=True, env=environment)
     with workers_end:
         workers[pipe].start()
     _send(pipe, work)

@@ -29,8 +29,3 @@ def let_idle_threads_sleep() -> None:
     """A setting of the user's own stays."""
     for name, value in _SLEEP_WHEN_IDLE.items():
         os.environ.setdefault(name, value)
-
-
-def thread_limits(threads: int) -> dict[str, str]:
-    """The environment of a process that is to compute on this many threads."""
-    return dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))

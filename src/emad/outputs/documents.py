@@ -6,10 +6,9 @@ from collections.abc import Callable
 from emad.core.evidence import Finding
 from emad.core.report import Report
 from emad.core.volume import Volume
-from emad.outputs.brain import Brain
 from emad.outputs.files import DICOM_SOURCE, LABELS, PAGE, PDF, THUMBNAIL
 from emad.outputs.page import page
-from emad.outputs.slices import thumbnail
+from emad.outputs.slices import Brain, thumbnail
 
 logger = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from emad.clinical.carrying import visit_name
 from emad.clinical.change import changes, not_repeated, trends
 from emad.clinical.course import own_visit
-from emad.clinical.items import word
+from emad.clinical.items import ids, present, word
 from emad.clinical.staging import stage_words
 from emad.core.evidence import Evidence
 from emad.core.report import Biomarkers, EarlierVisit, Report
@@ -48,10 +48,10 @@ def flow_sheet(report: Report) -> FlowSheet | None:
     if not report.history:
         return None
     visits = [*report.history, own_visit(report)]
-    shown = visits if len(visits) <= MOST_COLUMNS else [visits[0], *visits[1 - MOST_COLUMNS :]]
-    remark = f"{len(visits)} visits" + (
-        "" if shown is visits else f"; the first and the last {MOST_COLUMNS - 1} are shown"
-    )
+    shown, remark = visits, f"{len(visits)} visits"
+    if len(visits) > MOST_COLUMNS:
+        shown = [visits[0], *visits[1 - MOST_COLUMNS :]]
+        remark += f"; the first and the last {MOST_COLUMNS - 1} are shown"
     dates = [str(visit.date or "No date") for visit in shown]
     found = verdicts(report)
     measures = _measures(visits, found)
@@ -59,19 +59,19 @@ def flow_sheet(report: Report) -> FlowSheet | None:
     for item in measures:
         name = item.name if item.unit in ("", "points") else f"{item.name}, {item.unit}"
         rows.append(FlowRow(name, [_cell(report, visit, item.id) for visit in shown], found.get(item.id)))
-    reasons = dict.fromkeys(
-        f"{why} ({date})"
-        for date, visit in zip(dates, shown, strict=True)
-        for item in measures
-        if item.id in visit.items and (why := _why_not_compared(report, visit, visit.items[item.id]))
-    )
-    key = f"Values in brackets are not compared: {'; '.join(reasons)}." if reasons else ""
+    reasons = []
+    for date, visit in zip(dates, shown, strict=True):
+        for item in present(visit.items, ids(measures)):
+            if why := _why_not_compared(report, visit, item):
+                reasons.append(f"{why} ({date})")
+    key = f"Values in brackets are not compared: {'; '.join(dict.fromkeys(reasons))}." if reasons else ""
     return FlowSheet(f"Since {visit_name(visits[0].date)}", remark, dates, rows, key)
 
 
 def verdicts(report: Report) -> dict[str, Verdict]:
     """By the id of what was measured: its trend, unless a later change is graver, as a fall after a rise is."""
-    items, found = {item.id: item for item in report.evidence}, dict[str, Verdict]()
+    items = {item.id: item for item in report.evidence}
+    found: dict[str, Verdict] = {}
     own = [item for item in report.evidence if item.group == "change"]
     for visit, moved in [(None, own), *not_repeated(report.history, items), *_last_scans(report)]:
         over_all_visits = trends({item.id: item for item in [*(visit or report).evidence, *moved]})

@@ -10,16 +10,16 @@ from markupsafe import Markup
 
 from emad.core.report import NOTICE
 from emad.outputs.files import PAGE, PDF, THUMBNAIL
-from emad.outputs.glance import Glance
-from emad.outputs.outcome import Outcome
+from emad.outputs.outcome import Glance, Outcome
+from emad.outputs.page import TEMPLATES
 from emad.outputs.slices import OVERVIEW_STRUCTURES
-from emad.outputs.templates import TEMPLATES
+from emad.outputs.view_model import QUALITY_NAMES
 
 # Each column sorts what needs attention to the top.
 _QUALITIES = ("No report", "Doubtful", "Mask edited", "Not recorded", "Checks passed", "No scan")
 _STAGES = ("Dementia", "MCI", "CN", "Undetermined", "No report")
 _MARKERS = ("positive", "borderline", "negative", "unknown")
-_QUALITY_NAMES = {"passed": "Checks passed", "doubtful": "Doubtful"}
+_ABNORMAL = "Abnormal: "  # these findings come last in their menu
 
 
 @dataclass(frozen=True)
@@ -54,15 +54,16 @@ class _Row:
         if latest is None or self.imaging is None:
             return {"quality": ["No report"], "stage": ["No report"], "finding": []}
         findings = [f"{name} {status}" for _, name, status in latest.markers]
-        findings += [_abnormal(name) for name in latest.abnormal]
+        findings += [_ABNORMAL + name for name in latest.abnormal]
         findings += [f"Flagged: {flag}" for flag in latest.flags]
-        further = {
-            f"Atrophy: {self.imaging.atrophy}": bool(self.imaging.atrophy),
-            "Conflicting evidence": latest.has_conflict,
-            "Declining": latest.is_declining,
-            "Not in the last table": any(visit.is_not_in_table for visit in self.visits),
-        }
-        findings += [name for name, holds in further.items() if holds]
+        if self.imaging.atrophy:
+            findings.append(f"Atrophy: {self.imaging.atrophy}")
+        if latest.has_conflict:
+            findings.append("Conflicting evidence")
+        if latest.is_declining:
+            findings.append("Declining")
+        if any(visit.is_not_in_table for visit in self.visits):
+            findings.append("Not in the last table")
         return {"quality": self._qualities(self.imaging), "stage": [latest.stage], "finding": findings}
 
     @property
@@ -80,7 +81,7 @@ class _Row:
 
     def _qualities(self, imaging: Glance) -> list[str]:
         """Of all the person's visits, since one that is not shown may be the one that needs attention."""
-        qualities = [_QUALITY_NAMES[imaging.scan_quality] if imaging.scan_quality else imaging.quality]
+        qualities = [QUALITY_NAMES[imaging.scan_quality] if imaging.scan_quality else imaging.quality]
         if any(visit.cells.get("mask_edited") == "yes" for visit in self.visits):
             qualities.append("Mask edited")
         if any(visit.status != "ok" for visit in self.visits):
@@ -94,14 +95,13 @@ def index(outcomes: Sequence[Outcome]) -> str:
     rows = [_row_of(visits) for visits in _people(outcomes)]
     latest = [row.outcome.glance for row in rows if row.outcome.glance]
     choices = {name: Counter(tag for row in rows for tag in row.tags[name]) for name in ("quality", "stage", "finding")}
-    last_in_menu = {_abnormal(name) for glance in latest for name in glance.abnormal}
     # A warning about the table, or about an assay, is the same for many people.
     warnings = Counter(message for glance in latest for message in set(glance.input_warnings))
     shared = {message: count for message, count in sorted(warnings.items()) if count > 1}
     return TEMPLATES.get_template("index.html").render(
         rows=[_rendered(row, tuple(shared)) for row in rows],
         filters={
-            name: sorted(counts.items(), key=lambda each: (each[0] in last_in_menu, each[0]))
+            name: sorted(counts.items(), key=lambda each: (each[0].startswith(_ABNORMAL), each[0]))
             for name, counts in choices.items()
         },
         shared_warnings=shared,
@@ -127,12 +127,8 @@ def _row_of(visits: tuple[Outcome, ...]) -> _Row:
 
 @lru_cache(maxsize=20_000)
 def _rendered(row: _Row, shared_warnings: tuple[str, ...]) -> Markup:
-    template = TEMPLATES.get_template("index_row.html")
-    return Markup(
-        template.render(
-            row=row, shared_warnings=shared_warnings, link=_link, page_link=_page_link, pdf=PDF, thumbnail=THUMBNAIL
-        )
-    )
+    links = {"link": _link, "page_link": _page_link, "pdf": PDF, "thumbnail": THUMBNAIL}
+    return Markup(TEMPLATES.get_template("index_row.html").render(links, row=row, shared_warnings=shared_warnings))
 
 
 def _link(visit: Outcome, name: str) -> str:
@@ -142,7 +138,3 @@ def _link(visit: Outcome, name: str) -> str:
 def _page_link(visit: Outcome) -> str:
     """The fragment tells the report how many folders up the index is, so that it can link back."""
     return f"{_link(visit, PAGE)}#index={visit.folder.count('/') + 1}"
-
-
-def _abnormal(name: str) -> str:
-    return f"Abnormal: {name}"

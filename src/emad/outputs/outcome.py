@@ -1,16 +1,22 @@
-"""What became of one row of a batch, and the name of its folder."""
+"""What became of each visit of a batch: its folder, its entry in a list, and its row of summary.csv."""
 
+import csv
 import datetime
+import io
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
+from emad.clinical.change import declining_scores
+from emad.core.cells import SUMMARY_COLUMNS, escape_formula
 from emad.core.checksum import checksum
 from emad.core.evidence import Evidence, Finding
 from emad.core.report import STAGES, Report, Stage
-from emad.outputs.glance import Glance
+from emad.language.write.headline import Headline
+from emad.outputs.files import PDF, THUMBNAIL
+from emad.outputs.view_model import ReportView, dated_value, status_text
 
 # What a path cannot hold on some system, and the first letter of a name that is taken.
 _UNSAFE = re.compile(
@@ -22,6 +28,60 @@ _LONGEST_NAME = 60  # characters, of up to four bytes each
 DATED_FOLDER = "[12][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]"  # a visit's, inside the person's; both a glob and a regex
 Status = Literal["ok", "refused", "failed", "pending"]
 PENDING = "This report has not been written yet. If the run was stopped, run it again."
+Row = Mapping[str, str]  # by column, without its empty cells
+
+
+@dataclass(frozen=True)
+class Glance:
+    """What a batch's index and the app's list show of a report, as plain data that can be stored."""
+
+    headline: Headline
+    stage: str
+    confidence: str
+    person: tuple[str, ...]
+    markers: tuple[tuple[str, str, str], ...]  # the symbol, name and status of A, T and N
+    key_findings: tuple[tuple[str, str, str], ...]  # those that are not normal: the value, its status and that in words
+    abnormal: tuple[str, ...]  # the names of all that are
+    flags: tuple[str, ...]
+    has_conflict: bool
+    is_declining: bool
+    warnings: tuple[str, ...]
+    input_warnings: tuple[str, ...]  # those of them that are for whoever runs the batch
+    quality: str  # of the scan, in words
+    scan_quality: str | None  # as in report.json
+    scan_warnings: tuple[str, ...]
+    atrophy: str
+    has_thumbnail: bool
+    has_pdf: bool
+
+    @classmethod
+    def of(cls, report: Report) -> "Glance":
+        view = ReportView(report)
+        diagnosis = report.diagnosis
+        is_provisional = diagnosis.confidence_text == "provisional"
+        not_normal = [item for item in view.key_findings if item.status != "normal"]
+        return cls(
+            headline=view.headline,
+            stage=diagnosis.stage,
+            confidence=f"{diagnosis.confidence} (provisional)" if is_provisional else diagnosis.confidence,
+            person=tuple(view.person),
+            markers=tuple((marker.symbol, marker.name, marker.status) for marker in view.markers),
+            key_findings=tuple(
+                (f"{item.name} {dated_value(item)}", item.status, status_text(item)) for item in not_normal
+            ),
+            abnormal=tuple(item.name for item in report.evidence if item.status == "abnormal"),
+            flags=tuple(flag.name for flag in report.flags),
+            has_conflict=bool(view.findings("warning", "conflict")),
+            is_declining=bool(declining_scores(view.items)),
+            warnings=tuple(each.message for each in view.findings("warning", None, "input", "conflict")),
+            input_warnings=tuple(each.message for each in view.findings("warning", "input")),
+            quality=view.quality,
+            scan_quality=report.scan.quality if report.scan else None,
+            scan_warnings=tuple(each.message for each in view.findings("warning", "scan", "mask")),
+            atrophy=report.atrophy_pattern.name if report.atrophy_pattern else "",
+            has_thumbnail=THUMBNAIL in report.provenance.files,
+            has_pdf=PDF in report.provenance.files,
+        )
 
 
 @dataclass(frozen=True)
@@ -92,6 +152,14 @@ class Outcome:
         return f"{self.id} {self.date}".strip()
 
 
+def folder_name(person: str) -> str:
+    """The id itself where that is safe, and otherwise with %XX for the characters that are not."""
+    name = _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", person)
+    if len(name) > _LONGEST_NAME:
+        return f"{name[: _LONGEST_NAME - 13]}%{checksum(person.encode())}"
+    return name
+
+
 def joined(home: str, folder: str) -> str:
     return home if folder == "." else f"{home}/{folder}"
 
@@ -116,9 +184,39 @@ def _evidence_cells(item: Evidence) -> dict[str, float | str]:
     return cells
 
 
-def folder_name(person: str) -> str:
-    """The id itself where that is safe, and otherwise with %XX for the characters that are not."""
-    name = _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", person)
-    if len(name) > _LONGEST_NAME:
-        return f"{name[: _LONGEST_NAME - 13]}%{checksum(person.encode())}"
-    return name
+def columns_of(outcomes: Sequence[Outcome]) -> tuple[str, ...]:
+    columns = dict.fromkeys(SUMMARY_COLUMNS)
+    for names in dict.fromkeys(tuple(outcome.cells) for outcome in outcomes):
+        columns |= dict.fromkeys(names)
+    return tuple(columns)
+
+
+def row_of(outcome: Outcome) -> Row:
+    is_formula = escape_formula(outcome.folder) != outcome.folder
+    cells = {"id": outcome.id, "status": outcome.status, "message": outcome.message, **outcome.cells}
+    cells |= {"date": outcome.date, "folder": f"./{outcome.folder}" if is_formula else outcome.folder}
+    filled = {name: cell for name, cell in cells.items() if cell != ""}
+    return {name: escape_formula(cell) if isinstance(cell, str) else f"{cell:.10g}" for name, cell in filled.items()}
+
+
+def summary_bytes(outcomes: Sequence[Outcome]) -> bytes:
+    columns = columns_of(outcomes)
+    key = "\n".join(columns)
+    return csv_bytes(columns, (_line_of(outcome, key) for outcome in outcomes))
+
+
+def csv_bytes(columns: Sequence[str], lines: Iterable[str]) -> bytes:
+    """With a byte-order mark, without which Excel does not read UTF-8."""
+    return (csv_line(columns) + "".join(lines)).encode("utf-8-sig")
+
+
+def csv_line(cells: Iterable[str]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerow(cells)
+    return text.getvalue()
+
+
+@lru_cache(maxsize=50_000)  # a summary is written again whenever one of its thousands of rows changes
+def _line_of(outcome: Outcome, columns: str) -> str:
+    row = row_of(outcome)
+    return csv_line([row.get(name, "") for name in columns.split("\n")])

@@ -4,12 +4,14 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
+from emad.catalogue.structures import CORTEX, IMAGING
 from emad.clinical.assessment import Assessment
 from emad.clinical.causes import FRAMEWORK_NAMES
-from emad.clinical.change import declining_scores
 from emad.clinical.items import present
+from emad.clinical.model_choice import shares_among
+from emad.clinical.staging import SHORT_STAGES
 from emad.core.evidence import AtnGroup, Evidence, Finding
-from emad.core.report import Report, Section, Sentence, Stage
+from emad.core.report import Report, Section, Sentence, Share, Stage
 from emad.language.write.headline import Headline
 from emad.outputs.flow_sheet import GRAVEST_FIRST, SIGNS, FlowSheet, flow_sheet
 
@@ -24,8 +26,18 @@ GROUP_NAMES = {
     "person": "Age, sex and education",
     "imaging": "MRI",
 }
+QUALITY_NAMES = {"passed": "Checks passed", "doubtful": "Doubtful"}
+DRIVERS_NOTE = "The model was run again without each kind of evidence. It reads nothing that is not listed here."
+_DRIVER_NAMES = GROUP_NAMES | {"function": "Daily function", "change": "Change since earlier visits"}
+_STRENGTHS = {20: "Strongly", 8: "Moderately", 1: "Slightly"}  # by the least effect, in percentage points
 _MARKERS: dict[AtnGroup, str] = {"A": "Amyloid", "T": "Tau", "N": "Neurodegeneration"}
 _WEIGHTIEST = ("imaging", "cognition", "biomarker", "function", "radiology", "behaviour", "history")
+_DEFINITIONS = {
+    "hippocampal_occupancy": "Occupancy is hippocampus / (hippocampus + temporal horn).",
+    "hippocampal_asymmetry": "Asymmetry is 200 × (left − right) / (left + right).",
+    "white_matter_lesions": "Lesions are as T1 shows them, which is less than FLAIR does.",
+    "evans_index": "The Evans index is the width of the frontal horns over the skull's inner width.",
+}
 
 
 @dataclass(frozen=True)
@@ -38,6 +50,56 @@ class Marker:
     @property
     def grounds(self) -> str:
         return ", ".join(f"{item.name} {dated_value(item)}" for item in self.items)
+
+
+@dataclass(frozen=True)
+class VolumeRow:
+    name: str
+    items: list[Evidence]  # left and right, or one for both
+    total: Share | None
+
+    @property
+    def total_text(self) -> str:
+        """Empty for a single value, which is its own total."""
+        if self.total is None or len(self.items) == 1:
+            return ""
+        return f"{self.total.volume_ml:.{0 if self.total.volume_ml >= 100 else 2}f}"
+
+    @property
+    def share_text(self) -> str:
+        if self.total is None:
+            return ""
+        return f"{self.total.percent_of_icv:.{1 if self.total.percent_of_icv >= 10 else 2}f}"
+
+
+@dataclass(frozen=True)
+class VolumeTable:
+    """What was measured on the scan, and what was not."""
+
+    rows: dict[str, VolumeRow]  # by measure; none without a scan
+
+    @property
+    def listed(self) -> list[VolumeRow]:
+        """The entorhinal cortex can be found in the viewer, but its volume is too unsure to be judged by."""
+        return [row for measure, row in self.rows.items() if measure != "entorhinal_cortex"]
+
+    @property
+    def has_sides(self) -> bool:
+        return any(len(row.items) > 1 for row in self.rows.values())
+
+    @property
+    def definitions(self) -> str:
+        return " ".join(words for measure, words in _DEFINITIONS.items() if measure in self.rows)
+
+    @property
+    def not_assessed(self) -> str:
+        """An older model folder, or a mask that was drawn with one, has no cortex and no lesions."""
+        names = [f"the {IMAGING[name].name.lower()}" for name in CORTEX if name not in self.rows]
+        if len(names) == len(CORTEX):
+            names = ["cortical regions"]
+        if "white_matter_lesions" not in self.rows:
+            names.append("white-matter lesions")
+        return f"Not assessed by emad: {', '.join([*names, 'microbleeds', 'infarcts'])} and masses."
 
 
 @dataclass(frozen=True)
@@ -67,15 +129,14 @@ class ReportView:
     def flow_sheet(self) -> FlowSheet | None:
         return flow_sheet(self.report)
 
-    @property
-    def is_declining(self) -> bool:
-        return bool(declining_scores(self.items))
-
-    @property
-    def confidence(self) -> str:
-        diagnosis = self.report.diagnosis
-        is_provisional = diagnosis.confidence_text == "provisional"
-        return f"{diagnosis.confidence} (provisional)" if is_provisional else diagnosis.confidence
+    @cached_property
+    def volumes(self) -> VolumeTable:
+        totals = self.report.scan.volumes if self.report.scan else {}
+        rows = {}
+        for measure in IMAGING.values():
+            if items := [item for item in self.group("imaging") if item.measure == measure.id]:
+                rows[measure.id] = VolumeRow(measure.name, items, totals.get(measure.id))
+        return VolumeTable(rows)
 
     @property
     def shares(self) -> dict[Stage, float]:
@@ -94,18 +155,39 @@ class ReportView:
         return f"{note} It is not calibrated for {names}." if names else note
 
     @cached_property
+    def drivers(self) -> dict[str, str]:
+        """How each kind of evidence moved the estimate that the report shows, if it shows one. The strongest first."""
+        diagnosis = self.report.diagnosis
+        if not diagnosis.shares:
+            return {}
+        estimates = {driver.without: driver.probabilities for driver in diagnosis.drivers}
+        if diagnosis.shares_without_scan:
+            others = [driver for driver in diagnosis.drivers if driver.without != "imaging"]
+            estimates = {driver.without: driver.without_scan for driver in others if driver.without_scan}
+        mildest = diagnosis.allowed[0]
+        towards_graver = {
+            group: round(100 * (shares_among(diagnosis.allowed, estimate)[mildest] - diagnosis.shares[mildest]))
+            for group, estimate in estimates.items()
+        }
+        ranked = sorted(towards_graver.items(), key=lambda pair: -abs(pair[1]))
+        return {self._driver_name(group): _effect(diagnosis.allowed, points) for group, points in ranked}
+
+    def _driver_name(self, group: str) -> str:
+        """The kind of evidence, with the scores that the model read."""
+        if group not in ("cognition", "function", "behaviour"):
+            return _DRIVER_NAMES.get(group, group)
+        read = [item.name for item in self.group(group) if item.id not in self.report.diagnosis.withheld]
+        return f"{_DRIVER_NAMES[group]} ({', '.join(read)})"
+
+    @cached_property
     def markers(self) -> list[Marker]:
         case = Assessment.of_report(self.report)
-        results = {group: case.marker(group) for group in _MARKERS}
-        return [
-            Marker(
-                group + SIGNS[each.status],
-                _MARKERS[group],
-                each.status,
-                _gravest_first(present(self.items, each.evidence)),
-            )
-            for group, each in results.items()
-        ]
+        markers = []
+        for group, name in _MARKERS.items():
+            result = case.marker(group)
+            items = _gravest_first(present(self.items, result.evidence))
+            markers.append(Marker(group + SIGNS[result.status], name, result.status, items))
+        return markers
 
     @property
     def key_findings(self) -> list[Evidence]:
@@ -125,8 +207,7 @@ class ReportView:
         scan = self.report.scan
         if scan is None:
             return "Not recorded" if "icv" in self.items else "No scan"
-        quality = {"passed": "Checks passed", "doubtful": "Doubtful"}[scan.quality]
-        return f"{quality}, mask edited" if scan.edited else quality
+        return QUALITY_NAMES[scan.quality] + (", mask edited" if scan.edited else "")
 
     @property
     def scan_caution(self) -> str:
@@ -212,6 +293,18 @@ def status_text(item: Evidence) -> str:
         return ""
     sign = {"abnormal": {"low": "▼", "high": "▲", None: "!"}[item.direction], "borderline": "◆"}.get(item.status)
     return f"{sign} {item.status}" if sign else item.status
+
+
+def _effect(allowed: tuple[Stage, ...], points_towards_graver: int) -> str:
+    size = abs(points_towards_graver)
+    if not size:
+        return "No effect"
+    mildest, *others = (SHORT_STAGES[stage] for stage in allowed)
+    graver = " or ".join(others)
+    towards, away = (graver, mildest) if points_towards_graver > 0 else (mildest, graver)
+    strength = next(word for least, word in _STRENGTHS.items() if size >= least)
+    unit = "percentage point" if size == 1 else "percentage points"
+    return f"{strength} towards {towards} rather than {away}, by {size} {unit}"
 
 
 def _gravest_first(items: list[Evidence]) -> list[Evidence]:

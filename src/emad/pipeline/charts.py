@@ -12,9 +12,8 @@ from emad.catalogue.measure import Number
 from emad.catalogue.variables import VARIABLES
 from emad.clinical.change import Point, comparable, last_changes, noise_of, years_between
 from emad.clinical.items import is_users_own, word
-from emad.core.charts import Centiles, Course, CoursePoint, Scale, Trend
 from emad.core.evidence import Evidence, Items
-from emad.core.report import EarlierVisit, History
+from emad.core.report import Centiles, Course, CoursePoint, EarlierVisit, History, Scale, Trend
 from emad.core.visit import Visit
 from emad.pipeline.history import with_comparable_scans
 
@@ -28,13 +27,19 @@ def curves(evidence: Sequence[Evidence], visit: Visit, norms: Norms, volumes: Vo
     norms, icv_ml = norms.at_level_of(volumes, visit.age, visit.sex), volumes["icv"]
     last = min(max(visit.age + CURVE_YEARS / 2, norms.ages[0] + CURVE_YEARS), norms.ages[1])
     ages = np.linspace(max(last - CURVE_YEARS, norms.ages[0]), last, 9).round(1).tolist()
+    found = {}
+    for item in evidence:
+        if item.percentile is not None and item.id != "hippocampal_asymmetry":
+            p5, p50, p95 = zip(*(_centiles(norms, item.id, age, visit.sex, icv_ml) for age in ages), strict=True)
+            found[item.id] = Centiles(ages=ages, p5=p5, p50=p50, p95=p95)
+    return found
 
-    def line(name: str, percentile: int) -> tuple[float, ...]:
-        z_score = NormalDist().inv_cdf(percentile / 100)
-        return tuple(round(norms.value_at(name, z_score, age, visit.sex, icv_ml), 3) for age in ages)
 
-    names = [item.id for item in evidence if item.percentile is not None and item.id != "hippocampal_asymmetry"]
-    return {name: Centiles(ages=ages, p5=line(name, 5), p50=line(name, 50), p95=line(name, 95)) for name in names}
+def _centiles(norms: Norms, name: str, age: float, sex: str | None, icv_ml: float) -> tuple[float, float, float]:
+    """The 5th, 50th and 95th."""
+    z_scores = map(NormalDist().inv_cdf, (0.05, 0.5, 0.95))
+    low, middle, high = (round(norms.value_at(name, z_score, age, sex, icv_ml), 3) for z_score in z_scores)
+    return low, middle, high
 
 
 def scales(evidence: Sequence[Evidence]) -> dict[str, Scale]:
@@ -74,14 +79,14 @@ def trends(items: Items, date: datetime.date | None) -> dict[str, Trend]:
     return found
 
 
-def courses(history: History, items: Items, visit: Visit, norms: Norms, segmenter: str) -> dict[str, Course]:
+def courses(history: History, items: Items, visit: Visit, norms: Norms) -> dict[str, Course]:
     """For each score and volume that two visits or more have measured, also if this one has not."""
-    this_visit = EarlierVisit(date=visit.date, evidence=tuple(items.values()), segmenter=segmenter)
+    this_visit = EarlierVisit(date=visit.date, evidence=tuple(items.values()), segmenter=norms.segmenter)
     visits, found = [*history, this_visit], {}
     latest = {item.id: each for each in visits for item in each.evidence if _is_plotted(item)}
     for name, last in latest.items():
         item, before = last.items[name], visits[: visits.index(last)]
-        if item.labels and last.segmenter != segmenter:  # the norms are not for its volumes
+        if item.labels and last.segmenter != norms.segmenter:  # the norms are not for its volumes
             continue
         if item.labels and last is not this_visit:
             before = list(with_comparable_scans(tuple(before), last)[0])
@@ -121,12 +126,8 @@ def _band(point: Point, last: EarlierVisit, norms: Norms) -> tuple[float, float,
     items, years = last.items, years_between(point.date, last.date)
     if items[point.item.id].percentile is None or point.item.id not in norms.curves:
         return None
-    age, sex, icv_ml = float(items["age"].value) - (years or 0), word(items, "sex"), float(items["icv"].value)
-    low, middle, high = (
-        round(norms.value_at(point.item.id, NormalDist().inv_cdf(share), age, sex, icv_ml), 3)
-        for share in (0.05, 0.5, 0.95)
-    )
-    return low, middle, high
+    age = float(items["age"].value) - (years or 0)
+    return _centiles(norms, point.item.id, age, word(items, "sex"), float(items["icv"].value))
 
 
 def _around(value: float, reach: float, item: Evidence) -> tuple[float, float]:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from emad.anatomy.norms import Norms
 from emad.clinical.cutoffs import Cutoff, Cutoffs, own_cutoffs
 from emad.core.errors import ClinicalError
-from emad.core.files import Place
+from emad.core.files import StrPath
 from emad.core.report import Framework
 
 
@@ -23,7 +23,7 @@ class Choices(BaseModel):
 
     @classmethod
     def read(
-        cls, criteria: Framework | None = None, cutoffs: Place | None = None, norms: Place | None = None
+        cls, criteria: Framework | None = None, cutoffs: StrPath | None = None, norms: StrPath | None = None
     ) -> "Choices":
         if criteria not in (None, *get_args(Framework)):
             known = ", ".join(get_args(Framework))

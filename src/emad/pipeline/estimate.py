@@ -53,11 +53,11 @@ def rounded_probabilities(logits: np.ndarray) -> list[Probabilities]:
 
 def estimate(estimator: Estimator, case: Case) -> Estimate:
     """From the inputs that the calibration holds for, so never from what defined the training labels."""
-    seen = case.for_estimate(estimator.config.reads_markers).without(*estimator.config.label_defining)
-    calibration = estimator.config.calibration
+    config, calibration = estimator.config, estimator.config.calibration
+    seen = case.for_estimate(config.reads_markers).without(*config.label_defining)
+    withheld = tuple(item.id for item in case.evidence if item not in seen.evidence)
     groups = list(dict.fromkeys(item.group for item in seen.evidence))
     whole, *partial = probabilities(estimator, [seen, *map(seen.without, groups)])
-    withheld = tuple(item.id for item in case.evidence if item not in seen.evidence)
     scanless: Sequence[Probabilities | None] = [None] * len(groups)
     if "imaging" in groups:
         scanless = probabilities(estimator, [seen.without("imaging", group) for group in groups])
@@ -65,23 +65,22 @@ def estimate(estimator: Estimator, case: Case) -> Estimate:
         Driver(without=group, probabilities=rest, without_scan=rest_without_scan)
         for group, rest, rest_without_scan in zip(groups, partial, scanless, strict=True)
     )
-    estimates = [whole, *(driver.probabilities for driver in drivers if driver.without == "imaging")]
-    opinion = _opinion(estimates, seen, estimator.config) if _has_read_the_scores(seen, case) else None
+    without_scan = partial[groups.index("imaging")] if "imaging" in groups else None
+    opinion = _opinion(whole, without_scan, seen, config) if _has_read_the_scores(seen, case) else None
     if calibration is None:
         return Estimate(whole, None, drivers, withheld, opinion=opinion)
     scores = (item.id for item in seen.evidence if item.group in ("cognition", "function"))
-    unproven = tuple(name for name in scores if name not in estimator.config.calibrated_on)
-    return Estimate(whole, calibration.plausible(whole), drivers, withheld, unproven, opinion)
+    uncalibrated = tuple(name for name in scores if name not in config.calibrated_on)
+    return Estimate(whole, calibration.plausible(whole), drivers, withheld, uncalibrated, opinion)
 
 
-def _opinion(estimates: Sequence[Probabilities], seen: Case, config: EstimatorConfig) -> Opinion:
-    """From the estimate and, where there is a scan, the estimate without it."""
-    without_scan = estimates[1] if len(estimates) > 1 else None
-    if (calibration := config.calibration) is None:
-        return Opinion(estimates[0], without_scan)
+def _opinion(whole: Probabilities, without_scan: Probabilities | None, seen: Case, config: EstimatorConfig) -> Opinion:
+    """A stage is plausible if it is so with the scan or without it."""
+    if config.calibration is None:
+        return Opinion(whole, without_scan)
     proven = any(item.group == "cognition" and item.id in config.calibrated_on for item in seen.evidence)
-    plausible = tuple(stage for stage in STAGES if any(stage in calibration.plausible(each) for each in estimates))
-    return Opinion(estimates[0], without_scan, plausible, proven)
+    plausible = {*config.calibration.plausible(whole), *config.calibration.plausible(without_scan or whole)}
+    return Opinion(whole, without_scan, tuple(stage for stage in STAGES if stage in plausible), proven)
 
 
 def _has_read_the_scores(seen: Case, case: Case) -> bool:

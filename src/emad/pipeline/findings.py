@@ -1,15 +1,21 @@
-"""What a reader must be told whatever the decoder writes: conflicts, and what to supply."""
+"""A report's warnings and notes, whatever the decoder writes: on the values, the scan and earlier visits."""
 
-from collections.abc import Iterator
+import datetime
+from collections.abc import Iterator, Sequence
 
 from emad.catalogue.structures import LOBES
 from emad.catalogue.variables import CSF, EITHER_ELECSYS
 from emad.clinical.assessment import Assessment
 from emad.clinical.biomarkers import PLASMA_AMYLOID_RANKS, has_prion_profile
+from emad.clinical.change import SHORTEST_INTERVAL_YEARS, last_changes, years_between
 from emad.clinical.items import in_group, is_users_own, measured, present, rated, word
 from emad.core.errors import Code
-from emad.core.evidence import Finding
+from emad.core.evidence import Evidence, Finding, Items
+from emad.core.scan import SAME_VISIT_DAYS, Subject
+from emad.core.visit import Visit
 from emad.language.write.conclusions import plain_wording
+
+SAME_AGE_YEARS = 1.5  # ages are rounded down, and the scan may be months from the visit
 
 
 def clinical_findings(assessment: Assessment, trained_ages: tuple[float, float] | None) -> Iterator[Finding]:
@@ -29,10 +35,8 @@ def clinical_findings(assessment: Assessment, trained_ages: tuple[float, float] 
             "Measure the controls again with this version of emad, and refit the norms."
         )
     if trained_ages:
-        message = (
-            f"The model was trained on ages {trained_ages[0]:g} to {trained_ages[1]:g}, so it gives no estimate here."
-        )
-        yield Finding(severity="info", message=message)
+        youngest, oldest = trained_ages
+        yield _note(f"The model was trained on ages {youngest:g} to {oldest:g}, so it gives no estimate here.")
 
 
 def _csf_findings(assessment: Assessment) -> Iterator[Finding]:
@@ -95,6 +99,54 @@ def missing(assessment: Assessment) -> tuple[str, ...]:
         "a tau test": "T" not in markers,
     }
     return tuple(name for name, holds in absent.items() if holds)
+
+
+def header_findings(subject: Subject, visit: Visit) -> list[Finding]:
+    """A scan whose header does not fit its visit may be another person's, or another year's."""
+    differences = []
+    if subject.age is not None and visit.age is not None and abs(subject.age - visit.age) > SAME_AGE_YEARS:
+        differences.append(f"age {subject.age:.0f}, and the clinical values {visit.age:g}")
+    if subject.sex and visit.sex and subject.sex != visit.sex:
+        differences.append(f"sex {subject.sex}, and the clinical values {visit.sex}")
+    messages = (f"The scan's header gives {each}. Check that they are one person's." for each in differences)
+    return [*map(scan_warning, messages), *date_findings(subject.date, visit.date, "header")]
+
+
+def date_findings(scanned: datetime.date | None, visited: datetime.date | None, told_by: str) -> list[Finding]:
+    """Research data often has shifted dates, so the scan itself is not put in doubt."""
+    if scanned is None or visited is None or abs((scanned - visited).days) <= SAME_VISIT_DAYS:
+        return []
+    months = round(abs((scanned - visited).days) / 30.44)
+    side = "after" if scanned > visited else "before"
+    message = f"By its {told_by}, the scan was taken {months} months {side} the visit. Check that it is this visit's."
+    return [_input_warning(message)]
+
+
+def history_findings(visit: Visit, items: Items, implausible: Sequence[Evidence]) -> Iterator[Finding]:
+    """For a visit that has earlier ones."""
+    if implausible:
+        names = ", ".join(item.name.lower() for item in implausible)
+        yield scan_warning(
+            f"The change since the last scan is too large to be real, so these are not rated: {names}. "
+            "Check the outlines on both scans, and that they show one person."
+        )
+    intervals = [years_between(change.date, visit.date) for change in last_changes(items)]
+    if not intervals:
+        yield _note("No score or volume of this visit can be compared with an earlier one.")
+    elif None in intervals:
+        yield _warning("Change is given in all and not a year, because a visit has no date.")
+    elif any(years is not None and years < SHORTEST_INTERVAL_YEARS for years in intervals):
+        yield _note("A change over less than six months is given in all, and not a year.")
+    if visit.id is None:
+        yield _warning("Neither report has an id, so it cannot be confirmed that the prior one is the same person's.")
+
+
+def _note(message: str) -> Finding:
+    return Finding(severity="info", message=message)
+
+
+def scan_warning(message: str) -> Finding:
+    return Finding(severity="warning", message=message, about="scan")
 
 
 def _warning(message: str) -> Finding:

@@ -5,10 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from emad.anatomy.measurement import Measurement
-from emad.anatomy.views import SlabPlace, cut
+from emad.anatomy.views import SlabPlace
 from emad.case import Case
 from emad.clinical.assessment import Assessment
 from emad.clinical.likely_cause import cause_notes
@@ -49,26 +46,18 @@ class ReportGenerator:
 
     @classmethod
     def load(cls, folder: ModelFolder) -> "ReportGenerator":
-        checksum = folder.checksum(
-            *(f"{part}.{kind}" for part in _PARTS for kind in ("safetensors", "json")), "slab.json"
-        )
+        files = [f"{part}.{kind}" for part in _PARTS for kind in ("safetensors", "json")]
+        checksum = folder.checksum(*files, "slab.json")
         config = folder.read("network", NetworkConfig)
         network, estimator = (_in_torch if config.is_from_hub else _in_onnx_runtime)(folder, config)
         return cls(config, network, estimator, GrounderSession(folder), folder.read("slab", SlabPlace), checksum)
 
-    @property
-    def ages(self) -> tuple[float, float]:
-        return self.config.ages
-
-    def image(self, measured: Measurement) -> np.ndarray:
-        return cut(measured, self.config.view, self.slab_place)
-
     def write(self, cases: Sequence[Case]) -> list[Written]:
         written, reader = [], reader_named(self.config.reader)
-        for case, (draft, own) in zip(cases, self._drafts(cases), strict=True):
+        for case, (draft, decoder) in zip(cases, self._drafts(cases), strict=True):
             assessment, diagnosis = self.assess(case)
             sentences = release(draft, assessment, partial(self.ground, case), reader)
-            written.append(Written(assessment, diagnosis.model_copy(update={"decoder": own}), draft, sentences))
+            written.append(Written(assessment, diagnosis.model_copy(update={"decoder": decoder}), draft, sentences))
         return written
 
     def _drafts(self, cases: Sequence[Case]) -> Iterator[tuple[str, DecoderDiagnosis | None]]:

@@ -1,39 +1,37 @@
 """A visit, its measurement and its history to a checked report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 from importlib.metadata import version
 
 from emad.anatomy.measurement import Measurement
 from emad.anatomy.norms import Norms
 from emad.anatomy.rating import imaging_evidence
+from emad.anatomy.views import cut
 from emad.case import Case
 from emad.catalogue.structures import REGIONS, THROUGHOUT_THE_BRAIN, VOLUMES
 from emad.clinical.carrying import with_earlier_visits, with_lasting_values
 from emad.clinical.change import IMPLAUSIBLE_CHANGE, implausible_volumes
 from emad.clinical.items import ids
 from emad.clinical.rating import clinical_evidence
-from emad.core.charts import Charts
 from emad.core.evidence import Evidence, Finding
-from emad.core.report import EarlierVisit, History, Provenance, Report, ScanSummary, Share
+from emad.core.report import Charts, EarlierVisit, History, Provenance, Report, ScanSummary, Share
 from emad.core.visit import Visit
 from emad.pipeline.charts import courses, curves, scales, trends
 from emad.pipeline.choices import Choices
-from emad.pipeline.findings import clinical_findings, missing
+from emad.pipeline.findings import clinical_findings, header_findings, history_findings, missing, scan_warning
 from emad.pipeline.generator import ReportGenerator, Written
-from emad.pipeline.history import history_findings, with_comparable_scans
+from emad.pipeline.history import with_comparable_scans
 from emad.pipeline.reporter import MeasuredBy
-from emad.pipeline.scan_subject import header_findings
 
 _NO_NORMS_CAUSE = "segmenters that the norms do not fit"
-_NO_NORMS = Finding(
-    severity="warning",
-    about="scan",
-    message="The volumes are not rated, because the norms do not fit the segmenters that measured them. "
-    "Give the scan again, to have it measured anew.",
+_NO_NORMS = scan_warning(
+    "The volumes are not rated, because the norms do not fit the segmenters that measured them. "
+    "Give the scan again, to have it measured anew."
 )
 
 
-def report_on(
+def build_report(
     visit: Visit,
     measured: Measurement | None,
     history: History,
@@ -48,10 +46,13 @@ def report_on(
     clinical = clinical_evidence(visit, choices.all_cutoffs)
     evidence, comparable, implausible = tuple(clinical), history, list[Evidence]()
     if measured:
-        findings, doubts = [*findings, *scan_findings(measured, visit)], dict(measured.doubts)
+        findings = [*findings, *_scan_findings(measured, visit)]
+        doubts = dict(measured.doubts)
         if norms.segmenter != measured_by.segmenter:
-            findings, doubts = [*findings, _NO_NORMS], dict.fromkeys(measured.volumes, _NO_NORMS_CAUSE) | doubts
-        evidence = (*clinical, *_volumes(measured, visit, norms, doubts))
+            findings.append(_NO_NORMS)
+            doubts = dict.fromkeys(measured.volumes, _NO_NORMS_CAUSE) | doubts
+        rated_volumes = partial(imaging_evidence, measured.volumes, measured.scan.sides_known, visit, norms)
+        evidence = (*clinical, *rated_volumes(doubts))
         correction = measured.scan.distortion_correction
         scan = EarlierVisit(evidence=evidence, segmenter=measured_by.segmenter, distortion_correction=correction)
         comparable, warnings = with_comparable_scans(history, scan)
@@ -60,9 +61,9 @@ def report_on(
         if "brain" in ids(implausible):
             implausible += [item for item in evidence if item.measure in THROUGHOUT_THE_BRAIN and not item.doubt]
         doubts |= dict.fromkeys(ids(implausible), IMPLAUSIBLE_CHANGE)
-        evidence = (*clinical, *_volumes(measured, visit, norms, doubts))
+        evidence = (*clinical, *rated_volumes(doubts))
     evidence = with_earlier_visits(evidence, history, visit.date, comparable)
-    image = generator.image(measured) if measured else None
+    image = cut(measured, generator.config.view, generator.slab_place) if measured else None
     (written,) = generator.write([Case(visit, evidence, choices.framework, image, history)])
     items = written.assessment.items
     of_history = history_findings(visit, items, implausible) if history else ()
@@ -71,9 +72,9 @@ def report_on(
         curves=curves(evidence, visit, norms, measured.volumes) if measured else {},
         scales=scales(evidence),
         trends=trends(items, visit.date),
-        courses=courses(comparable, items, visit, norms, norms.segmenter),
+        courses=courses(comparable, items, visit, norms),
     )
-    return report.model_copy(update={"charts": charts, "scan": measured and scan_summary(measured, report.findings)})
+    return report.model_copy(update={"charts": charts, "scan": measured and _scan_summary(measured, report.findings)})
 
 
 def assembled(
@@ -85,21 +86,22 @@ def assembled(
     generator: ReportGenerator,
 ) -> Report:
     """Without its charts and its scan's summary."""
-    case = written.assessment
-    untrained, has_scan = None if written.diagnosis.probabilities else generator.ages, "icv" in case.items
+    assessment = written.assessment
+    trained_ages = None if written.diagnosis.probabilities else generator.config.ages
+    has_scan = "icv" in assessment.items
     return Report(
         id=visit.id,
         date=visit.date,
         diagnosis=written.diagnosis,
-        biomarkers=case.biomarkers,
-        flags=case.flags,
-        atrophy_pattern=case.atrophy_pattern,
-        evidence=tuple(case.items.values()),
+        biomarkers=assessment.biomarkers,
+        flags=assessment.flags,
+        atrophy_pattern=assessment.atrophy_pattern,
+        evidence=tuple(assessment.items.values()),
         sentences=tuple(written.sentences),
-        findings=(*findings, *clinical_findings(case, untrained)),
-        missing=missing(case),
-        unread=case.unread,
-        history=case.history,
+        findings=(*findings, *clinical_findings(assessment, trained_ages)),
+        missing=missing(assessment),
+        unread=assessment.unread,
+        history=assessment.history,
         provenance=Provenance(
             emad=version("emad"),
             model=generator.checksum,
@@ -111,16 +113,12 @@ def assembled(
     )
 
 
-def _volumes(measured: Measurement, visit: Visit, norms: Norms, doubts: Mapping[str, str]) -> list[Evidence]:
-    return imaging_evidence(measured.volumes, measured.scan.sides_known, visit, norms, doubts)
-
-
-def scan_findings(measured: Measurement, visit: Visit) -> list[Finding]:
+def _scan_findings(measured: Measurement, visit: Visit) -> list[Finding]:
     findings = (*measured.findings, *header_findings(measured.scan.subject, visit))
     return [finding.model_copy(update={"about": finding.about or "scan"}) for finding in findings]
 
 
-def scan_summary(measured: Measurement, findings: Sequence[Finding]) -> ScanSummary:
+def _scan_summary(measured: Measurement, findings: Sequence[Finding]) -> ScanSummary:
     doubtful = any(finding.about == "scan" and finding.severity == "warning" for finding in findings)
     return ScanSummary(
         quality="doubtful" if doubtful else "passed",

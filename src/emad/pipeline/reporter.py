@@ -18,7 +18,7 @@ from emad.core.checksum import checksum
 from emad.core.device import Device
 from emad.core.errors import ModelError
 from emad.core.evidence import Finding
-from emad.core.files import Place
+from emad.core.files import StrPath
 from emad.core.report import History, Report
 from emad.core.scan import Scan
 from emad.core.visit import Visit
@@ -49,7 +49,7 @@ class MeasuredBy(BaseModel):
 
 @dataclass(frozen=True)
 class Reporter:
-    model: Place | None = None  # by default, the shipped one
+    model: StrPath | None = None  # by default, the shipped one
     device: Device = "auto"
 
     def __post_init__(self) -> None:
@@ -84,12 +84,12 @@ class Reporter:
             choices: The criteria, cut-offs and norms.
             measured_by: For a measurement that may be of other segmenters than this model's.
         """
-        from emad.pipeline.report import report_on
+        from emad.pipeline.report import build_report
 
         by = measured_by or self.measured_by
         norms = self.norms_for(by, choices.norms) if measured else self.norms
         return self.compute(
-            lambda own: report_on(visit, measured, history, findings, choices, by, norms, own.generator)
+            lambda own: build_report(visit, measured, history, findings, choices, by, norms, own.generator)
         )
 
     def compute(self, work: Callable[["Reporter"], Result]) -> Result:

@@ -1,7 +1,9 @@
-"""Text, tables and charts as reportlab's flowables, in the page's colours."""
+"""Text, tables and charts as reportlab's flowables, and these laid out on one or two A4 pages."""
 
 import io
+import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from xml.sax.saxutils import escape
 
 import font_source_sans_pro as fonts
@@ -13,17 +15,19 @@ from reportlab.lib.pagesizes import A4
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFont
-from reportlab.platypus import Flowable, Paragraph, Table
+from reportlab.pdfgen.canvas import Canvas
+from reportlab.platypus import Flowable, Frame, Paragraph, Table
 
-from emad.core.evidence import Evidence
-from emad.outputs.flow_sheet import Verdict
-from emad.outputs.shapes import INK, LINE, SOFT, STATUS_COLOURS, Area, Chart, Dot, Key, Line, Picture, Shape, Tag
-from emad.outputs.view_model import status_text
+from emad.outputs.shapes import INK, LINE, SOFT, Area, Chart, Dot, Key, Line, Picture, Shape, Tag
 
 Story = list[Flowable]
 Block = Callable[[], Story]  # it stays on one page, and is built anew each time that it is laid out
 MARGIN = 40
+FOOT = 50
 WIDTH = A4[0] - 2 * MARGIN
+ROOM = A4[1] - FOOT - MARGIN + 10
+_ANY_HEIGHT = 1e9
+_UNNOTICED_SCALE = 0.9  # type this much smaller is better than a page that is nearly blank
 FONT, BOLD = "SourceSansPro", "SourceSansProSemibold"
 for _name in (FONT, BOLD):
     pdfmetrics.registerFont(TTFont(_name, fonts.font_files_ttf[_name]))
@@ -31,34 +35,68 @@ pdfmetrics.registerFontFamily(FONT, FONT, BOLD, FONT, BOLD)
 _GLYPHS = pdfmetrics.getFont(FONT).face.charToGlyph
 
 
-class Marked(str):
+def document(title: str, header: Block, blocks: list[Block], footer: Callable[[str], Story], may_split: bool) -> bytes:
+    """What does not fit its page is set smaller, so that nothing is cut and there is never a third.
+
+    `footer` is given the words that number its page.
+    """
+    pages = _paged(blocks, ROOM - _height(header(), WIDTH)) if may_split else [blocks]
+    canvas = Canvas(None, A4, invariant=True, initialFontName=FONT)
+    canvas.setTitle(title)
+    for number, page in enumerate(pages, 1):
+        _fill(canvas, [header, *page], FOOT, ROOM)
+        _fill(canvas, [partial(footer, f"Page {number} of {len(pages)}.")], 20, FOOT - 26)
+        canvas.showPage()
+    return canvas.getpdfdata()
+
+
+def _paged(blocks: list[Block], room: float) -> list[list[Block]]:
+    """The first page is filled first. Where two are too few, they share the excess."""
+    heights = [_height(block(), WIDTH) for block in blocks]
+    if sum(heights) * _UNNOTICED_SCALE <= room:
+        return [blocks]
+    split = min(range(len(blocks) - 1, 0, -1), key=lambda at: max(sum(heights[:at]), sum(heights[at:]), room))
+    return [blocks[:split], blocks[split:]] if any(heights[split:]) else [blocks]
+
+
+def _fill(canvas: Canvas, blocks: Sequence[Block], bottom: float, height: float) -> None:
+    """The story is built anew for each scale, because a table keeps the widths that it was first laid out in."""
+    scale = 1.0
+    while True:
+        story = [flowable for block in blocks for flowable in block()]
+        needed = _height(story, WIDTH / scale) * scale
+        if needed <= height:
+            break
+        scale *= min(math.sqrt(height / needed), 0.98)
+    canvas.saveState()
+    canvas.scale(scale, scale)
+    Frame(MARGIN / scale, bottom / scale, WIDTH / scale, height / scale, 0, 0, 0, 0).addFromList(story, canvas)
+    canvas.restoreState()
+
+
+def _height(story: Story, width: float) -> float:
+    return sum(each.wrap(width, _ANY_HEIGHT)[1] + each.getSpaceBefore() + each.getSpaceAfter() for each in story)
+
+
+class Markup(str):
     """Text that is already reportlab's markup. Any other string is escaped."""
 
 
-def legible(words: str) -> str:
+def _printable(words: str) -> str:
     """A character that the font lacks is written as its code point, so that two ids never look alike."""
     return "".join(each if ord(each) in _GLYPHS or each.isspace() else f"[U+{ord(each):04X}]" for each in words)
 
 
-def joined(*parts: str) -> Marked:
-    return Marked(" ".join(part if isinstance(part, Marked) else escape(legible(part)) for part in parts if part))
+def joined(*parts: str) -> Markup:
+    return Markup(" ".join(part if isinstance(part, Markup) else escape(_printable(part)) for part in parts if part))
 
 
-def bold(*parts: str) -> Marked:
-    return Marked(f"<b>{joined(*parts)}</b>")
+def bold(*parts: str) -> Markup:
+    return Markup(f"<b>{joined(*parts)}</b>")
 
 
-def tinted(colour: str, *parts: str) -> Marked:
-    return Marked(f'<font color="{colour}">{joined(*parts)}</font>')
-
-
-def status(item: Evidence) -> str:
-    words = status_text(item).replace(" ", "\xa0")
-    return words and tinted(STATUS_COLOURS[item.status], bold(words))
-
-
-def judged(verdict: Verdict) -> Marked:
-    return joined(verdict.change.value_text, status(verdict.change), verdict.period and tinted(SOFT, verdict.period))
+def coloured(colour: str, *parts: str) -> Markup:
+    return Markup(f'<font color="{colour}">{joined(*parts)}</font>')
 
 
 def text(
@@ -82,7 +120,7 @@ def note(*parts: str, centred: bool = False) -> Paragraph:
 
 
 def heading(title: str, remark: str = "") -> Paragraph:
-    remark = remark and Marked(f'&nbsp; <font size="7.5">{tinted(SOFT, remark)}</font>')
+    remark = remark and Markup(f'&nbsp; <font size="7.5">{coloured(SOFT, remark)}</font>')
     return text(bold(title), remark, size=11, before=9, after=3)
 
 
@@ -99,6 +137,11 @@ def table(rows: Sequence[Sequence[object]], shares: Sequence[float], *style: tup
     return Table(rows, [f"{100 * share / sum(shares)}%" for share in shares], style=[*base, *style], hAlign="LEFT")
 
 
+def padding(points: float) -> list[tuple]:
+    """A table's style, for all sides of all its cells."""
+    return [(f"{side}PADDING", (0, 0), (-1, -1), points) for side in ("LEFT", "RIGHT", "TOP", "BOTTOM")]
+
+
 def grid(cells: Sequence[object], across: int) -> list[list[object]]:
     """The rows of a table that is filled from left to right."""
     padded = [*cells, *[""] * across]
@@ -108,17 +151,15 @@ def grid(cells: Sequence[object], across: int) -> list[list[object]]:
 def key(entries: Key) -> Table:
     cells = [cell for swatch, meaning in entries for cell in (drawing(swatch, 11), note(meaning))]
     widths = [width for _, meaning in entries for width in (14, pdfmetrics.stringWidth(meaning, FONT, 7.5) + 10)]
-    style: list[tuple] = [("VALIGN", (0, 0), (-1, -1), "MIDDLE"), ("FONTNAME", (0, 0), (-1, -1), FONT)]
-    style += [(f"{side}PADDING", (0, 0), (-1, -1), 0) for side in ("LEFT", "RIGHT", "TOP", "BOTTOM")]
+    style = [("VALIGN", (0, 0), (-1, -1), "MIDDLE"), ("FONTNAME", (0, 0), (-1, -1), FONT), *padding(0)]
     return Table([cells], widths, style=style, hAlign="LEFT", spaceBefore=2)
 
 
 def drawing(chart: Chart, width: float) -> graphics.Drawing:
     scale = width / chart.width
     drawn = graphics.Drawing(width, chart.height * scale, initialFontName=FONT)
-    drawn.add(
-        graphics.Group(*(_drawn(shape, chart.height) for shape in chart.shapes), transform=(scale, 0, 0, scale, 0, 0))
-    )
+    shapes = [_drawn(shape, chart.height) for shape in chart.shapes]
+    drawn.add(graphics.Group(*shapes, transform=(scale, 0, 0, scale, 0, 0)))
     return drawn
 
 
