@@ -19,7 +19,7 @@ from readers.dicom_builders import (
 
 from emad.core.errors import ScanError
 from emad.readers.dicom.contrast import read_contrast
-from emad.readers.dicom.tags import Tags
+from emad.readers.dicom.parsing import Tags
 from emad.readers.scan import describe_scan, read_scan
 
 DERIVED = {"ImageType": ["DERIVED", "SECONDARY", "MPR"]}

@@ -29,7 +29,7 @@ from readers.dicom_builders import (
 )
 
 from emad.core.errors import ScanError
-from emad.readers.dicom import codec, files, headers, parsing
+from emad.readers.dicom import codec, files, parsing, stacks
 from emad.readers.scan import describe_scan, read_scan
 
 PRIVATE = re.compile(f"quixote|dulcinea|{PATIENT_ID}|{BORN}|1948", re.IGNORECASE)
@@ -272,13 +272,13 @@ class Unclosed(io.BytesIO):
 
 def test_a_file_of_too_many_frames_is_listed_and_not_parsed(folder, monkeypatch):
     monkeypatch.setattr(parsing, "MAX_FRAMES", 15)
-    monkeypatch.setattr(headers, "MAX_FRAMES", 15)
+    monkeypatch.setattr(stacks, "MAX_FRAMES", 15)
     scan = read_scan(write(folder, series(), [enhanced(series(6))]))
     assert scan.findings[0].message.endswith("Skipped: series 6 (over 15 frames in one file).")
 
 
 def test_a_folder_of_junk_is_not_read_to_its_end(folder, monkeypatch):
-    monkeypatch.setattr(headers, "MAX_DAMAGED_FILES", 15)
+    monkeypatch.setattr(stacks, "MAX_DAMAGED_FILES", 15)
     for path in write(folder, series()).iterdir():
         cut(path, 140)
     assert_refused(folder, "Over 15 DICOM files are damaged")

@@ -9,36 +9,38 @@ from emad.core.errors import ScanError
 from emad.core.scan import Scan
 from emad.readers.dicom.files import is_dicom_input
 from emad.readers.images.distortion import sidecar_of
-from emad.readers.images.image_file import ImageFile
 
 
 def read_scan(path: Path, series: int | None = None) -> Scan:
     """Read one 3D image, with its voxels as float32. `series` overrides the choice among DICOM series."""
-    if not _is_dicom(path, series):
-        scan = _open_image(path).read()
-        if not scan.volume.voxels.any():  # at once, since a small file can unpack to a very large blank image
-            raise ScanError(f"{path} is empty: it holds no signal.")
-        return scan
-    from emad.readers.dicom.study import read_dicom  # here, so that only DICOM input loads its libraries
+    if _is_dicom(path, series):
+        from emad.readers.dicom.study import read_dicom
 
-    return read_dicom(path, series)
+        return read_dicom(path, series)
+    from emad.readers.images.formats import open_image
+
+    scan = open_image(path).read()
+    if not scan.volume.voxels.any():  # at once, since a small file can unpack to a very large blank image
+        raise ScanError(f"{path} is empty: it holds no signal.")
+    return scan
 
 
 def describe_scan(path: Path, series: int | None = None) -> str:
     """One line on what `read_scan` would read, with every refusal that needs no voxel to be decoded."""
-    if not _is_dicom(path, series):
-        return _open_image(path).describe()
-    from emad.readers.dicom.study import describe_dicom
+    if _is_dicom(path, series):
+        from emad.readers.dicom.study import describe_dicom
 
-    return describe_dicom(path, series)
+        return describe_dicom(path, series)
+    from emad.readers.images.formats import open_image
+
+    return open_image(path).describe()
 
 
 def scan_files(path: Path) -> set[Path]:
     """This file, and those beside it that `read_scan` would read too if they existed."""
-    from emad.readers.images import nifti, nrrd
+    from emad.readers.images.formats import partner_files
 
-    partners = nrrd.data_files(path) if nrrd.is_nrrd(path) else nifti.partner_files(path)
-    return {path, sidecar_of(path), *partners}
+    return {path, sidecar_of(path), *partner_files(path)}
 
 
 def scan_checksum(path: Path, without: Collection[Path] = ()) -> str:
@@ -59,12 +61,6 @@ def _digest(path: Path) -> bytes:
             return hashlib.file_digest(stream, "sha256").digest()
     except OSError:
         return b""
-
-
-def _open_image(path: Path) -> ImageFile:
-    from emad.readers.images import nifti, nrrd
-
-    return nrrd.open_nrrd(path) if nrrd.is_nrrd(path) else nifti.open_nifti(path)
 
 
 def _is_dicom(path: Path, series: int | None) -> bool:

@@ -2,18 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from pydicom import DataElement, Dataset
 from pydicom.config import IGNORE
 
-from emad.core.errors import Code, ScanError
+from emad.core.errors import ScanError
 from emad.core.evidence import Finding
 from emad.core.scan import THICKEST_MM, DistortionCorrection
 from emad.readers.dicom.contrast import Contrast, read_contrast
-from emad.readers.dicom.pixels import without_copies
+from emad.readers.dicom.parsing import Tags
 from emad.readers.dicom.stacks import Stack
-from emad.readers.dicom.tags import Tags
+from emad.readers.dicom.voxels import without_copies
 
 FEWEST_SLICES = 16
 WHOLE_HEAD_MM = 120
@@ -21,26 +21,16 @@ COARSE_MM = 1.5
 _LONGEST_LIST = 40
 
 
-@dataclass(frozen=True)
-class Choice:
-    stack: Stack
-    summary: str
-    doubts: tuple[str, ...]
-
-    @property
-    def findings(self) -> tuple[Finding, ...]:
-        warnings = (Finding(severity="warning", message=doubt) for doubt in self.doubts)
-        return (Finding(severity="info", message=self.summary, code="choose_series"), *warnings)
-
-
-def choose(stacks: list[Stack], number: int | None) -> Choice:
+def choose(stacks: list[Stack], number: int | None) -> tuple[Stack, list[Finding]]:
     """`number` is the user's own choice of series."""
     best, *others = _ranked(_usable(stacks) if number is None else _numbered(stacks, number))
     skipped = [stack for stack in stacks if stack is not best and stack not in others and _objection(stack)]
     best = without_copies(best)
-    reason = _reason(best, others) if number is None else ", as you asked."
+    derived = " It is marked as derived, and no original series is as good." if best.contrast.derived else ""
+    reason = f" as the {'best' if others else 'only'} T1.{derived}" if number is None else ", as you asked."
     sentences = [f"DICOM {best} was chosen{reason}", *_passed_over(best, others), *_skipped(best, skipped)]
-    return Choice(best, " ".join(sentences), tuple(_doubts(best, others)))
+    summary = Finding(severity="info", message=" ".join(sentences), code="choose_series")
+    return best, [summary, *(Finding(severity="warning", message=doubt) for doubt in _doubts(best, others))]
 
 
 def choosable(stacks: list[Stack]) -> dict[int, str]:
@@ -55,11 +45,12 @@ def choosable(stacks: list[Stack]) -> dict[int, str]:
 def _usable(stacks: list[Stack]) -> list[Stack]:
     if usable := [stack for stack in stacks if not _objection(stack)]:
         return usable
-    if any(stack.contrast.unusable == "CT" for stack in stacks) and all(map(_unusable, stacks)):
+    none_found = f"No 3D T1-weighted series was found. Found: {_listing(stacks)}."
+    if not all(map(_unusable, stacks)):
+        raise ScanError(f"{none_found} If one of them is a 3D T1, choose it by its number.", "choose_series")
+    if any(stack.contrast.unusable == "CT" for stack in stacks):
         raise ScanError(f"The study is CT. Give a T1-weighted MRI. Found: {_listing(stacks)}.")
-    code: Code | None = None if all(map(_unusable, stacks)) else "choose_series"
-    advice = " If one of them is a 3D T1, choose it by its number." if code else ""
-    raise ScanError(f"No 3D T1-weighted series was found. Found: {_listing(stacks)}.{advice}", code)
+    raise ScanError(none_found)
 
 
 def _numbered(stacks: list[Stack], number: int) -> list[Stack]:
@@ -72,6 +63,7 @@ def _numbered(stacks: list[Stack], number: int) -> list[Stack]:
 
 
 def _unusable(stack: Stack) -> str | None:
+    """Why it cannot be read, even if the user chooses it."""
     if stack.contrast.unusable:
         return stack.contrast.unusable
     if not stack.planes:
@@ -83,6 +75,7 @@ def _unusable(stack: Stack) -> str | None:
 
 
 def _objection(stack: Stack) -> str | None:
+    """Why it is skipped, unless the user chooses it."""
     if reason := _unusable(stack) or stack.contrast.objection:
         return reason
     if round(stack.extent_mm[2] / stack.spacing_mm[2]) < FEWEST_SLICES:  # counting any that are missing
@@ -139,11 +132,6 @@ def _deciding_flaw(stack: Stack, best: Stack) -> str | None:
     """None if the two are equally good."""
     best_flaws = _flaws(best)
     return next((flaw for flaw, degree in _flaws(stack).items() if degree != best_flaws[flaw]), None)
-
-
-def _reason(best: Stack, others: list[Stack]) -> str:
-    derived = " It is marked as derived, and no original series is as good." if best.contrast.derived else ""
-    return f" as the {'best' if others else 'only'} T1.{derived}"
 
 
 def _passed_over(best: Stack, others: list[Stack]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from emad.core.scan import DistortionCorrection
-from emad.readers.dicom.tags import SIEMENS_XA, Tags, plain_words
+from emad.readers.dicom.parsing import SIEMENS_XA, Tags
 from emad.readers.images.distortion import correction_of
 
 LONGEST_GRADIENT_ECHO_MS = 12  # beyond which a gradient echo is T2*-weighted
@@ -14,6 +14,10 @@ _MODALITIES = {"CT": "CT", "PT": "PET", "NM": "nuclear medicine", "US": "ultraso
 _GE_COMPONENTS = {"1": "PHASE", "2": "REAL", "3": "IMAGINARY"}  # in (0043,102F), where 0 is the magnitude
 _NOT_MAGNITUDE = {"P", "PHASE", "R", "REAL", "I", "IMAGINARY"}
 _COMPUTED = {"PROJECTION", "MIP", "MAX_IP", "MIN_IP", "MNIP", "MAP", "T1_MAP", "T2_MAP", "ADC", "FA", "SUB", "SCREEN"}
+_COMPUTED |= {"QSM", "SWI", "FAT"}
+_REFORMATTED = {"MPR", "REFORMATTED", "RESAMPLED"}
+_UNINFORMATIVE = {"", "UNKNOWN", "MIXED", "OTHER"}
+
 # English, German, French, Spanish, Portuguese, Italian, Dutch and the Scandinavian languages.
 _WITHOUT = "pre|before|without|w ?o|no|non|ohne|vor|sans|avant|sin|sem|senza|zonder|utan|uten|uden"
 _AGENT = (
@@ -34,10 +38,6 @@ _NO_AGENT = re.compile(
     rf"[^a-z]*|n ?a|n|nil|none|null|nein|keine?s?|aucun|unknown|anonym\w*|removed|({_WITHOUT}|not)\b.*"
 )
 
-
-_COMPUTED |= {"QSM", "SWI", "FAT"}
-_REFORMATTED = {"MPR", "REFORMATTED", "RESAMPLED"}
-_UNINFORMATIVE = {"", "UNKNOWN", "MIXED", "OTHER"}
 _SCOUT_NAME = re.compile(r"scout|locali[sz]er|survey|\bloc\b|calibration")
 # Sequences whose timing can pass for a T1's: angiograms, balanced steady state, susceptibility, nulled white matter.
 _LOOKALIKE_NAME = re.compile(
@@ -73,8 +73,8 @@ class Contrast:
 
 def read_contrast(tags: Tags) -> Contrast:
     kinds = image_kinds(tags)
-    name = plain_words(tags.text("SeriesDescription", "ProtocolName"))
-    body_part = f"{plain_words(tags.text('BodyPartExamined'))} {name}"
+    name = _plain_words(tags.text("SeriesDescription", "ProtocolName"))
+    body_part = f"{_plain_words(tags.text('BodyPartExamined'))} {name}"
     sequence = _sequence(tags, name)
     is_t1 = _t1_by_tags(tags, kinds, sequence)
     return Contrast(
@@ -85,8 +85,8 @@ def read_contrast(tags: Tags) -> Contrast:
         other_body_part=bool(_OTHER_BODY_PART.search(body_part)) and not _HEAD.search(name),
         derived="DERIVED" in kinds and "UNI" not in kinds,  # an MP2RAGE's T1-weighted image is computed from two
         reformatted=bool(kinds & _REFORMATTED),
-        gadolinium=shows_gadolinium(tags, name),
-        named_pre_contrast=is_named_pre_contrast(name),
+        gadolinium=_shows_gadolinium(tags, name),
+        named_pre_contrast=bool(_BEFORE.search(_BOTH.sub(" ", name))),
         distortion_correction=correction_of(kinds) or correction_of(name.upper().split()),
     )
 
@@ -122,7 +122,7 @@ def _sequence(tags: Tags, name: str) -> Sequence:
     stated = tags.words("ScanningSequence", "EchoPulseSequence")
     if stated & {"SE", "SPIN"} or (not stated and _SPIN_ECHO_NAME.search(name)):
         return "spin echo"
-    names = f"{name} {plain_words(tags.text('SequenceName', 'PulseSequenceName'))}"
+    names = f"{name} {_plain_words(tags.text('SequenceName', 'PulseSequenceName'))}"
     inverted = (tags.number("InversionTimes", "InversionTime") or 0) >= 300  # shorter ones suppress fat
     if inverted or "MP" in tags.words("SequenceVariant") or _PREPARED_NAME.search(names):
         return "prepared"
@@ -174,12 +174,13 @@ def _t1_by_timing(tags: Tags, sequence: Sequence) -> bool | None:
     return True if sequence == "prepared" else None  # an anonymiser may have dropped the inversion time
 
 
-def shows_gadolinium(tags: Tags, name: str) -> bool:
-    """`name` is the series' name in `plain_words`."""
-    named_agent = not _NO_AGENT.fullmatch(plain_words(tags.text("ContrastBolusAgent")))
+def _shows_gadolinium(tags: Tags, name: str) -> bool:
+    """`name` is the series' name in `_plain_words`."""
+    named_agent = not _NO_AGENT.fullmatch(_plain_words(tags.text("ContrastBolusAgent")))
     injected = tags.text("ContrastBolusAgentAdministered") == "YES" or bool(tags.number("ContrastBolusVolume"))
     return named_agent or injected or bool(_AFTER.search(_BEFORE.sub(" ", _BOTH.sub(" ", name))))
 
 
-def is_named_pre_contrast(name: str) -> bool:
-    return bool(_BEFORE.search(_BOTH.sub(" ", name)))
+def _plain_words(text: str) -> str:
+    """In lower case, with single spaces for all punctuation but the plus of "T1 +C"."""
+    return re.sub(r"[^a-z0-9+]+", " ", text.lower().replace("*", " star")).strip()

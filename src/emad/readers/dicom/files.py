@@ -149,10 +149,7 @@ def _folder_files(root: Path) -> Iterator[File]:
 
 
 def _disk_file(path: Path, root: Path) -> File:
-    try:
-        return File(PurePosixPath(path.relative_to(root).as_posix()), path.stat().st_size, lambda: path.open("rb"))
-    except OSError as error:
-        _refuse_closed(root, error)
+    return File(PurePosixPath(path.relative_to(root).as_posix()), path.stat().st_size, lambda: path.open("rb"))
 
 
 def _refuse_closed(root: Path, error: OSError) -> NoReturn:

@@ -1,22 +1,27 @@
-"""One file to a pydicom `Dataset`, in bounded time and memory.
+"""One file to its attributes, whether it is classic or enhanced, in bounded time and memory.
 
 pydicom reads whatever length an element claims, and parses a run of zeros as millions of empty elements. So it is
 given a stream that fails once a file has taken more than any real image needs.
 """
 
 import io
+import math
 import os
 import zlib
 from collections.abc import Callable
-from typing import IO, BinaryIO, cast
+from dataclasses import dataclass
+from typing import IO, Any, BinaryIO, cast
 
 from pydicom import Dataset, FileMetaDataset
+from pydicom.datadict import add_private_dict_entries, keyword_dict
 from pydicom.filereader import read_dataset, read_partial
+from pydicom.multival import MultiValue
+from pydicom.sequence import Sequence
 from pydicom.tag import BaseTag, Tag
 from pydicom.uid import UID, DeflatedExplicitVRLittleEndian, ImplicitVRLittleEndian
 
 from emad.readers.dicom.files import File
-from emad.readers.images.image_size import MAX_VOXELS
+from emad.readers.images.limits import MAX_VOXELS
 
 MAX_FRAMES = 2048  # in one file: four echoes of 256 slices, as magnitude and phase
 _HEADER_BYTES, _BYTES_A_FRAME = 4 * 1024**2, 8 * 1024
@@ -24,6 +29,12 @@ _HEADER_READS, _READS_A_FRAME = 50_000, 600  # an element takes two reads
 _PIXEL_BYTES = 2 * MAX_VOXELS
 _FUNCTIONAL_GROUPS, _PIXELS = Tag("SharedFunctionalGroupsSequence"), Tag("PixelData")
 _BARE_STARTS = (b"\x02\x00\x00\x00", b"\x08\x00\x00\x00", b"\x08\x00\x05\x00", b"\x08\x00\x08\x00")  # no preamble
+
+SIEMENS_XA = "SIEMENS MR SDI 02"  # the creator of its private attributes of a frame
+# pydicom does not know these, and a file in implicit VR does not state their types.
+add_private_dict_entries(
+    SIEMENS_XA, {0x002110FE: ("SQ", "1", "Frame attributes", ""), 0x00211075: ("CS", "1-n", "Image type", "")}
+)
 
 
 def read_header(file: File) -> Dataset | None:
@@ -115,3 +126,68 @@ class _BoundedStream:
 
     def tell(self) -> int:
         return self._position
+
+
+@dataclass(frozen=True, repr=False)
+class Tags:
+    sources: tuple[Dataset, ...]  # the most specific first
+
+    def values(self, *keywords: str) -> list[Any]:
+        """The values of the first of these attributes that has any."""
+        for keyword in keywords:
+            tag = BaseTag(keyword_dict[keyword])
+            for source in self.sources:
+                if tag in source and not source[tag].is_empty:
+                    value = source[tag].value
+                    return list(value) if isinstance(value, MultiValue | list) else [value]
+        return []
+
+    def text(self, *keywords: str) -> str:
+        return " ".join(map(str, self.values(*keywords))).strip()
+
+    def words(self, *keywords: str) -> frozenset[str]:
+        return frozenset(self.text(*keywords).upper().split())
+
+    def private_words(self, group: int, creator: str, offset: int) -> frozenset[str]:
+        """The values of a vendor's own attribute, as text."""
+        for source in self.sources:
+            if (value := _private_value(source, group, creator, offset)) is not None:
+                values = value if isinstance(value, MultiValue | list) else [value]
+                return frozenset(str(each).strip().upper() for each in values)
+        return frozenset()
+
+    def numbers(self, *keywords: str) -> tuple[float, ...]:
+        """Empty where they are absent, or are not all numbers."""
+        try:
+            numbers = tuple(map(float, self.values(*keywords)))
+        except ValueError:
+            return ()
+        return numbers if all(map(math.isfinite, numbers)) else ()
+
+    def number(self, *keywords: str) -> float | None:
+        return next(iter(self.numbers(*keywords)), None)
+
+
+def slice_tags(dataset: Dataset) -> list[Tags]:
+    """An item for each frame of an enhanced file, and one for any other."""
+    if "SharedFunctionalGroupsSequence" not in dataset and "PerFrameFunctionalGroupsSequence" not in dataset:
+        return [Tags((dataset,))]
+    frames = dataset.PerFrameFunctionalGroupsSequence
+    if len(frames) != dataset.NumberOfFrames:
+        raise ValueError("The header does not describe every frame.")
+    shared = [group for item in dataset.get("SharedFunctionalGroupsSequence", ()) for group in _groups(item)]
+    return [Tags((*_groups(frame), *shared, dataset)) for frame in frames]
+
+
+def _groups(item: Dataset) -> list[Dataset]:
+    sequences = [item[tag].value for tag in sorted(item.keys()) if not tag.is_private]
+    sequences.append(_private_value(item, 0x0021, SIEMENS_XA, 0xFE))
+    return [sequence[0] for sequence in sequences if isinstance(sequence, Sequence) and sequence]
+
+
+def _private_value(source: Dataset, group: int, creator: str, offset: int) -> Any:
+    try:
+        return source.get_private_item(group, offset, creator).value
+    except KeyError:  # an anonymiser may have kept the attribute and removed the name of its creator
+        tag = BaseTag(group << 16 | 0x1000 | offset)
+        return source[tag].value if tag in source and tag.private_creator not in source else None

@@ -15,12 +15,9 @@ from pydicom.valuerep import TM, validate_value
 
 from emad.core.errors import ReportError
 from emad.readers.dicom.choice import choose
-from emad.readers.dicom.files import open_files
-from emad.readers.dicom.headers import Plane, Slice, read_headers
-from emad.readers.dicom.parsing import read_header
-from emad.readers.dicom.stacks import group_slices
-from emad.readers.dicom.study import pydicom_silenced
-from emad.readers.dicom.tags import Tags
+from emad.readers.dicom.parsing import Tags, read_header
+from emad.readers.dicom.stacks import Plane, Slice
+from emad.readers.dicom.study import open_study, pydicom_silenced
 
 # An archive files an object by these, so they are copied even where they are malformed.
 _KEYS = ("PatientID", "StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID")
@@ -61,8 +58,8 @@ class Source(BaseModel):
 @contextmanager
 def open_source(path: Path, series: int | None) -> Iterator[Source]:
     """Use the source inside the block, where pydicom's warnings, which quote it, are silenced."""
-    with pydicom_silenced(), open_files(path) as files:
-        slices = choose(group_slices(read_headers(files).slices), series).stack.slices
+    with open_study(path) as (stacks, _):
+        slices = choose(stacks, series)[0].slices
         if cause := _unreferable(slices):
             raise ReportError(f"No DICOM object can refer to this series: its headers {cause}. Export it again.")
         yield Source(

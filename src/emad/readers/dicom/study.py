@@ -5,86 +5,84 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from emad.core.errors import ScanError
+from emad.core.evidence import Finding
 from emad.core.scan import Scan
 from emad.core.volume import Grid, Volume
-from emad.readers.dicom.choice import Choice, choosable, choose
-from emad.readers.dicom.files import File, is_collection, open_files
-from emad.readers.dicom.headers import Contents, read_headers
-from emad.readers.dicom.lattice import lattice
-from emad.readers.dicom.pixels import check_pixels, damage_refusal, read_voxels
-from emad.readers.dicom.stacks import Stack, group_slices
+from emad.readers.dicom.choice import choosable, choose
+from emad.readers.dicom.files import is_collection, open_files
+from emad.readers.dicom.stacks import DamagedFiles, Stack, read_stacks
+from emad.readers.dicom.voxels import check_pixels, damage_refusal, read_voxels, stack_grid
 
 
 def read_dicom(path: Path, series: int | None) -> Scan:
-    with pydicom_silenced(), _numbers_explained(), open_files(path) as files:
-        choice, grid = _plan(path, files, series)
-        volume = Volume(read_voxels(choice.stack), grid.affine)
-    person, correction = choice.stack.series.person, choice.stack.contrast.distortion_correction
-    return Scan(volume, findings=choice.findings, subject=person.subject, distortion_correction=correction)
+    with _open_t1(path, series) as (stack, grid, findings):
+        volume = Volume(read_voxels(stack), grid.affine)
+    correction = stack.contrast.distortion_correction
+    return Scan(volume, findings=tuple(findings), subject=stack.series.subject, distortion_correction=correction)
 
 
 def describe_dicom(path: Path, series: int | None) -> str:
-    with pydicom_silenced(), _numbers_explained(), open_files(path) as files:
-        choice, _ = _plan(path, files, series)
-        check_pixels(choice.stack)
-    return " ".join(finding.message for finding in choice.findings)
+    with _open_t1(path, series) as (stack, _, findings):
+        check_pixels(stack)
+    return " ".join(finding.message for finding in findings)
 
 
 def list_series(path: Path) -> dict[int, str]:
     """By number: the series that a user could choose."""
-    with pydicom_silenced(), _numbers_explained(), open_files(path) as files:
-        return choosable(group_slices(read_headers(files).slices))
-
-
-def _plan(path: Path, files: list[File], series: int | None) -> tuple[Choice, Grid]:
-    """Everything that can be settled from the headers."""
-    contents = read_headers(files)
-    if not is_collection(path) and not contents.damaged and len(contents.slices) < 2:
-        found = "a single DICOM slice" if contents.slices else "a DICOM file with no image"
-        raise ScanError(f"The file is {found}. Give the folder that holds the whole series.")
-    choice = _choose(contents, series)
-    _check_damage(contents, choice.stack)
-    grid = lattice(choice.stack)
-    if contents.damaged:
-        doubt = f"DICOM files outside {choice.stack.series} could not be read: {len(contents.damaged)} in all."
-        choice = replace(choice, doubts=(*choice.doubts, doubt))
-    return choice, grid
-
-
-def _choose(contents: Contents, series: int | None) -> Choice:
-    """A refusal gives the damaged files, since the T1 may have been among them."""
-    first, count = next(iter(contents.damaged), None), len(contents.damaged)
-    others = f" and {count - 1} more" if count > 1 else ""
-    damage = f"DICOM {first}{others} cannot be read: damaged or cut short. Export the study again." if first else ""
-    if not contents.slices:
-        advice = "An image file, or an archive inside a folder, must be given by its own path."
-        raise ScanError(damage or f"No DICOM image was found. {advice}")
-    try:
-        return choose(group_slices(contents.slices), series)
-    except ScanError as refusal:
-        raise ScanError(f"{refusal} {damage}".strip()) from None
-
-
-def _check_damage(contents: Contents, stack: Stack) -> None:
-    """A file cut short before the end of its series UID is taken to belong with its neighbours."""
-    folders = {image.file.name.parent for image in stack.slices}
-    for file, uid in contents.damaged.items():
-        if (uid and uid == stack.series.uid) or (file.name.parent in folders and stack.series.uid.startswith(uid)):
-            raise damage_refusal(file, stack)
+    with open_study(path) as (stacks, _):
+        return choosable(stacks)
 
 
 @contextmanager
-def _numbers_explained() -> Iterator[None]:
+def open_study(path: Path) -> Iterator[tuple[list[Stack], DamagedFiles]]:
+    """The stacks' files can be read until the block ends."""
     try:
-        yield
+        with pydicom_silenced(), open_files(path) as files:
+            yield read_stacks(files)
     except ScanError as refusal:
         if not re.search(r"\bfile \d", str(refusal)):
             raise
         raise ScanError(f"{refusal} Files are numbered in the order of their paths, which may hold a name.") from None
+
+
+@contextmanager
+def _open_t1(path: Path, series: int | None) -> Iterator[tuple[Stack, Grid, list[Finding]]]:
+    """Everything that can be settled from the headers."""
+    with open_study(path) as (stacks, damaged):
+        if not is_collection(path) and not damaged and sum(len(stack.slices) for stack in stacks) < 2:
+            found = "a single DICOM slice" if stacks else "a DICOM file with no image"
+            raise ScanError(f"The file is {found}. Give the folder that holds the whole series.")
+        stack, findings = _choose(stacks, damaged, series)
+        if damaged:
+            _check_undamaged(stack, damaged)
+            message = f"DICOM files outside {stack.series} could not be read: {len(damaged)} in all."
+            findings.append(Finding(severity="warning", message=message))
+        yield stack, stack_grid(stack), findings
+
+
+def _choose(stacks: list[Stack], damaged: DamagedFiles, series: int | None) -> tuple[Stack, list[Finding]]:
+    """A refusal gives the damaged files, since the T1 may have been among them."""
+    first = next(iter(damaged), None)
+    others = f" and {len(damaged) - 1} more" if len(damaged) > 1 else ""
+    damage = f"DICOM {first}{others} cannot be read: damaged or cut short. Export the study again." if first else ""
+    if not stacks:
+        advice = "An image file, or an archive inside a folder, must be given by its own path."
+        raise ScanError(damage or f"No DICOM image was found. {advice}")
+    try:
+        return choose(stacks, series)
+    except ScanError as refusal:
+        raise ScanError(f"{refusal} {damage}".strip()) from None
+
+
+def _check_undamaged(stack: Stack, damaged: DamagedFiles) -> None:
+    """A file cut short before the end of its series UID is taken to belong with its neighbours."""
+    folders = {image.file.name.parent for image in stack.slices}
+    for file, uid in damaged.items():
+        if (uid and uid == stack.series.uid) or (file.name.parent in folders and stack.series.uid.startswith(uid)):
+            raise damage_refusal(file, stack)
 
 
 @contextmanager
