@@ -7,9 +7,8 @@ from nibabel.affines import apply_affine
 from scipy import ndimage
 
 from emad.anatomy.edited_mask import with_labels
-from emad.anatomy.evans import evans_index
 from emad.anatomy.intensity import fluid_brightness
-from emad.anatomy.measure import measure
+from emad.anatomy.measure import evans_index, measure
 from emad.anatomy.painting import thinned_cortex
 from emad.anatomy.segmenters import Segmenters
 from emad.anatomy.windows import HEMISPHERES

@@ -5,7 +5,7 @@ import pytest
 import SimpleITK as sitk
 from nibabel.affines import apply_affine
 
-from emad.anatomy.template import template_path
+from emad.anatomy.registration import template_path
 from emad.cohorts.labelled_scans import freesurfer_scans, manual_scans
 from emad.core.errors import ScanError
 from emad.core.scan import Scan

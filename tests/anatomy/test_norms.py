@@ -4,10 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from emad.anatomy.norm_conversion import Conversion
 from emad.anatomy.norms import Control, Norms
 from emad.anatomy.rating import imaging_evidence
-from emad.anatomy.scaling import Scaling
+from emad.anatomy.scaling import Conversion, Scaling
 from emad.anatomy.windows import WINDOW_STRUCTURES
 from emad.core.errors import ModelError
 from emad.core.visit import Visit

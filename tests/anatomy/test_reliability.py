@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from emad.anatomy.intensity import above_background, gain_slope, levelled
+from emad.anatomy.intensity import above_background, bias_corrected, bias_gradient
 from emad.anatomy.norms import is_lobe
-from emad.anatomy.segment import border_width, segment, threshold_holding
-from emad.anatomy.template import coarse_template
+from emad.anatomy.registration import coarse_template
+from emad.anatomy.segment import border_width, segment, threshold_for_volume
 from emad.cohorts.labelled_scans import freesurfer_scans
 from emad.core.scan import Scan
 from emad.core.visit import Visit
@@ -31,7 +31,7 @@ def test_border_width_is_the_edges_softness_at_any_size(radius, softness):
 def test_an_uncertain_border_does_not_shrink_an_outline():
     faint = 0.8 * ball(10, 1.0).voxels.ravel()
     assert np.sum(faint > 0.6) < 0.85 * faint.sum()
-    assert np.sum(faint > threshold_holding(faint, faint.sum())) == pytest.approx(faint.sum(), rel=0.02)
+    assert np.sum(faint > threshold_for_volume(faint, faint.sum())) == pytest.approx(faint.sum(), rel=0.02)
 
 
 def test_a_standardised_scan_gets_its_background_back(template):
@@ -81,7 +81,7 @@ def test_a_cut_by_defacing_is_not_atrophy(reporter, clean):
 
 def test_a_slope_of_gain_is_taken_out():
     brain, slope = coarse_template(), np.array([0.002, -0.004, 0.001])
-    assert gain_slope(levelled(brain, -slope)) - gain_slope(brain) == pytest.approx(slope, abs=4e-4)
+    assert bias_gradient(bias_corrected(brain, -slope)) - bias_gradient(brain) == pytest.approx(slope, abs=4e-4)
 
 
 def test_a_head_is_found_far_from_the_middle_of_noisy_air(reporter, clean):

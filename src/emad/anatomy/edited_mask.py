@@ -1,6 +1,7 @@
 """A mask that the user corrected, in place of the segmenter's."""
 
 from dataclasses import replace
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -15,17 +16,15 @@ from emad.core.errors import ScanError
 from emad.core.evidence import Finding
 from emad.core.scan import Scan
 from emad.core.volume import Volume
-from emad.readers.images.image_size import size_text
-from emad.readers.images.nifti import read_nifti
+from emad.readers.images.formats import read_nifti
+from emad.readers.images.limits import size_text
 
 LEAST_DICE = 0.85  # of the cranial cavity, with the segmenter's: a correction moves a small part of it
 LEAST_SHARE_OF_LOBE = 0.25  # of the segmenter's volume
 _AGAIN = "Edit the labels.nii.gz of this scan's report, and save it without resampling."
-_OWN_CORTEX = Finding(
-    severity="info",
-    message="The mask that was given has no cortex, so emad drew its own into it. Your file is unchanged: to get one "
-    "with the cortex, report with it into another folder.",
-    about="mask",
+_OWN_CORTEX = (
+    "The mask that was given has no cortex, so emad drew its own into it. Your file is unchanged: to get one with the "
+    "cortex, report with it into another folder."
 )
 
 
@@ -53,35 +52,30 @@ def read_labels(path: Path, scan: Scan) -> np.ndarray:
 
 def with_labels(measured: Measurement, given: np.ndarray) -> Measurement:
     """The measurement with its volumes counted in the given labels, and a finding that says what changed."""
-    own = measured.labels.voxels
+    own, findings = measured.labels.voxels, list(measured.findings)
     voxels = _with_own_cortex(given, own)
     if not np.array_equal(voxels, given):
-        measured = replace(measured, findings=(*measured.findings, _OWN_CORTEX))
+        findings.append(Finding(severity="info", message=_OWN_CORTEX, about="mask"))
     if not (changed := int(np.count_nonzero(voxels != own))):
         note = Finding(severity="info", message="The mask that was given is the same as emad's own.", about="mask")
-        return replace(measured, findings=(*measured.findings, note))
+        return replace(measured, findings=(*findings, note))
     labels = Volume(voxels, measured.labels.affine)
     volumes = measures_of(labels, measured.to_scan)
     _check_fit(voxels, own)
-    for name in implausible(volumes):
-        if name not in measured.doubts:  # a resected structure is rightly empty
-            least, most = PLAUSIBLE_ML[name]
-            raise ScanError(f"In the edited mask {name} is {volumes[name]:.4g} mL, outside {least} to {most} mL.")
-    _check_lobes(volumes, measured)
-    changes_ml = {
-        f"{side or ''} {row.phrase}".strip(): volumes.get(name, 0) - measured.volumes.get(name, 0)
-        for row in STRUCTURES.values()
-        for side in (row.sides if measured.scan.sides_known else (None,))
-        if (name := row.evidence_id(side))
-    }
-    moved = [f"{words} {change:+.2f} mL" for words, change in changes_ml.items() if abs(change) >= 0.005]
+    _check_volumes(volumes, measured)
+    changes = []
+    for row in STRUCTURES.values():
+        for side in row.sides if measured.scan.sides_known else (None,):
+            change_ml = volumes.get(row.evidence_id(side), 0) - measured.volumes.get(row.evidence_id(side), 0)
+            if abs(change_ml) >= 0.005:
+                changes.append(f"{side or ''} {row.phrase} {change_ml:+.2f} mL".strip())
+    listed = f" ({', '.join(changes)})" if changes else ""
     message = (
-        f"The mask was edited: it differs from emad's own in {changed:,} voxel{'s' * (changed > 1)}"
-        f"{' (' + ', '.join(moved) + ')' if moved else ''}. Volumes are those of the edited mask; the norms are for "
-        "emad's own."
+        f"The mask was edited: it differs from emad's own in {changed:,} voxel{'s' * (changed > 1)}{listed}. "
+        "Volumes are those of the edited mask; the norms are for emad's own."
     )
-    findings = (*measured.findings, Finding(severity="warning", message=message, about="mask"))
-    return replace(measured, labels=labels, volumes=volumes, findings=findings, edited=True)
+    warning = Finding(severity="warning", message=message, about="mask")
+    return replace(measured, labels=labels, volumes=volumes, findings=(*findings, warning), edited=True)
 
 
 def _with_own_cortex(voxels: np.ndarray, own: np.ndarray) -> np.ndarray:
@@ -97,8 +91,12 @@ def _with_own_cortex(voxels: np.ndarray, own: np.ndarray) -> np.ndarray:
     return np.where(np.isin(voxels, [*OTHER_BRAIN.values(), OTHER_CSF]) & np.isin(own, numbers), own, voxels)
 
 
-def _check_lobes(volumes: dict[str, float], measured: Measurement) -> None:
-    """An erased lobe would be rated as atrophy. One that is in doubt is not rated, and may have been resected."""
+def _check_volumes(volumes: dict[str, float], measured: Measurement) -> None:
+    """What was erased would be rated as atrophy. A volume in doubt is not rated, and may have been resected."""
+    for name in implausible(volumes):
+        if name not in measured.doubts:
+            least, most = PLAUSIBLE_ML[name]
+            raise ScanError(f"In the edited mask {name} is {volumes[name]:.4g} mL, outside {least} to {most} mL.")
     for name, own_ml in measured.volumes.items():
         edited_ml = volumes.get(name, 0)
         if is_lobe(name) and name not in measured.doubts and edited_ml < LEAST_SHARE_OF_LOBE * own_ml:
@@ -113,7 +111,7 @@ def _check_fit(voxels: np.ndarray, own: np.ndarray) -> None:
     if 2 * shared < LEAST_DICE * (np.count_nonzero(voxels) + np.count_nonzero(own)):
         raise ScanError(f"The edited mask does not cover this scan's brain. Keep all of its labels. {_AGAIN}")
     for structure, numbers in PAIRED.items():
-        for number, other in (tuple(numbers.values()), tuple(numbers.values())[::-1]):
+        for number, other in permutations(numbers.values()):
             beneath = own[voxels == number]
             if np.count_nonzero(beneath == other) > np.count_nonzero(beneath == number):
                 raise ScanError(

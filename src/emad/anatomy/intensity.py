@@ -45,7 +45,7 @@ def without_noisy_air(image: Volume) -> Volume:
     return Volume(voxels * head, image.affine)
 
 
-def gain_slope(brain: Volume) -> np.ndarray:
+def bias_gradient(brain: Volume) -> np.ndarray:
     """How a coil's gain changes across a masked brain at about 3 mm: its log's gradient, per millimetre of each axis.
 
     It is the plane that best fits the brightness of the nearest white matter.
@@ -57,8 +57,8 @@ def gain_slope(brain: Volume) -> np.ndarray:
     return slope * _STEEPEST_SLOPE / max(np.linalg.norm(slope), _STEEPEST_SLOPE)
 
 
-def levelled(image: Volume, slope: np.ndarray) -> Volume:
-    """The image with a `gain_slope` taken out."""
+def bias_corrected(image: Volume, slope: np.ndarray) -> Volume:
+    """The image with the linear bias field of a `bias_gradient` taken out."""
     steps = slope @ image.affine[:3, :3]
     gains = (
         np.exp(-step * np.arange(size), dtype=np.float32) for step, size in zip(steps, image.voxels.shape, strict=True)

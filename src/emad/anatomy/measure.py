@@ -1,17 +1,15 @@
-"""A scan to its labels and volumes, or to a refusal."""
+"""A scan to its labels, its volumes and its Evans index, or to a refusal."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from emad.anatomy import quality
-from emad.anatomy.cortex import hemispheres, with_cortex
-from emad.anatomy.evans import evans_index
-from emad.anatomy.intensity import above_background, levelled, without_noisy_air
+from emad.anatomy.intensity import above_background, bias_corrected, without_noisy_air
 from emad.anatomy.measurement import Measurement
-from emad.anatomy.orientation import SURE, orient
-from emad.anatomy.reliability import reliability
-from emad.anatomy.segment import segment
+from emad.anatomy.registration import orient
+from emad.anatomy.reliability import find_doubts
+from emad.anatomy.segment import hemispheres, segment, with_cortex, without_specks
 from emad.anatomy.segmenters import Segmenters
 from emad.catalogue import measure_and_side
 from emad.catalogue.structures import CORTEX, INTRACRANIAL, REGIONS, VOLUMES
@@ -19,17 +17,11 @@ from emad.core.errors import ScanError
 from emad.core.evidence import Finding
 from emad.core.scan import Scan
 from emad.core.threads import both
-from emad.core.volume import Volume
+from emad.core.volume import Grid, Volume
 
-_NO_SIDES = (
-    "The file states no orientation, so left and right are unknown. The report gives totals, and the sides in "
-    "labels.nii.gz are a guess. Convert the scan again from DICOM to get each side."
-)
-_IN_TEMPLATE_SPACE = (
-    "The brain has the size and place of the MNI template. If the scan was registered to it, these volumes are not the "
-    "person's own: give the scan in its native space."
-)
-_POOR_FIT = "The brain fits the template less well than most. Look at the outlines before relying on the volumes."
+# In the template's space, so that the planes are parallel to the AC-PC line however the head lay.
+_EVANS_SLAB = Grid.around(np.array([0, -12, 15]), (360, 128, 36), np.diag([0.5, 1, 1]))
+_FRONTAL_HORNS_FROM_MM = 5  # in front of the anterior commissure
 
 
 def measure(scan: Scan, segmenters: Segmenters) -> Measurement:
@@ -46,28 +38,22 @@ def measure(scan: Scan, segmenters: Segmenters) -> Measurement:
         scan = replace(scan, volume=Volume(scan.volume.voxels, turn @ scan.volume.affine))
         image = Volume(image.voxels, turn @ image.affine).reoriented()
     quality.check_contrast(image, alignment.to_scan)
-    even = levelled(image, alignment.gain_slope)
+    even = bias_corrected(image, alignment.bias_gradient)
     found, halves = both(
         lambda: segment(even, alignment.to_scan, segmenters),
         lambda: hemispheres(even, alignment.to_scan, segmenters.cortex) if segmenters.cortex else [],
     )
-    labels, volumes = found.labels, counted(found.labels)
+    labels = found.labels
     quality.check_field_of_view(image, labels)
-    quality.check_volumes(volumes)
-    warnings = {
-        _NO_SIDES: not scan.sides_known,
-        _POOR_FIT: alignment.correlation < SURE,
-        _IN_TEMPLATE_SPACE: quality.is_in_template_space(alignment.to_scan),
-    }
-    findings += [Finding(severity="warning", message=message) for message, applies in warnings.items() if applies]
+    quality.check_volumes(counted(labels))
     if segmenters.cortex:
         labels = with_cortex(labels, even, halves, segmenters.cortex.network.config)
     volumes = measures_of(labels, alignment.to_scan)
-    judged = reliability(image, found, alignment, volumes, scan.sides_known)
+    doubts, explanations = find_doubts(image, found, alignment, volumes, scan.sides_known)
+    warnings = quality.placement_warnings(alignment, scan.sides_known) + explanations
+    findings += [Finding(severity="warning", message=message) for message in warnings]
     on_own_grid = Volume(labels.reoriented(scan.volume.affine).voxels, scan.volume.affine)
-    return Measurement(
-        scan, on_own_grid, alignment.to_scan, volumes, (*findings, *judged.findings), doubts=judged.doubts
-    )
+    return Measurement(scan, on_own_grid, alignment.to_scan, volumes, tuple(findings), doubts=doubts)
 
 
 def measures_of(labels: Volume, to_scan: np.ndarray) -> dict[str, float]:
@@ -89,3 +75,23 @@ def counted(labels: Volume) -> dict[str, float]:
         for name, numbers in REGIONS.items()
         if measure_and_side(name)[0] in drawn
     }
+
+
+def evans_index(labels: Volume, to_scan: np.ndarray) -> float | None:
+    """The frontal horns' greatest width, over the skull's inner width in that axial plane. None if a horn is absent."""
+    slab = labels.resampled(_EVANS_SLAB.moved(to_scan), nearest=True).voxels
+    first_row = round(_FRONTAL_HORNS_FROM_MM - _EVANS_SLAB.affine[1, 3])
+    left, right = (
+        without_specks(slab[:, first_row:] == REGIONS[f"lateral_ventricle_{side}"][0]) for side in ("left", "right")
+    )
+    if not (left.any() and right.any()):
+        return None
+    horns, skull = _widths(left | right), _widths(slab > 0)
+    plane = horns.argmax()
+    return float(horns[plane] / skull[plane])
+
+
+def _widths(mask: np.ndarray) -> np.ndarray:
+    """In each axial plane, the voxels from the leftmost to the rightmost."""
+    occupied = mask.max(1)
+    return occupied.any(0) * (len(occupied) - occupied.argmax(0) - occupied[::-1].argmax(0))

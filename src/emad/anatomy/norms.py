@@ -131,7 +131,7 @@ class Norms(BaseModel):
         return self.model_copy(update={"curves": self.curves | moved})
 
     def widened(self, measured: Sequence[Control]) -> "Norms":
-        """With measurement error added to each spread: what healthy people measured by emad scatter by beyond it.
+        """With measurement error added to each spread. It is the excess variance of healthy people whom emad measured.
 
         Norms from another tool's table know neither emad's errors nor how scanners shift its volumes.
         """

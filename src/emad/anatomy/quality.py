@@ -3,11 +3,11 @@
 import numpy as np
 from scipy import ndimage
 
-from emad.anatomy.template import coarse_template
+from emad.anatomy.registration import GOOD_FIT, Alignment, coarse_template
 from emad.anatomy.windows import WINDOW_STRUCTURES
 from emad.catalogue import measure_and_side
 from emad.catalogue.measure import SIDES
-from emad.catalogue.structures import BRAIN, IMAGING, REGIONS
+from emad.catalogue.structures import BRAIN, IMAGING, REGIONS, STRUCTURES
 from emad.core.errors import ScanError
 from emad.core.evidence import Finding
 from emad.core.scan import THICKEST_MM
@@ -61,11 +61,7 @@ def check_field_of_view(image: Volume, labels: Volume) -> None:
         area_mm2 = 1000 * labels.grid.voxel_ml / labels.grid.spacing_mm[axis]
         for end, name in zip((0, -1), names, strict=True):
             face = np.where(image.voxels.swapaxes(0, axis)[end] > 0, labels.voxels.swapaxes(0, axis)[end], 0)
-            cut = [
-                structure.replace("_", " ")
-                for structure in WINDOW_STRUCTURES
-                if np.isin(face, REGIONS[structure]).any()
-            ]
+            cut = [STRUCTURES[each].phrase for each in WINDOW_STRUCTURES if np.isin(face, REGIONS[each]).any()]
             if cut or np.isin(face, BRAIN).sum() * area_mm2 > CUT_MM2:
                 raise ScanError(
                     f"The field of view cuts the {cut[0] if cut else 'brain'} at the {name} of the image, so its "
@@ -73,9 +69,24 @@ def check_field_of_view(image: Volume, labels: Volume) -> None:
                 )
 
 
-def is_in_template_space(to_scan: np.ndarray) -> bool:
-    """The template is a third larger than a typical head, and few scans share its origin as well."""
-    return bool(np.abs(to_scan[:3, :3] - np.eye(3)).max() < 0.07 and np.linalg.norm(to_scan[:3, 3]) < 6)
+def placement_warnings(alignment: Alignment, sides_known: bool) -> list[str]:
+    warnings, to_scan = [], alignment.to_scan
+    if not sides_known:
+        warnings.append(
+            "The file states no orientation, so left and right are unknown. The report gives totals, and the sides in "
+            "labels.nii.gz are a guess. Convert the scan again from DICOM to get each side."
+        )
+    if alignment.correlation < GOOD_FIT:
+        warnings.append(
+            "The brain fits the template less well than most. Look at the outlines before relying on the volumes."
+        )
+    # The template is a third larger than a typical head, and few scans share its origin as well.
+    if np.abs(to_scan[:3, :3] - np.eye(3)).max() < 0.07 and np.linalg.norm(to_scan[:3, 3]) < 6:
+        warnings.append(
+            "The brain has the size and place of the MNI template. If the scan was registered to it, these volumes are "
+            "not the person's own: give the scan in its native space."
+        )
+    return warnings
 
 
 def implausible(volumes: dict[str, float]) -> list[str]:

@@ -3,8 +3,8 @@
 import operator
 from bisect import bisect
 from collections.abc import Mapping
-from dataclasses import dataclass
 from statistics import NormalDist, mean
+from typing import Any
 
 from emad.anatomy.norms import Norms, Volumes, is_lobe
 from emad.catalogue.measure import SIDES, Direction, Side
@@ -34,93 +34,37 @@ _RULES = {
 }
 
 
-@dataclass(frozen=True)
-class ImagingCutoff:
-    """A value above the first limit is abnormal, and above the second, borderline."""
-
-    limits: tuple[float, float]
-    rule: str
-    source: str
-
-
-def imaging_cutoff(measure: str, age: float, sex: str | None) -> ImagingCutoff | None:
-    if measure == "white_matter_lesions":
-        rule = f"abnormal above {_FAZEKAS_3_ML} mL (about Fazekas 3), borderline above {_FAZEKAS_2_ML} mL (Fazekas 2)"
-        return ImagingCutoff((_FAZEKAS_3_ML, _FAZEKAS_2_ML), rule, "after Joo 2022 and Cedres 2020")
-    if measure == "evans_index":
-        band = bisect(_EVANS_AGES, age)
-        limit = round(mean(limits[band] for name, limits in _EVANS_LIMITS.items() if sex in (name, None)), 3)
-        rule = f"abnormal above {limit:g} for this age and sex, borderline above {_USUAL_EVANS_LIMIT:g}"
-        return ImagingCutoff((limit, _USUAL_EVANS_LIMIT), rule, "Brix 2017")
-    return None
-
-
 def imaging_evidence(
     volumes: Volumes, sides_known: bool, visit: Visit, norms: Norms, doubts: Doubts | None = None
 ) -> list[Evidence]:
     """Each side's volumes or, where the sides are a guess, their totals."""
-    sides: tuple[Side | None, ...] = SIDES if sides_known else (None,)
-    items = [
-        _volume(row.id, side, volumes)
-        for row in VOLUMES.values()
-        for side in (sides if row.paired else (None,))
-        if row.evidence_id(side) in volumes
+    z_scores = norms.z_scores(volumes, visit.age, visit.sex) if visit.age and norms.covers(visit.age) else {}
+    return [
+        item.model_copy(update=_rating(item, z_scores.get(item.id), visit, norms, doubts or {}))
+        for item in _unrated_evidence(volumes, sides_known)
     ]
-    items += [_occupancy(side, volumes) for side in sides]
+
+
+def _unrated_evidence(volumes: Volumes, sides_known: bool) -> list[Evidence]:
+    sides: tuple[Side | None, ...] = SIDES if sides_known else (None,)
+    items = []
+    for row in VOLUMES.values():
+        for side in sides if row.paired else (None,):
+            if (volume_ml := volumes.get(row.evidence_id(side))) is not None:
+                decimals = 3 if volume_ml < 1 else 2 if volume_ml < 100 else 0
+                items.append(_item(row.id, side, round(volume_ml, decimals)))
+    for side in sides:
+        hippocampus, horn = (IMAGING[measure].evidence_id(side) for measure in ("hippocampus", "temporal_horn"))
+        occupancy = _percent(volumes[hippocampus], volumes[hippocampus] + volumes[horn])
+        items.append(_item("hippocampal_occupancy", side, occupancy, (hippocampus, horn)))
     if sides_known:
-        items.append(_asymmetry(volumes))
+        left, right = "hippocampus_left", "hippocampus_right"
+        asymmetry = _percent(volumes[left] - volumes[right], (volumes[left] + volumes[right]) / 2)
+        items.append(_item("hippocampal_asymmetry", None, asymmetry, (left, right)))
     if "evans_index" in volumes:
-        items.append(_evans_index(volumes, sides))
-    age = visit.age if norms.covers(visit.age) else None
-    z_scores = norms.z_scores(volumes, age, visit.sex) if age else {}
-
-    def judged(item: Evidence) -> Evidence:
-        for name in (item.id, *item.derived_from):  # a ratio is in doubt if either of its volumes is
-            if cause := (doubts or {}).get(name):
-                why = f"the measurement is in doubt because of {cause}"
-                return item.model_copy(update={"doubt": cause, "cutoff": why})
-        if cutoff := imaging_cutoff(item.measure, visit.age or 0, visit.sex):
-            if not visit.age:
-                return item.model_copy(update={"cutoff": "no age was given"})
-            return _rated_by_cutoff(item, cutoff)
-        if not IMAGING[item.measure].normed:
-            return item
-        if not age:
-            return item.model_copy(update={"cutoff": _why_the_age_does_not_fit(visit.age, norms)})
-        if item.id not in z_scores:
-            return item.model_copy(update={"cutoff": "the norms do not cover this measure"})
-        return _rated(item, z_scores[item.id], norms)
-
-    return [judged(item) for item in items]
-
-
-def _why_the_age_does_not_fit(age: float | None, norms: Norms) -> str:
-    span = f"from {norms.ages[0]:g} to {norms.ages[1]:g}"
-    if not age:
-        return f"the norms need an age {span}"
-    return f"this person is {'older' if age > norms.ages[1] else 'younger'} than the norms, whose ages run {span}"
-
-
-def _volume(measure: str, side: Side | None, volumes: Volumes) -> Evidence:
-    volume_ml = volumes[IMAGING[measure].evidence_id(side)]
-    return _item(measure, side, round(volume_ml, 3 if volume_ml < 1 else 2 if volume_ml < 100 else 0))
-
-
-def _occupancy(side: Side | None, volumes: Volumes) -> Evidence:
-    parts = tuple(IMAGING[measure].evidence_id(side) for measure in ("hippocampus", "temporal_horn"))
-    hippocampus, horn = (volumes[name] for name in parts)
-    return _item("hippocampal_occupancy", side, _percent(hippocampus, hippocampus + horn), parts)
-
-
-def _asymmetry(volumes: Volumes) -> Evidence:
-    parts = tuple(IMAGING["hippocampus"].evidence_id(side) for side in SIDES)
-    left, right = (volumes[name] for name in parts)
-    return _item("hippocampal_asymmetry", None, _percent(left - right, (left + right) / 2), parts)
-
-
-def _evans_index(volumes: Volumes, sides: tuple[Side | None, ...]) -> Evidence:
-    ventricles = tuple(IMAGING["lateral_ventricle"].evidence_id(side) for side in sides)
-    return _item("evans_index", None, round(volumes["evans_index"], 2), ventricles)
+        ventricles = tuple(IMAGING["lateral_ventricle"].evidence_id(side) for side in sides)
+        items.append(_item("evans_index", None, round(volumes["evans_index"], 2), ventricles))
+    return items
 
 
 def _percent(part: float, whole: float) -> float:
@@ -142,7 +86,43 @@ def _item(measure: str, side: Side | None, value: float, derived_from: tuple[str
     )
 
 
-def _rated(item: Evidence, z_score: float, norms: Norms) -> Evidence:
+def _rating(item: Evidence, z_score: float | None, visit: Visit, norms: Norms, doubts: Doubts) -> dict[str, Any]:
+    """The fields that rate an item. Where it cannot be rated, `cutoff` says why."""
+    for name in (item.id, *item.derived_from):  # a ratio is in doubt if either of its volumes is
+        if cause := doubts.get(name):
+            return {"doubt": cause, "cutoff": f"the measurement is in doubt because of {cause}"}
+    if item.measure in ("white_matter_lesions", "evans_index"):
+        return _by_cutoff(item, visit.age, visit.sex) if visit.age else {"cutoff": "no age was given"}
+    if not IMAGING[item.measure].normed:
+        return {}
+    if z_score is not None:
+        return _by_percentile(item, z_score, norms)
+    if norms.covers(visit.age):
+        return {"cutoff": "the norms do not cover this measure"}
+    span = f"from {norms.ages[0]:g} to {norms.ages[1]:g}"
+    if not visit.age:
+        return {"cutoff": f"the norms need an age {span}"}
+    older_or_younger = "older" if visit.age > norms.ages[1] else "younger"
+    return {"cutoff": f"this person is {older_or_younger} than the norms, whose ages run {span}"}
+
+
+def _by_cutoff(item: Evidence, age: float, sex: str | None) -> dict[str, Any]:
+    if item.measure == "evans_index":
+        band = bisect(_EVANS_AGES, age)
+        abnormal = round(mean(limits[band] for name, limits in _EVANS_LIMITS.items() if sex in (name, None)), 3)
+        borderline, source = _USUAL_EVANS_LIMIT, "Brix 2017"
+        rule = f"abnormal above {abnormal:g} for this age and sex, borderline above {borderline:g}"
+    else:
+        abnormal, borderline = _FAZEKAS_3_ML, _FAZEKAS_2_ML
+        source = "after Joo 2022 and Cedres 2020"
+        rule = f"abnormal above {abnormal} mL (about Fazekas 3), borderline above {borderline} mL (Fazekas 2)"
+    value = float(item.value)
+    status = "abnormal" if value > abnormal else "borderline" if value > borderline else "normal"
+    rating = {"status": status, "direction": None if status == "normal" else "high", "limits": (abnormal, borderline)}
+    return rating | {"cutoff": rule, "cutoff_source": source}
+
+
+def _by_percentile(item: Evidence, z_score: float, norms: Norms) -> dict[str, Any]:
     exact = 100 * NormalDist().cdf(z_score)
     percentile = min(max(round(exact, 0 if 1 <= exact <= 99 else 1), PERCENTILE_LIMITS[0]), PERCENTILE_LIMITS[1])
     worse = IMAGING[item.measure].worse
@@ -151,22 +131,13 @@ def _rated(item: Evidence, z_score: float, norms: Norms) -> Evidence:
     status = _status(percentile, worse, limits)
     direction = None if status == "normal" else "low" if percentile < 50 else "high"
     rating = {"percentile": percentile, "status": status, "direction": direction, "limits": limits}
-    return item.model_copy(update=rating | {"cutoff": _RULES[worse].format(*limits), "cutoff_source": source})
+    return rating | {"cutoff": _RULES[worse].format(*limits), "cutoff_source": source}
 
 
 def _percentile_limits(item: Evidence) -> tuple[float, float]:
     if item.marker == "N":
         return _HIPPOCAMPUS_LIMITS
-    if is_lobe(item.id):
-        return _LOBE_LIMITS
-    return _LIMITS[IMAGING[item.measure].worse]
-
-
-def _rated_by_cutoff(item: Evidence, cutoff: ImagingCutoff) -> Evidence:
-    value, (abnormal, borderline) = float(item.value), cutoff.limits
-    status = "abnormal" if value > abnormal else "borderline" if value > borderline else "normal"
-    rating = {"status": status, "direction": None if status == "normal" else "high", "limits": cutoff.limits}
-    return item.model_copy(update=rating | {"cutoff": cutoff.rule, "cutoff_source": cutoff.source})
+    return _LOBE_LIMITS if is_lobe(item.id) else _LIMITS[IMAGING[item.measure].worse]
 
 
 def _status(percentile: float, worse: Direction | None, limits: tuple[float, float]) -> Status:

@@ -1,12 +1,19 @@
-"""Where the segmenters look, and how an image is scaled for them."""
+"""Where each network looks in the template's space, and how an image is scaled for it.
+
+The segmenters see the head, windows around the deep structures, and each hemisphere. The image encoder sees the coronal
+slab through the hippocampi that OASIS-1 stores, or the whole brain.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
+from pydantic import BaseModel, ConfigDict
 
+from emad.anatomy.measurement import Measurement
 from emad.catalogue.measure import SIDES, Side
 from emad.catalogue.structures import LOBES, PAIRED
 from emad.core.volume import Grid, Volume
+from emad.model.config import View
 
 HEAD_SHAPE = (64, 72, 64)
 HEAD_SPACING_MM = 3.0
@@ -20,11 +27,14 @@ HEMISPHERE_SPACING_MM = 1.5
 PARCELS = (*LOBES, "other_cortex", "entorhinal_cortex")
 TISSUES = ("cortex", "white_matter", "white_matter_lesions")  # of either hemisphere
 HEMISPHERE_REGIONS = (*TISSUES, *PARCELS)
+SLAB_SHAPE = (10, 176, 176)  # slices, rows from the top, columns
+SEEN = np.s_[:, 40:152, 24:152]  # ventricles and temporal lobes
+BRAIN_GRID = Grid.around(TEMPLATE_CENTRE_MM, (112, 128, 112), np.eye(3) * 1.5)
 
 
 @dataclass(frozen=True)
 class Window:
-    """A box in template space. Left windows are mirrored, so the encoder sees every hemisphere as a right one."""
+    """A box in template space. Left windows are mirrored, so a segmenter sees every hemisphere as a right one."""
 
     side: Side
     structures: tuple[str, ...]  # those that are read from it
@@ -82,3 +92,34 @@ def normalised(image: np.ndarray) -> np.ndarray:
     """Intensity as a share of the brighter tissue's mean, so that the scanner's scale has no effect."""
     bright = image[image >= image.mean()].mean()
     return (np.clip(image / max(bright, np.finfo(np.float32).tiny), 0, 2.5) - 0.7) * 2
+
+
+class SlabPlace(BaseModel):
+    """Where the slab lies in the template."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    affine: list[list[float]]
+    correlation: float  # between fitted and stored slabs, averaged over people
+
+    @property
+    def grid(self) -> Grid:
+        return Grid(SLAB_SHAPE, np.array(self.affine))
+
+
+def cut(measured: Measurement, view: View, place: SlabPlace) -> np.ndarray:
+    """The stripped scan in the template's space, as bytes: the form in which a cohort stores it."""
+    if view == "slab":
+        voxels = measured.brain_around(place.grid).resampled(place.grid.moved(measured.to_scan)).voxels
+    else:
+        voxels = measured.brain_around(BRAIN_GRID.subdivided(2)).averaged(BRAIN_GRID.moved(measured.to_scan)).voxels
+    return (255 * (voxels / np.quantile(voxels, 0.9995)).clip(0, 1)).round().astype(np.uint8)
+
+
+def encoder_image(image: np.ndarray) -> np.ndarray:
+    """Either view, stored or freshly cut, as the encoder takes it. A slab is averaged down to 2 mm."""
+    if image.shape != SLAB_SHAPE:
+        return normalised(image.astype(np.float32))
+    seen = image[SEEN]
+    blocks = seen.reshape([count for size in seen.shape for count in (size // 2, 2)])
+    return normalised(blocks.mean((1, 3, 5), dtype=np.float32))
