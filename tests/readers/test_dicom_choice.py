@@ -103,6 +103,16 @@ def test_these_are_read_only_on_request(tmp_path, tags, why):
     assert f"would have been skipped: {why}" in warnings_of(read_scan(tmp_path, 5))
 
 
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_the_advice_to_choose_a_series_has_the_code_that_names_the_option(tmp_path, is_damaged):
+    write(tmp_path, series(**T2))
+    if is_damaged:
+        (tmp_path / "empty.dcm").touch()
+    with pytest.raises(ScanError, match="choose it by its number") as refusal:
+        read_scan(tmp_path)
+    assert refusal.value.code == "choose_series"
+
+
 @pytest.mark.parametrize(
     ("better", "worse"),
     [

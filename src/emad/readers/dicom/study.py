@@ -45,7 +45,8 @@ def open_study(path: Path) -> Iterator[tuple[list[Stack], DamagedFiles]]:
     except ScanError as refusal:
         if not re.search(r"\bfile \d", str(refusal)):
             raise
-        raise ScanError(f"{refusal} Files are numbered in the order of their paths, which may hold a name.") from None
+        message = f"{refusal} Files are numbered in the order of their paths, which may hold a name."
+        raise ScanError(message, refusal.code) from None
 
 
 @contextmanager
@@ -74,7 +75,7 @@ def _choose(stacks: list[Stack], damaged: DamagedFiles, series: int | None) -> t
     try:
         return choose(stacks, series)
     except ScanError as refusal:
-        raise ScanError(f"{refusal} {damage}".strip()) from None
+        raise ScanError(f"{refusal} {damage}".strip(), refusal.code) from None
 
 
 def _check_undamaged(stack: Stack, damaged: DamagedFiles) -> None:
