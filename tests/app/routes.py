@@ -7,8 +7,8 @@ import time
 from urllib.parse import parse_qs, urlsplit
 
 from emad.app.clinic_folder import new_key
+from emad.app.server import create_site
 from emad.app.session import Session
-from emad.app.site import create_site
 from emad.app.uploads import MAX_REQUEST_BYTES
 from emad.pipeline.choices import DEFAULTS
 

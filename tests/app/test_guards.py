@@ -96,7 +96,7 @@ def test_no_path_or_link_leads_out_of_the_folder(server, reports, tmp_path):
     ):
         for path in ("files/{}/report.html", "visit?folder={}", "letter?folder={}", f"form/{KEY}?beside={{}}&change=1"):
             assert ask(server.address, path.format(folder)).status in (308, 404), (path, folder)
-    for path in ("files/notes.txt", "files/inside%00/report.html", "static/../site.py"):
+    for path in ("files/notes.txt", "files/inside%00/report.html", "static/../server.py"):
         assert ask(server.address, path).status == 404
     assert "2020-01-01" not in ask(server.address).text
 

@@ -151,7 +151,7 @@ def test_a_fault_while_writing_is_a_message_that_quotes_nothing(page, reports, m
     follow(page, "New patient")
     fill(page, id="a", mmse="25")
     with monkeypatch.context() as patch:
-        patch.setattr("emad.store.writing.documents", lambda *_: {}[NAME])
+        patch.setattr("emad.store.rendering.documents", lambda *_: {}[NAME])
         page.click("#write")
         expect(page.locator("#failure")).to_contain_text("a fault of its own (KeyError)")
         assert NAME not in page.content()

@@ -15,9 +15,9 @@ from emad.core.visit import Visit
 from emad.outputs.outcome import folder_name
 from emad.pipeline.reporter import Reporter
 from emad.pipeline.scan_subject import header_findings
-from emad.store.lock import PARTIAL
+from emad.store.rendering import given_scan
 from emad.store.report_folder import read_report
-from emad.store.writing import given_scan
+from emad.store.transaction import PARTIAL
 
 TABLE = """id,scan,age,mmse,cdr,csf_abeta42
 007,scans\\t1.nii,62,17,1,>1700

@@ -15,14 +15,13 @@ from emad.core.errors import ReportError
 from emad.outputs.files import DICOM_SOURCE, LABELS, MEASUREMENT
 from emad.pipeline.reporter import Reporter
 from emad.readers.tables.typed_values import as_typed, read_form
-from emad.store.apply_change import make_change
-from emad.store.changes import GivenFiles
-from emad.store.edits import Deletion, DicomRequest, Edit
+from emad.store.changes import Edit, GivenFiles, with_dicom_files, without_visit
 from emad.store.measurements import StoredMeasurement
 from emad.store.person import Person
 from emad.store.record import Record
+from emad.store.rendering import given_scan
 from emad.store.report_folder import read_report
-from emad.store.writing import given_scan
+from emad.store.update import make_change
 
 REPORTER = Reporter()
 VISITS = """id,date,age,sex,mmse,cdr,Hachinski
@@ -41,16 +40,20 @@ def stored(home, folder):
     return person, person.record.visit_in(folder)
 
 
+def make_edit(person, edit):
+    return make_change(person, edit.applied_to(person.record), REPORTER)
+
+
 def change(home, folder, **fields):
     person, visit = stored(home, folder)
     typed = {name: as_typed(each.value) for name, each in (visit.values | person.record.facts).items()}
     edit = Edit(visit_of(**typed | {"date": str(visit.date or "")} | fields), visit.key)
-    return make_change(person, edit, REPORTER)
+    return make_edit(person, edit)
 
 
 def delete(home, folder):
     person, visit = stored(home, folder)
-    make_change(person, Deletion(visit.key), REPORTER)
+    make_change(person, without_visit(person.record, visit), REPORTER)
 
 
 def earlier_scores(folder):
@@ -77,7 +80,7 @@ def test_every_value_comes_back_from_the_record():
 
     fields = {name: example(variable.values) for name, variable in VARIABLES.items() if variable.values}
     visit = visit_of(date="2024-03-01", **fields)
-    record = Record.model_validate_json(Edit(visit)(Record(id="a")).record.to_bytes())
+    record = Record.model_validate_json(Edit(visit).applied_to(Record(id="a")).record.to_bytes())
     typed = {name: as_typed(each.value) for name, each in (record.visits[0].values | record.facts).items()}
     assert visit == visit_of(date="2024-03-01", **typed)
     del visit.origins["id"], visit.origins["date"]
@@ -122,7 +125,7 @@ def test_a_new_visit_knows_earlier_ones_that_have_no_folder(tmp_path):
     (tmp_path / "visits.csv").write_text(VISITS)
     emad.report(clinical=tmp_path / "visits.csv", id="a", out=tmp_path / "a")
     visit = visit_of(date=str(datetime.date(2025, 1, 10)), age="75", mmse="18")
-    make_change(Person.open(tmp_path / "a"), Edit(visit), REPORTER)
+    make_edit(Person.open(tmp_path / "a"), Edit(visit))
     assert list(earlier_scores(tmp_path / "a" / "2025-01-10").values()) == [28, 25, 20]
 
 
@@ -166,7 +169,7 @@ def with_dicom_source(measured, tmp_path):
         GivenFiles(tmp_path / MEASUREMENT, takes_dicom_source=True),
         given_scan(tmp_path / MEASUREMENT, None, tmp_path),
     )
-    make_change(Person.of(tmp_path / "a", "a"), Edit(visit, files=files, scan=scan), REPORTER)
+    make_edit(Person.of(tmp_path / "a", "a"), Edit(visit, files=files, scan=scan))
     return tmp_path / "a"
 
 
@@ -181,7 +184,8 @@ def test_asking_for_dicom_files_never_changes_a_reports_results(with_dicom_sourc
     lab.write_text('[[cutoff]]\nid = "csf_ptau181"\nassay = "elecsys2"\nabnormal = "> 15"\nsource = "Ours"\n')
     values = {"age": 75, "mmse": 24, "csf_assay": "elecsys2", "csf_ptau181": 20}
     before = emad.report(id="a", values=values, cutoffs=lab, out=with_dicom_source)
-    (after,) = make_change(Person.open(with_dicom_source), DicomRequest(1), REPORTER)
+    person, visit = stored(with_dicom_source, ".")
+    (after,) = make_change(person, with_dicom_files(person.record, visit), REPORTER)
     assert before.biomarkers.T == "positive" and (after.evidence, after.sentences) == (
         before.evidence,
         before.sentences,

@@ -18,14 +18,14 @@ from emad.core.checksum import checksum
 from emad.core.errors import ReportError
 from emad.outputs.files import LABELS, PAGE
 from emad.readers.tables.typed_values import read_form
+from emad.store.changes import Edit
 from emad.store.clinic import Clinic
-from emad.store.edits import Edit
-from emad.store.lock import locked
 from emad.store.measurements import StoredMeasurement
 from emad.store.person import Person
+from emad.store.rendering import ReportRenderer
 from emad.store.report_folder import FILES, mask_is_edited, read_report
+from emad.store.transaction import locked
 from emad.store.update import commit, prepare_change
-from emad.store.writing import VisitWriter
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 CHANGES = {"os.rename", "os.remove", "os.mkdir", "os.rmdir"}
@@ -74,14 +74,14 @@ def contents(folder):
 @pytest.fixture(autouse=True)
 def computed_once(model_loaded_once, monkeypatch):
     """So that the forks run no network."""
-    computed, compute = {}, VisitWriter._computed
+    computed, compute = {}, ReportRenderer._computed
 
     def once(writer, mask):
         key = (writer._inputs(mask), frozenset(writer._formats))
         computed[key] = computed.get(key) or compute(writer, mask)
         return computed[key]
 
-    monkeypatch.setattr(VisitWriter, "_computed", once)
+    monkeypatch.setattr(ReportRenderer, "_computed", once)
 
 
 @pytest.mark.parametrize("mask", ["none", "emad's", "edited"])
@@ -127,7 +127,8 @@ def test_a_killed_correction_is_made_whole_or_not_at_all(reporter, tmp_path, fie
 
     def correct():
         visit = read_form({"id": "a", "date": "2020-01-10", "mmse": "28"} | fields, {}).visit
-        commit(prepare_change(Person.open(out / "a"), Edit(visit, key=1), reporter))
+        person = Person.open(out / "a")
+        commit(prepare_change(person, Edit(visit, key=1).applied_to(person.record), reporter))
 
     def stored():
         (listed,) = Clinic(out).people()
@@ -180,14 +181,14 @@ def test_a_killed_batch_contradicts_no_report_loses_no_note_and_resumes(quick_ba
 
 def test_after_ctrl_c_the_summary_shows_what_was_finished(quick_batch, tmp_path, monkeypatch):
     quick_batch("a,30,0\nb,30,0\n", tmp_path / "out")
-    written = VisitWriter.written
+    written = ReportRenderer.render
 
     def interrupted(writer):
         if writer.record.id == "b":
             raise KeyboardInterrupt  # as Ctrl-C does; a job in the background ignores the signal itself
         return written(writer)
 
-    monkeypatch.setattr(VisitWriter, "written", interrupted)
+    monkeypatch.setattr(ReportRenderer, "render", interrupted)
     with pytest.raises(KeyboardInterrupt):
         quick_batch("a,17,1\nb,17,1\n", tmp_path / "out")
     assert stages_shown(tmp_path / "out") == ({"a": "Dementia"},) * 2
@@ -214,9 +215,8 @@ def test_a_folder_that_another_run_is_writing_is_refused(quick_batch, tmp_path):
 
 
 def test_a_report_that_appeared_since_the_run_began_is_kept(reporter, tmp_path):
-    late = prepare_change(
-        Person.of(tmp_path / "out", "b"), Edit(read_form({"id": "b", "mmse": "9"}, {}).visit), reporter
-    )
+    person, edit = Person.of(tmp_path / "out", "b"), Edit(read_form({"id": "b", "mmse": "9"}, {}).visit)
+    late = prepare_change(person, edit.applied_to(person.record), reporter)
     first = emad.report(id="a", values={"mmse": 20}, out=tmp_path / "out")
     with pytest.raises(ReportError, match="its work is kept"):
         commit(late)

@@ -21,7 +21,7 @@ STORED = Path(__file__).parents[1] / "data" / "stored"
 def write(out, *ids, **cells):
     outcomes = [Outcome(person, "refused", "Aβ42 is wrong", cells) for person in ids]
     with Summary.open(Clinic(out)) as summary:
-        summary.write_outcomes(outcomes, LastTable())
+        summary.write(LastTable(outcomes))
 
 
 def read(out):

@@ -14,8 +14,7 @@ from emad.outputs.outcome import Outcome
 from emad.pipeline.choices import Choices
 from emad.pipeline.reporter import Reporter
 from emad.readers.tables.batch_rows import read_rows
-from emad.store.batch import run_batch
-from emad.store.batch_plan import BatchPlan
+from emad.store.batch import BatchPlan, run_batch
 from emad.store.clinic import Clinic
 
 logger = logging.getLogger(__name__)

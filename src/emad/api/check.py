@@ -1,10 +1,10 @@
 """The library's `check` and `check_letter`, for a letter that emad did not write."""
 
-from os import PathLike
 from pathlib import Path
 
 from emad.clinical.assessment import Assessment
 from emad.core.errors import EmadError
+from emad.core.files import Place
 from emad.core.report import Report
 from emad.language.checker import Checked
 from emad.letters.checking import CheckedLetter, check_text
@@ -12,9 +12,7 @@ from emad.letters.files import read_text
 from emad.store.report_folder import read_report
 
 
-def check(
-    text_file: str | PathLike[str], report: Report | str | PathLike[str], *, html: str | PathLike[str] | None = None
-) -> list[Checked]:
+def check(text_file: Place, report: Report | Place, *, html: Place | None = None) -> list[Checked]:
     """Check each sentence of a letter against a report's evidence.
 
     Args:
@@ -28,9 +26,7 @@ def check(
     return list(check_letter(text_file, report, html=html).sentences)
 
 
-def check_letter(
-    text_file: str | PathLike[str], report: Report | str | PathLike[str], *, html: str | PathLike[str] | None = None
-) -> CheckedLetter:
+def check_letter(text_file: Place, report: Report | Place, *, html: Place | None = None) -> CheckedLetter:
     """As `check`, with the letter's text and the abnormal findings that it leaves out."""
     path = Path(text_file)
     text = read_text(path)

@@ -25,11 +25,11 @@ from emad.pipeline.history import history_through
 from emad.pipeline.reporter import Reporter
 from emad.readers.scan import read_scan
 from emad.readers.tables.person_visits import PersonsRows, read_visit
-from emad.store.apply_change import make_change
 from emad.store.changes import GivenFiles
 from emad.store.person import Person
+from emad.store.rendering import given_scan
 from emad.store.single_report import SingleReport
-from emad.store.writing import given_scan
+from emad.store.update import make_change
 
 # She is scanned at the first visit and at the last.
 _VISITS = (
@@ -58,11 +58,8 @@ def demo(out: Place = "demo-report", *, formats: str | Iterable[str] = (), devic
         device: Where a pretrained decoder runs. The shipped model runs on the CPU.
     """
     first, *between, last = map(_visit, _VISITS)
-    reporter, wanted, rows = (
-        Reporter(device=device),
-        parse_formats(formats),
-        PersonsRows(last, (_NOTICE,), tuple(between)),
-    )
+    rows = PersonsRows(last, (_NOTICE,), tuple(between))
+    reporter, wanted = Reporter(device=device), parse_formats(formats)
     if "dicom" in wanted:
         raise ScanError("The example's scan is not DICOM, so it has no DICOM output.", "no_dicom_output")
     person, name = Person.around(Path(out).resolve(), last.id)
@@ -72,7 +69,7 @@ def demo(out: Place = "demo-report", *, formats: str | Iterable[str] = (), devic
         nib.save(nib.Nifti1Image(later_scan.voxels, later_scan.affine), path)
         files, scan = GivenFiles(path, takes_edited_mask=False), given_scan(path, None, Path(out))
         change = SingleReport(Path(out), name, rows, files, scan, history, formats=wanted)
-        (written,) = make_change(person, change, reporter)
+        (written,) = make_change(person, change.applied_to(person.record), reporter)
     return written
 
 

@@ -13,12 +13,12 @@ from emad.pipeline.choices import Choices
 from emad.pipeline.reporter import Reporter
 from emad.readers.tables.cell_values import parse_id
 from emad.readers.tables.person_visits import read_visits
-from emad.store.apply_change import make_change
 from emad.store.changes import GivenFiles
 from emad.store.person import Person
+from emad.store.rendering import given_scan
 from emad.store.report_folder import read_report
 from emad.store.single_report import SingleReport, prior_history
-from emad.store.writing import given_scan
+from emad.store.update import make_change
 
 
 def report(
@@ -79,7 +79,7 @@ def report(
     recorded = given_scan(files.scan, series, folder) if files.scan else None
     change = SingleReport(folder, name, rows, files, recorded, history, choices, wanted)
     reporter.check(choices)
-    (written,) = make_change(person, change, reporter)
+    (written,) = make_change(person, change.applied_to(person.record), reporter)
     return written
 
 

@@ -13,9 +13,9 @@ from emad.core.errors import ReportError
 from emad.core.files import replace_file, unwritable
 from emad.outputs.outcome import DATED_FOLDER, Outcome
 from emad.store.clinic import Clinic, Listed
-from emad.store.lock import PARTIAL, holding, remove_leftovers
 from emad.store.person import Person
 from emad.store.record import HOME
+from emad.store.transaction import PARTIAL, holding, remove_leftovers
 
 _OWN_FOLDER, _SCRATCH = ".emad-app", "run-"
 
@@ -24,14 +24,6 @@ _OWN_FOLDER, _SCRATCH = ".emad-app", "run-"
 class StoredVisit:
     person: Listed
     outcome: Outcome
-
-    @property
-    def id(self) -> str:
-        return self.outcome.id
-
-    @property
-    def date(self) -> str:
-        return self.outcome.date
 
     @property
     def folder(self) -> str:
@@ -83,9 +75,6 @@ class Store:
             raise ReportError(f"The folder {relative} holds a link to another place, which emad does not follow.")
         return home
 
-    def relative(self, path: Path) -> str:
-        return path.relative_to(self.root).as_posix()
-
     def draft_folder(self, key: str) -> Path:
         return self.own / "drafts" / key
 
@@ -111,12 +100,12 @@ class Store:
         """Those who have every word of the search. One with that very id comes first, then the last changed."""
         words = search.casefold().split()
         found = [each for each in self.clinic.people() if each.outcomes and all(word in each.words for word in words)]
-        return sorted(found, key=lambda each: (each.look not in words, -each.changed_ns))
+        return sorted(found, key=lambda each: (each.folded_id not in words, -each.changed_ns))
 
-    def people_named(self, look: str, home: str) -> list[Listed]:
+    def people_named(self, folded: str, home: str) -> list[Listed]:
         """Quick enough for each key that is typed: only `home`, where such a patient would be, is looked at anew."""
         people = [self.clinic.person(home), *self.clinic.known_people()]
-        return [each for each in people if each and each.outcomes and each.look == look]
+        return [each for each in people if each and each.outcomes and each.folded_id == folded]
 
 
 def new_key() -> str:

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel, Field
@@ -45,35 +46,32 @@ class ScanReading:
     is_measured: bool = False
 
 
-@dataclass(frozen=True)
-class Measuring:
-    reporter: Reporter
-    series: int | None
-    out: Path  # for measurement.npz, and for dicom-source.json if DICOM files can refer to the scan
+def _read_and_measure(reporter: Reporter, series: int | None, out: Path, path: Path) -> Iterator[ScanReading]:
+    """A worker's job. It writes measurement.npz to `out`, and dicom-source.json if DICOM files can refer to the scan.
 
-    def __call__(self, path: Path) -> Iterator[ScanReading]:
-        """Tells after each step, so that the series are known even if the one chosen is then refused."""
-        is_dicom, reading = is_dicom_input(path), ScanReading({})
-        if is_dicom:
-            from emad.readers.dicom.study import list_series  # here, so that only DICOM input loads its libraries
+    It tells after each step, so that the series are known even if the one chosen is then refused.
+    """
+    is_dicom, all_series = is_dicom_input(path), {}
+    if is_dicom:
+        from emad.readers.dicom.source import open_source  # here, so that only DICOM input loads its libraries
+        from emad.readers.dicom.study import list_series
 
-            yield (reading := ScanReading(list_series(path)))
-        scan = read_scan(path, self.series)
-        chosen = " ".join(each.message for each in scan.findings if each.severity == "info") if is_dicom else ""
-        description = chosen or f"An image of {size_text(scan.volume.voxels.shape, scan.volume.grid.spacing_mm)}."
-        if is_dicom:
-            from emad.readers.dicom.source import open_source
+        all_series = list_series(path)
+        yield ScanReading(all_series)
+    scan, chosen = read_scan(path, series), ""
+    if is_dicom:
+        chosen = " ".join(each.message for each in scan.findings if each.severity == "info")
+        with suppress(ReportError), open_source(path, series) as source:
+            (out / DICOM_SOURCE).write_text(source.model_dump_json(), encoding="utf-8")
+    description = chosen or f"An image of {size_text(scan.volume.voxels.shape, scan.volume.grid.spacing_mm)}."
+    reading = ScanReading(all_series, description, _warnings(scan.findings), scan.subject)
+    yield reading
 
-            with suppress(ReportError), open_source(path, self.series) as source:
-                (self.out / DICOM_SOURCE).write_text(source.model_dump_json(), encoding="utf-8")
-        yield (reading := ScanReading(reading.series, description, _warnings(scan.findings), scan.subject))
+    from emad.store.measurements import StoredMeasurement  # here, so that a bad scan is refused at once
 
-        from emad.store.measurements import StoredMeasurement  # here, so that a bad scan is refused at once
-
-        kept = StoredMeasurement.of(scan, self.reporter)
-        (self.out / MEASUREMENT).write_bytes(kept.to_bytes())
-        warnings = _warnings(kept.measurement.findings)
-        yield replace(reading, warnings=warnings, voxels=kept.voxels_checksum, is_measured=True)
+    kept = StoredMeasurement.of(scan, reporter)
+    (out / MEASUREMENT).write_bytes(kept.to_bytes())
+    yield replace(reading, warnings=_warnings(kept.measurement.findings), voxels=kept.voxels_checksum, is_measured=True)
 
 
 def _warnings(findings: tuple[Finding, ...]) -> tuple[str, ...]:
@@ -91,7 +89,7 @@ class DraftScan(BaseModel):
 
 
 @dataclass(frozen=True)
-class _InHand:
+class _Job:
     background: Background
     scan: DraftScan
 
@@ -99,17 +97,17 @@ class _InHand:
 class DraftScans:
     def __init__(self, store: Store, reporter: Reporter) -> None:
         self._store, self._reporter = store, reporter
-        self._in_hand: dict[str, _InHand] = {}
+        self._jobs: dict[str, _Job] = {}
         self._measured: dict[str, DraftScan] = {}  # in this run, and so with whose they are
         self._lock = threading.RLock()
 
     @property
     def is_busy(self) -> bool:
-        return any(each.background.is_running for each in list(self._in_hand.values()))
+        return any(each.background.is_running for each in list(self._jobs.values()))
 
     def get(self, key: str) -> DraftScan | None:
         with self._lock:
-            latest, path = self._in_hand.get(key), self._store.draft_folder(key) / _SCAN
+            latest, path = self._jobs.get(key), self._store.draft_folder(key) / _SCAN
             if latest and not latest.scan.failure:
                 return latest.scan
             stored = DraftScan.model_validate_json(path.read_bytes()) if path.exists() else None
@@ -132,23 +130,19 @@ class DraftScans:
     def measure(self, key: str, upload: Path, series: int | None, keeps_source: Callable[[], bool]) -> None:
         """The upload is deleted as soon as it is measured or refused."""
         with self._lock:
-            if (
-                sum(each.background.is_running for other, each in self._in_hand.items() if other != key)
-                >= _MOST_AT_ONCE
-            ):
+            running = sum(each.background.is_running for other, each in self._jobs.items() if other != key)
+            if running >= _MOST_AT_ONCE:
                 raise EmadError("Other scans are still being measured. Drop this one again when they are done.")
             path = one_scan(upload)
             check_self_contained(path, upload, path.name)
             self._stop(key)
             # Should the app be ended meanwhile, this is what the draft shows: no report may lack its scan unnoticed.
-            before, closed = self.get(key), DraftScan(failure=_CLOSED)
-            is_kept = before and not before.failure
-            save(
-                self._store.draft_folder(key) / _SCAN,
-                before.model_copy(update={"refused": closed}) if before and is_kept else closed,
-            )
+            before, meanwhile = self.get(key), DraftScan(failure=_CLOSED)
+            if before and not before.failure:
+                meanwhile = before.model_copy(update={"refused": meanwhile})
+            save(self._store.draft_folder(key) / _SCAN, meanwhile)
             dropped = upload.rename(upload.with_name(f"{upload.name}s"))
-            self._in_hand[key] = self._start(key, dropped, path.relative_to(upload), series, keeps_source)
+            self._jobs[key] = self._start(key, dropped, path.relative_to(upload), series, keeps_source)
 
     def measurement_for_report(self, key: str, with_dicom_source: bool) -> Path | None:
         """A copy, in a folder where the DICOM source lies beside it only if that is to be kept."""
@@ -173,22 +167,21 @@ class DraftScans:
             shutil.rmtree(self._scratch(key), ignore_errors=True)
 
     def close(self) -> None:
-        for key in list(self._in_hand):
+        for key in list(self._jobs):
             self._stop(key)
 
     def _stop(self, key: str) -> None:
-        if in_hand := self._in_hand.pop(key, None):
-            in_hand.background.end()
+        if job := self._jobs.pop(key, None):
+            job.background.end()
 
-    def _start(
-        self, key: str, dropped: Path, name: Path, series: int | None, keeps_source: Callable[[], bool]
-    ) -> _InHand:
+    def _start(self, key: str, dropped: Path, name: Path, series: int | None, keeps_source: Callable[[], bool]) -> _Job:
         scan, out = DraftScan(step="Reading the scan"), self._scratch(key) / "new"
         shutil.rmtree(out, ignore_errors=True)
         out.mkdir(parents=True)
+        task = partial(_read_and_measure, self._reporter, series, out)
 
         def work(stop: threading.Event) -> None:
-            for _, reading in run_each(Measuring(self._reporter, series, out), [dropped / name], 1, stop):
+            for _, reading in run_each(task, [dropped / name], 1, stop):
                 if isinstance(reading, WorkerDied):
                     raise EmadError(_CRASHED)
                 scan.reading = replace(reading, named_date=date_in(name))
@@ -205,7 +198,7 @@ class DraftScans:
                 scan.failure = failure or "The measuring was stopped."
             scan.step = ""
 
-        return _InHand(Background(work, on_end), scan)
+        return _Job(Background(work, on_end), scan)
 
     def _take(self, key: str, scan: DraftScan, out: Path, keeps_source: bool) -> None:
         """In an order by which no kill leaves one scan's measurement with another's header."""

@@ -9,7 +9,7 @@ from emad.app.clinic_folder import Store, save
 from emad.catalogue.variables import STORED_ASSAYS
 from emad.clinical.carrying import LASTING
 from emad.core.report import Framework
-from emad.store.apply_change import Made
+from emad.store.summary import Committed, name_in
 
 _DRAFT = "draft.json"
 
@@ -36,6 +36,11 @@ class Draft(BaseModel):
             self.fields = {name: text for name, text in self.fields.items() if text or name not in LASTING}
         return self
 
+    def moved_beside(self, folder: str) -> "Draft":
+        """It takes the id of the patient who has that visit."""
+        fields = {name: text for name, text in self.fields.items() if name != "id"}
+        return self.model_copy(update={"beside": folder, "fields": fields})
+
 
 class Drafts:
     def __init__(self, store: Store) -> None:
@@ -60,12 +65,10 @@ class Drafts:
     def discard(self, key: str) -> None:
         shutil.rmtree(self._store.draft_folder(key), ignore_errors=True)
 
-    def follow(self, made: Made) -> None:
+    def follow(self, change: Committed) -> None:
         """A patient's other drafts stay theirs when a new id or date renames a folder."""
-        moves = {
-            self._store.relative(old): self._store.relative(new) for old, new in made.folders.items() if old != new
-        }
+        root = self._store.root
+        moves = {name_in(root, old): name_in(root, new) for old, new in change.folders.items() if old != new}
         for key, draft in self.all().items() if moves else ():
             if draft.beside in moves:
-                fields = {name: text for name, text in draft.fields.items() if name != "id"}
-                self.save(key, draft.model_copy(update={"beside": moves[draft.beside], "fields": fields}))
+                self.save(key, draft.moved_beside(moves[draft.beside]))

@@ -1,23 +1,46 @@
-"""The server, on the loopback address only, and the checks that every request must pass."""
+"""The web server, on the loopback address only: the checks on every request, and the headers of every response."""
 
+import io
 import logging
+import mimetypes
 import secrets
 import socket
 import threading
 from collections.abc import Iterable
+from typing import IO, Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
+from flask import Flask, Request, Response, jsonify, redirect, render_template, request
+from flask.typing import ResponseReturnValue
+from jinja2 import StrictUndefined
 from waitress import create_server
-from werkzeug.utils import redirect
-from werkzeug.wrappers import Response
+from werkzeug.exceptions import HTTPException
+from werkzeug.routing import BaseConverter
 
+from emad.app.background import message_for
 from emad.app.session import Session
-from emad.app.site import create_site
 from emad.app.uploads import MAX_REQUEST_BYTES
+from emad.app.views import base, batches, patients, visit_form
+from emad.clinical.causes import FRAMEWORK_NAMES
 from emad.core.errors import EmadError
+from emad.core.report import NOTICE
 
 HOST = "127.0.0.1"
 _REFUSAL = "emad serves nothing at this address. Start emad again, and use the page or the address that it gives.\n"
+_OWN_PAGES = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src data:; connect-src 'self'; frame-src 'self'; "
+    "form-action 'none'; base-uri 'none'; frame-ancestors 'none'"
+)
+_HEADERS = {
+    "Content-Security-Policy": _OWN_PAGES,
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",  # the token is in the address
+    "X-Content-Type-Options": "nosniff",
+}
+_HTTP_MESSAGES = {
+    404: "This is not in emad's folder. It may have been moved or renamed.",
+    413: "That is over the limit of size.",
+}
 
 
 class Server:
@@ -28,11 +51,10 @@ class Server:
         guard = Guard(create_site(session))
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request has to wait
         try:
+            listening = socket.create_server((HOST, port))  # waitress's own would let two apps share a port on Windows
             self._server = create_server(
                 guard,
-                sockets=[
-                    socket.create_server((HOST, port))
-                ],  # waitress's own would let two apps share a port on Windows
+                sockets=[listening],
                 threads=8,
                 max_request_body_size=MAX_REQUEST_BYTES,
                 inbuf_overflow=MAX_REQUEST_BYTES,  # so that no upload is spooled to the system's temporary folder
@@ -51,6 +73,8 @@ class Server:
 
 
 class Guard:
+    """It lets only the requests through that come from the app's own pages, and have its token."""
+
     def __init__(self, application: WSGIApplication) -> None:
         self.application = application
         self.token = secrets.token_urlsafe(32)
@@ -59,18 +83,15 @@ class Guard:
         self._is_launched = False
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        return self._handler(environ)(environ, start_response)
-
-    def _handler(self, environ: WSGIEnvironment) -> WSGIApplication:
         given, slash, rest = environ.get("PATH_INFO", "").removeprefix("/").partition("/")
         if _is_from_own_page(environ):
             if _same(given, self.token):
                 environ["SCRIPT_NAME"], environ["PATH_INFO"] = f"/{self.token}", slash + rest
-                return self.application
+                return self.application(environ, start_response)
             if _same(given, self.launch_token) and not self._is_launched:
                 self._is_launched = True
-                return redirect(f"/{self.token}/")
-        return Response(_REFUSAL, status=403)
+                return redirect(f"/{self.token}/")(environ, start_response)
+        return Response(_REFUSAL, status=403)(environ, start_response)
 
 
 def _is_from_own_page(environ: WSGIEnvironment) -> bool:
@@ -81,3 +102,50 @@ def _is_from_own_page(environ: WSGIEnvironment) -> bool:
 
 def _same(given: str, token: str) -> bool:
     return secrets.compare_digest(given.encode(), token.encode())
+
+
+class _Key(BaseConverter):
+    regex = "[0-9a-f]{12}"
+
+
+class _InMemoryRequest(Request):
+    """werkzeug's own spools a file of over 500 KiB to the system's temporary folder."""
+
+    def _get_file_stream(self, *_: Any, **__: Any) -> IO[bytes]:
+        return io.BytesIO()
+
+
+def create_site(session: Session) -> Flask:
+    """The Flask application."""
+    mimetypes.add_type("text/javascript", ".js")  # Windows's registry may say text/plain, which browsers do not run
+    site = Flask("emad.app")
+    site.request_class = _InMemoryRequest
+    site.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
+    site.extensions["emad"] = session
+    site.url_map.converters["key"] = _Key
+    site.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
+    site.jinja_env.globals |= {"app": session, "notice": NOTICE, "criteria_names": FRAMEWORK_NAMES}
+    for views in (base, batches, patients, visit_form):
+        site.register_blueprint(views.pages)
+    site.register_error_handler(Exception, _error)
+    site.after_request(_with_headers)
+    return site
+
+
+def _error(error: Exception) -> ResponseReturnValue:
+    """The page's script shows the message where the user is, so that nothing typed is lost."""
+    if isinstance(error, HTTPException):
+        status = error.code or 400
+        message = _HTTP_MESSAGES.get(status, "emad did not understand the request.")
+    else:
+        message, status = message_for(error), 422 if isinstance(error, EmadError) else 500
+    if request.method == "GET" and request.accept_mimetypes.best != "application/json":
+        return render_template("error.html", message=message), status
+    return jsonify(message=message), status
+
+
+def _with_headers(response: Response) -> Response:
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+    response.headers["Cache-Control"] = "no-store"
+    return response

@@ -6,17 +6,18 @@ from pathlib import Path
 
 from platformdirs import user_config_path
 
+from emad.app.background import Summaries
 from emad.app.batches import Batches
 from emad.app.clinic_folder import Store
 from emad.app.draft_scans import DraftScans
 from emad.app.drafts import Drafts
-from emad.app.summaries import Summaries
 from emad.app.uploads import Uploads
 from emad.core.errors import EmadError
 from emad.pipeline.choices import Choices
 from emad.pipeline.reporter import Reporter
-from emad.store.changes import Change
+from emad.store.changes import Changed
 from emad.store.person import Person
+from emad.store.summary import name_in
 from emad.store.update import prepare_change
 
 
@@ -36,12 +37,12 @@ class Workspace:
     def is_busy(self) -> bool:
         return self.scans.is_busy or self.batches.is_busy
 
-    def change(self, person: Person, change: Change) -> list[str]:
+    def change(self, person: Person, changed: Changed) -> list[str]:
         """Gives the folders of the visits that it is about."""
-        update = prepare_change(person, change, self.reporter)
-        home, made = self.summaries.commit(update)
-        self.drafts.follow(made)
-        return [self.store.relative(home / update.record.visit(key).folder) for key in update.asked_for]
+        update = prepare_change(person, changed, self.reporter)
+        committed = self.summaries.commit(update)
+        self.drafts.follow(committed)
+        return [name_in(self.store.root, committed.home / update.record.visit(key).folder) for key in update.asked_for]
 
     def close(self) -> None:
         for part in (self.scans, self.batches, self.summaries, self.store):

@@ -1,27 +1,91 @@
-"""A folder of people, as a batch and the app keep one. Only the folders that have changed are read again."""
+"""A folder of people, as a batch and the app keep one.
+
+It is read from a listing beside each record, and not from the reports. Only folders that have changed are read again.
+"""
 
 import os
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
 
 from emad.core.errors import ReportError
 from emad.core.files import replace_file
-from emad.outputs.files import JSON
+from emad.core.report import Report
+from emad.outputs.files import JSON, is_whole
 from emad.outputs.outcome import DATED_FOLDER, Outcome, folder_name
-from emad.store.journal import JOURNAL
-from emad.store.listing import Listing
-from emad.store.person import RENAMED, Person, settled
-from emad.store.record import LISTING
+from emad.store.checks import folded_id
+from emad.store.person import RENAMED, Person, recovered
+from emad.store.record import LISTING, Record
 from emad.store.report_folder import stored_report
-from emad.store.same_person import look_of
+from emad.store.transaction import JOURNAL
 
+_FORMAT = f"1 {version('emad')}"  # of a listing
 _DEEPEST = 3
 APPS_BATCH = re.compile(rf"batch-{DATED_FOLDER}-\d+")  # the app of release 0.3.0 gave each spreadsheet such a folder
+
+
+class ListedVisit(BaseModel, frozen=True):
+    outcome: Outcome  # its folder is that within the person's
+    files: dict[str, str]  # the report's `provenance.files`
+    size: int  # of its report.json
+
+
+class Listing(BaseModel, frozen=True):
+    """What lists show of one person. It is written with their reports, and made anew if they change by other means."""
+
+    format: str
+    id: str | None
+    former_ids: tuple[str, ...]
+    marker_units: dict[str, str] = {}
+    model: str  # the identity of the one by which every report is up to date, if they all are
+    visits: tuple[ListedVisit, ...]  # in order of date
+
+    @classmethod
+    def of(
+        cls, record: Record, reports: Mapping[int, Report], sizes: Mapping[int, int], model: str, notes: dict[int, str]
+    ) -> "Listing":
+        """Reports, the sizes of their files and notes are by the keys of the visits."""
+        visits = []
+        for visit in record.visits:
+            if report := reports.get(visit.key):
+                outcome = Outcome.of(report, visit.folder).noting(notes.get(visit.key, ""))
+                visits.append(ListedVisit(outcome=outcome, files=report.provenance.files, size=sizes[visit.key]))
+            else:
+                outcome = Outcome.pending(record.id or "", visit.date, visit.folder)
+                visits.append(ListedVisit(outcome=outcome, files={}, size=0))
+        return cls(
+            format=_FORMAT,
+            id=record.id,
+            former_ids=record.former_ids,
+            marker_units=record.marker_units,
+            model=model,
+            visits=tuple(visits),
+        )
+
+    @classmethod
+    def stored(cls, home: Path) -> "Listing | None":
+        """None unless it is of the reports that are there."""
+        try:
+            with open(os.path.join(home, LISTING), "rb") as file:  # as text, since there are thousands of these paths
+                listing = cls.model_validate_json(file.read())
+            sizes = [os.lstat(os.path.join(home, each.outcome.folder, JSON)).st_size for each in listing.visits]
+        except (OSError, ValidationError):
+            return None
+        return listing if listing.format == _FORMAT and sizes == [each.size for each in listing.visits] else None
+
+    def is_up_to_date(self, home: Path, model: str) -> bool:
+        return self.model == model and all(is_whole(home / each.outcome.folder, each.files) for each in self.visits)
+
+    def unlisted(self, subfolders: list[str]) -> list[str]:
+        listed = {each.outcome.folder for each in self.visits}
+        return [name for name in subfolders if name not in listed]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,20 +102,18 @@ class Listed:
         return [each.outcome.within(self.home) for each in self.listing.visits]
 
     @cached_property
-    def look(self) -> str:
-        return look_of(self.listing.id or "")
+    def folded_id(self) -> str:
+        return folded_id(self.listing.id or "")
 
     @cached_property
     def words(self) -> str:
         """What a search finds them by: their ids, and each visit's date, stage and headline."""
         words = [self.home, self.listing.id or "", *self.listing.former_ids]
         for each in self.outcomes:
-            glance = each.glance
-            words += [
-                each.date,
-                *([glance.stage, str(glance.headline), *glance.flags, glance.quality] if glance else []),
-            ]
-            words += [symbol for symbol, *_ in glance.markers] if glance else []
+            words.append(each.date)
+            if glance := each.glance:
+                words += [glance.stage, str(glance.headline), *glance.flags, glance.quality]
+                words += [symbol for symbol, *_ in glance.markers]
         return " ".join(words).casefold()
 
     @cached_property
@@ -81,9 +143,7 @@ class Clinic:
     def people(self) -> list[Listed]:
         """All whose folders lie in it, under any name."""
         with self._lock:
-            self._known = [
-                person for name in _subfolders(str(self.root), self._follows_links) for person in self._people_in(name)
-            ]
+            self._known = list(self._people_in(_subfolders(str(self.root), self._follows_links)))
             return self._known
 
     def known_people(self) -> list[Listed]:
@@ -105,11 +165,13 @@ class Clinic:
             self._folders.pop(home, None)
             self._known = None
 
-    def _people_in(self, name: str) -> Iterator[Listed]:
-        if folder := self._folder(name):
-            yield from [folder.person] if folder.person else []
-            for subfolder in folder.subfolders if name.count("/") + 1 < _DEEPEST else ():
-                yield from self._people_in(f"{name}/{subfolder}")
+    def _people_in(self, names: list[str]) -> Iterator[Listed]:
+        for name in names:
+            folder = self._folder(name)
+            if folder and folder.person:
+                yield folder.person
+            if folder and folder.subfolders and name.count("/") + 1 < _DEEPEST:
+                yield from self._people_in([f"{name}/{subfolder}" for subfolder in folder.subfolders])
 
     def _folder(self, name: str) -> _Folder | None:
         path = os.path.join(self.root, name)  # as text, since there are thousands of these paths
@@ -124,19 +186,14 @@ class Clinic:
     def _read(self, name: str) -> _Folder:
         home = self.root / name
         if not {JOURNAL, RENAMED}.isdisjoint(path.name for path in home.iterdir()):
-            home = settled(home)
+            home = recovered(home)
             name = home.relative_to(self.root).as_posix()
         stamp, subfolders, listing = _stamp(str(home)), _subfolders(str(home)), Listing.stored(home)
-        listed = {each.outcome.folder for each in listing.visits} if listing else set()
-        if listing is None or any(re.fullmatch(DATED_FOLDER, each) for each in set(subfolders) - listed):
+        if listing is None or any(re.fullmatch(DATED_FOLDER, each) for each in listing.unlisted(subfolders)):
             listing = self._listed_anew(home, listing)
-            listed = {each.outcome.folder for each in listing.visits} if listing else set()
-        changed_ns = stamp[1] or stamp[0]
-        return _Folder(
-            stamp,
-            Listed(name, listing, changed_ns) if listing else None,
-            [each for each in subfolders if each not in listed],
-        )
+        if listing is None:
+            return _Folder(stamp, None, subfolders)
+        return _Folder(stamp, Listed(name, listing, changed_ns=stamp[1] or stamp[0]), listing.unlisted(subfolders))
 
     def _listed_anew(self, home: Path, stored: Listing | None) -> Listing | None:
         if (home / JSON).is_symlink() or (person := Person.open(home)) is None:
@@ -149,7 +206,7 @@ class Clinic:
         listing = Listing.of(person.record, reports, sizes, "", {})
         if self._keeps_listings:
             with suppress(OSError):  # the folder may be read-only
-                replace_file(home / LISTING, listing.to_bytes())
+                replace_file(home / LISTING, listing.model_dump_json().encode())
         return listing
 
 
@@ -164,8 +221,7 @@ def _stamp(folder: str) -> tuple[int, int]:
 def _subfolders(folder: str, follows_links: bool = False) -> list[str]:
     try:
         with os.scandir(folder) as entries:
-            return sorted(
-                each.name for each in entries if each.is_dir(follow_symlinks=follows_links) and each.name[0] != "."
-            )
+            names = [each.name for each in entries if each.is_dir(follow_symlinks=follows_links)]
     except (FileNotFoundError, NotADirectoryError):
         return []
+    return sorted(name for name in names if name[0] != ".")

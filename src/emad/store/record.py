@@ -2,7 +2,6 @@
 
 import datetime
 import json
-from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -19,7 +18,7 @@ from emad.pipeline.choices import DEFAULTS, Choices
 RECORD, LISTING = "record.json", ".emad-listing.json"
 HOME = "."  # as a visit's folder: the person's own
 # The ways in that are run again and again. What each last gave is kept, so that a rerun changes only what differs.
-Door = Literal["table", "command"]
+Channel = Literal["table", "command"]
 
 
 class _Stored(BaseModel):
@@ -52,7 +51,7 @@ class RecordedScan(_Stored):
 
 
 class LastRead(_Stored):
-    """What a door gave for a visit when it was last used."""
+    """What a channel gave for a visit when it was last used."""
 
     date: datetime.date | None = None
     read_on: datetime.date | None = None  # the day that it first gave that date
@@ -84,12 +83,17 @@ class RecordedVisit(_Stored):
     formats: tuple[str, ...] = ()
     prior: History = ()  # the visits that a prior report knew
     earlier_rows: tuple[EarlierRow, ...] = ()
-    last_read: dict[Door, LastRead] = {}
+    last_read: dict[Channel, LastRead] = {}
 
     @property
     def day(self) -> datetime.date:
         """For sorting."""
         return self.date or datetime.date.min
+
+    @property
+    def last_given(self) -> LastRead | None:
+        """By a command or, failing that, by a table."""
+        return self.last_read.get("command") or self.last_read.get("table")
 
 
 class Record(_Stored):
@@ -113,9 +117,12 @@ class Record(_Stored):
     def visit_in(self, folder: str) -> RecordedVisit | None:
         return next((visit for visit in self.visits if visit.folder == folder), None)
 
+    def others(self, visit: RecordedVisit) -> list[RecordedVisit]:
+        return [each for each in self.visits if each.key != visit.key]
+
     def with_visit(self, visit: RecordedVisit) -> "Record":
         """In place of the one with its key, if there is one."""
-        visits = sorted([*(each for each in self.visits if each.key != visit.key), visit], key=lambda each: each.day)
+        visits = sorted([*self.others(visit), visit], key=lambda each: each.day)
         return self.with_(visits=tuple(visits), last_key=max(self.last_key, visit.key))
 
     def new_visit(self, date: datetime.date | None, folder: str | None = None) -> RecordedVisit:
@@ -125,10 +132,8 @@ class Record(_Stored):
 
     def as_visit(self, visit: RecordedVisit | EarlierRow) -> Visit:
         """With the person's id and lasting facts. A marker that its cut-offs do not define counts as unread."""
-        choices = visit.choices if isinstance(visit, RecordedVisit) else None
-        lacking = [
-            n for n, each in visit.values.items() if choices and each.own_marker and n not in choices.marker_units
-        ]
+        defined = visit.choices.marker_units if isinstance(visit, RecordedVisit) else visit.values
+        lacking = [name for name, each in visit.values.items() if each.own_marker and name not in defined]
         values = {name: each for name, each in sorted((visit.values | self.facts).items()) if name not in lacking}
         return Visit.model_validate(
             {name: each.value for name, each in values.items() if not each.own_marker}
@@ -151,11 +156,10 @@ def dated_folder(date: datetime.date | None) -> str:
 
 
 def values_of(visit: Visit) -> Values:
-    given = {name: value for name, value in visit if name in VARIABLES and value is not None}
-    values = {name: Value(value=value, origin=visit.origins.get(name)) for name, value in given.items()}
-    return values | {
-        name: Value(value=value, origin=visit.origins.get(name), own_marker=True)
-        for name, value in visit.markers.items()
+    given = {name: value for name, value in visit if name in VARIABLES and value is not None} | visit.markers
+    return {
+        name: Value(value=value, origin=visit.origins.get(name), own_marker=name in visit.markers)
+        for name, value in given.items()
     }
 
 
@@ -167,9 +171,23 @@ def without_facts(values: Values) -> Values:
     return {name: value for name, value in values.items() if name not in LASTING}
 
 
-def without_origins(values: Mapping[str, Value]) -> Values:
+def without_origins(values: Values) -> Values:
     return {name: value.with_(origin=None) for name, value in sorted(values.items())}
 
 
-def bare(values: Values, name: str) -> object:
+def raw_value(values: Values, name: str) -> object:
     return values[name].value if name in values else None
+
+
+def differing(first: Values, second: Values) -> set[str]:
+    """The variables that only one has, or whose values differ. Origins do not count."""
+    return {name for name in first.keys() | second.keys() if raw_value(first, name) != raw_value(second, name)}
+
+
+def label_of(variable: str) -> str:
+    return VARIABLES[variable].name if variable in VARIABLES else variable
+
+
+def is_same_scan(first: RecordedScan | None, second: RecordedScan | None) -> bool:
+    """By the files that were given."""
+    return bool(first and second and (first.files, first.series) == (second.files, second.series))

@@ -33,10 +33,6 @@ def stored_report(folder: Path) -> Report | None:
         return None
 
 
-def report_bytes(report: Report) -> bytes:
-    return (report.model_dump_json(indent=2) + "\n").encode()
-
-
 def check_is_free(folder: Path) -> None:
     """For a new visit. Files of other names are left alone."""
     if folder.exists() and not folder.is_dir():
@@ -59,21 +55,16 @@ def check_nothing_is_lost(folder: Path, old: Report | None, new: Report, files: 
     for path in (folder / name for name in _EXTRAS):
         if path.exists() and not _is_as_written(path, old) and path.read_bytes() != files.get(path.name):
             raise ReportError(f"{path} is not as emad wrote it, and would be out of date beside a new report. Move it.")
-    _check_no_mask_is_lost(folder / LABELS, new, files.get(LABELS), old)
-
-
-def _check_no_mask_is_lost(path: Path, report: Report, new_mask: bytes | None, old: Report | None) -> None:
-    if not path.exists():
+    mask = folder / LABELS
+    if not mask.exists():
         return
-    if _is_as_written(path, old):
-        is_emads_own = not _was_edited(old)
-        is_a_copy = not (old and old.scan and old.scan.edited_in_place)
-        if is_emads_own or (is_a_copy and _was_edited(report)):
-            return
-    if new_mask is None or not _same_image(path.read_bytes(), new_mask):
+    is_a_copy = not (old and old.scan and old.scan.edited_in_place)
+    if _is_as_written(mask, old) and (not _was_edited(old) or (is_a_copy and _was_edited(new))):
+        return
+    if LABELS not in files or not _same_image(mask.read_bytes(), files[LABELS]):
         known = old and LABELS in old.provenance.files
         raise ReportError(
-            f"{path} {'was' if known else 'may have been'} edited, and would be lost. "
+            f"{mask} {'was' if known else 'may have been'} edited, and would be lost. "
             "Move it away, or have it measured with the scan that it was drawn on.",
             "give_labels",
         )

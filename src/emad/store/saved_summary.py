@@ -16,6 +16,7 @@ from emad.outputs.summary_table import Row, csv_bytes, csv_line
 
 _SIGNATURE = {"id", "status", "message", "stage"}  # the columns by which a table is known as emad's
 _EXCELS_PLAIN_CSV = "mbcs" if os.name == "nt" else "cp1252"
+Move = tuple[str, str, str]  # a report's folder, its new folder and its new id
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,7 @@ class SavedSummary:
         rows = [sorted(cell for cell in row.items() if cell[0] in columns) for row in self.rows if "status" in row]
         return checksum(repr(sorted(rows)).encode())
 
-    def after(self, moves: Sequence[tuple[str, str, str]]) -> "SavedSummary":
-        """Each move is a report's folder, its new folder and its new id."""
+    def after(self, moves: Sequence[Move]) -> "SavedSummary":
         rows = list(self.rows)
         for old, new, person in moves:
             moved = {"folder": new, "id": inert(person)}

@@ -10,27 +10,27 @@ from emad.core.visit import Visit
 from emad.pipeline.choices import DEFAULTS, Choices
 from emad.pipeline.history import history_through
 from emad.readers.tables.person_visits import PersonsRows
-from emad.store.changes import (
-    Changed,
-    GivenFiles,
-    Submission,
+from emad.store.changes import Changed, GivenFiles, Submission, submitted, with_facts
+from emad.store.checks import (
+    Demographics,
+    ages_in,
     check_date,
+    check_dates_differ,
     check_has_content,
-    is_same_scan,
-    submitted,
-    with_facts,
+    check_is_correction,
+    check_same_person,
+    demographics_in,
 )
 from emad.store.record import (
     EarlierRow,
     Record,
     RecordedScan,
     RecordedVisit,
+    is_same_scan,
     values_of,
     without_facts,
     without_origins,
 )
-from emad.store.same_person import Seen, ages_in, check_is_correction, check_same_person, seen_in
-from emad.store.table_rows import check_dates_differ
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,11 @@ class SingleReport:
     choices: Choices = DEFAULTS
     formats: frozenset[str] = frozenset()
 
-    def __call__(self, record: Record) -> Changed:
+    def applied_to(self, record: Record) -> Changed:
         given, stored = self._with_lasting_facts(), record.visit_in(self.folder)
         check_date(given.date)
         if stored:
-            self._check_same_visit(record, stored)
+            self._check_same_visit(given, record, stored)
         if stored and record.id is None and stored.scan and not self.scan:
             raise ReportError(f"{self.out} holds the report of another scan. Choose another folder.")
         if stored and record.id is None:  # nothing shows that it is the same person, so nothing of theirs stays
@@ -60,15 +60,14 @@ class SingleReport:
         submission = Submission("command", given, self.rows.findings, self.scan, covers=covers, insists_on=insists_on)
         visit = submitted(stored, submission)
         check_has_content(visit, given)
-        self._check_files(visit)
+        if visit.scan is None and self.files.labels:
+            raise ScanError("An edited mask needs the scan that it was drawn on. Give the scan too.")
+        if "dicom" in self.formats and not (visit.scan and visit.scan.is_dicom):
+            raise ScanError("DICOM output refers to the source series, so it needs a DICOM scan.", "no_dicom_output")
         changed, rows = self._with_earlier_rows(record, visit)
         self._check_same_person(changed, visit, is_new=record.visit_in(self.folder) is None)
-        visit = visit.with_(
-            choices=self.choices.over(visit.choices),
-            formats=tuple(sorted(self.formats)),
-            prior=self.prior,
-            earlier_rows=rows,
-        )
+        choices, formats = self.choices.over(visit.choices), tuple(sorted(self.formats))
+        visit = visit.with_(choices=choices, formats=formats, prior=self.prior, earlier_rows=rows)
         return Changed(with_facts(changed.with_visit(visit), record, {visit.key: submission}), {visit.key: self.files})
 
     def _with_lasting_facts(self) -> Visit:
@@ -81,8 +80,8 @@ class SingleReport:
                 origins[name] = next(row.origins[name] for row in giving if row.value(name) == facts[name])
         return own.model_copy(update=facts | {"origins": origins})
 
-    def _check_same_visit(self, record: Record, stored: RecordedVisit) -> None:
-        given, last = self._with_lasting_facts(), stored.last_read.get("command") or stored.last_read.get("table")
+    def _check_same_visit(self, given: Visit, record: Record, stored: RecordedVisit) -> None:
+        last = stored.last_given
         if record.id is not None:
             check_is_correction(values_of(given), stored.values | record.facts | (last.values if last else {}))
         if stored.date is None or given.date == stored.date or (last and last.date == given.date):
@@ -98,39 +97,29 @@ class SingleReport:
                 "folder. To correct the date, change it in the app, or delete that folder."
             )
 
-    def _check_files(self, visit: RecordedVisit) -> None:
-        if visit.scan is None and self.files.labels:
-            raise ScanError("An edited mask needs the scan that it was drawn on. Give the scan too.")
-        if "dicom" in self.formats and not (visit.scan and visit.scan.is_dicom):
-            raise ScanError("DICOM output refers to the source series, so it needs a DICOM scan.", "no_dicom_output")
-
     def _with_earlier_rows(self, record: Record, visit: RecordedVisit) -> tuple[Record, tuple[EarlierRow, ...]]:
         """The record with the rows that it has a visit for, and the other rows."""
         rows = []
         for row in self.rows.earlier:
-            if stored := next(
-                (each for each in record.visits if each.date == row.date and each.key != visit.key), None
-            ):
-                last = stored.last_read.get("command") or stored.last_read.get("table")
-                updated = submitted(stored, Submission("command", row, covers=values_of(row).keys()))
-                is_same = last and without_origins(values_of(row)).items() <= last.values.items()
-                record = record if is_same else record.with_visit(updated)
-            else:
-                rows.append(EarlierRow(date=row.date, values=without_facts(values_of(row)), unread=row.unread))
+            values = values_of(row)
+            stored = next((each for each in record.others(visit) if each.date == row.date), None)
+            if stored is None:
+                rows.append(EarlierRow(date=row.date, values=without_facts(values), unread=row.unread))
+            elif not (stored.last_given and without_origins(values).items() <= stored.last_given.values.items()):
+                record = record.with_visit(submitted(stored, Submission("command", row, covers=values.keys())))
         return record, tuple(rows)
 
     def _check_same_person(self, record: Record, visit: RecordedVisit, *, is_new: bool) -> None:
-        others = [each for each in record.visits if each.key != visit.key]
+        others = record.others(visit)
         check_dates_differ(visit.date, others)
-        seen = [*map(Seen.at, self.prior)]
+        seen = [*map(Demographics.at, self.prior)]
         for row in (*self.rows.earlier, self.rows.visit):
-            check_same_person(
-                Seen.at(row), (each for each in seen if not (each.date and row.date and each.date > row.date))
-            )
-            seen.append(Seen.at(row))
-        check_same_person(Seen.at(record.as_visit(visit))._replace(sex=None), ages_in(others))
+            before = [each for each in seen if not (each.date and row.date and each.date > row.date)]
+            check_same_person(Demographics.at(row), before)
+            seen.append(Demographics.at(row))
+        check_same_person(Demographics.at(record.as_visit(visit))._replace(sex=None), ages_in(others))
         if is_new:
-            check_same_person(Seen.at(self.rows.visit), seen_in(record, others))
+            check_same_person(Demographics.at(self.rows.visit), demographics_in(record, others))
 
 
 def prior_history(prior: Report, visit: Visit) -> History:

@@ -2,7 +2,7 @@
 
 import html
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import count
@@ -15,13 +15,13 @@ from emad.core.checksum import checksum
 from emad.core.errors import ReportError
 from emad.core.files import unwritable, write_to_disk
 from emad.outputs.index import index
-from emad.outputs.outcome import Outcome, Status, probability_cells
+from emad.outputs.outcome import Outcome, folder_name, probability_cells
 from emad.outputs.summary_table import columns_of, row_of, summary_bytes
-from emad.store.clinic import Clinic
-from emad.store.lock import locked
+from emad.store.clinic import APPS_BATCH, Clinic
 from emad.store.person import INDEX, is_batch_folder
 from emad.store.report_folder import read_report
-from emad.store.saved_summary import SavedSummary
+from emad.store.saved_summary import Move, SavedSummary
+from emad.store.transaction import locked
 
 logger = logging.getLogger(__name__)
 SUMMARY = "summary.csv"
@@ -30,28 +30,34 @@ _WRITTEN = ".emad-summary.csv"  # emad's own cells, as it last wrote them
 
 
 @dataclass(frozen=True)
-class TableRow:
-    """What became of a row of the last table. If it has a report, that speaks for it."""
+class LastTable:
+    """What became of the rows of the last table. A row that has a report names only its folder, and a note."""
 
-    id: str
-    status: Status
-    message: str = ""  # why it has none
-    date: str = ""
-    folder: str = ""
-    note: str = ""
+    rows: Sequence[Outcome] = ()
+    warnings: str = ""  # about the whole table
+    name: str = ""  # its fingerprint
+    moves: Sequence[Move] = ()  # since the summary was written
 
 
 @dataclass(frozen=True)
-class LastTable:
-    rows: Sequence[TableRow] = ()
-    warnings: str = ""  # about the whole table
-    name: str = ""  # its fingerprint
-    moves: Sequence[
-        tuple[str, str, str]
-    ] = ()  # since the summary was written: a report's folder, its new one and its id
+class Committed:
+    """A saved change to one person, as far as it concerns the rows of a batch's last table."""
 
-    def without_pending(self) -> "LastTable":
-        return replace(self, rows=[row for row in self.rows if row.status != "pending"])
+    id: str
+    home: Path  # their folder after it
+    folders: dict[Path, Path]  # of each visit that stays, before and after
+    dates: frozenset[str]  # of the visits that the change was about
+
+    def applied_to(self, table: LastTable, out: Path) -> LastTable:
+        """A row follows its report. One that was refused is settled, once its visit has been entered."""
+        moves = {name_in(out, old): name_in(out, new) for old, new in self.folders.items() if out in old.parents}
+        rows = []
+        for row in table.rows:
+            if row.status == "ok" and row.folder in moves:
+                rows.append(replace(row, id=self.id, folder=moves[row.folder]))
+            elif row.status == "ok" or row.id != self.id or row.date not in self.dates:
+                rows.append(row)
+        return replace(table, rows=rows, moves=[*table.moves, *((old, new, self.id) for old, new in moves.items())])
 
 
 class _State(BaseModel):
@@ -60,9 +66,13 @@ class _State(BaseModel):
     columns: list[str]  # all that were ever emad's in this folder
     checksums: list[str] = []  # of the cells in them; two while one table is replacing another
     plain_files: list[str] = []  # or else of the whole file, where it has nothing of a user's and so is _WRITTEN
-    outcomes: Sequence[TableRow] = ()
+    outcomes: Sequence[Outcome] = ()
     warnings: str = ""
     table: str = ""
+
+    def to_bytes(self) -> bytes:
+        of_reports = {"cells", "glance", "is_not_in_table", "batch"}
+        return self.model_dump_json(exclude={"outcomes": {"__all__": of_reports}}).encode()
 
 
 def check_batch_folder(out: Path) -> None:
@@ -74,29 +84,40 @@ def check_batch_folder(out: Path) -> None:
         raise ReportError(f"{out / INDEX} was not written by emad batch. Move it, or choose another folder.")
 
 
+def batches_of(home: Path, person_id: str | None) -> list[Path]:
+    """The folders whose summaries list the person."""
+    if person_id is None or home.name != folder_name(person_id):
+        return []
+    above = list(home.parents)[: 2 if APPS_BATCH.fullmatch(home.parent.name) else 1]
+    return [out for out in above if is_batch_folder(out)]
+
+
+def name_in(out: Path, folder: Path) -> str:
+    return folder.relative_to(out).as_posix()
+
+
 def last_table(out: Path) -> LastTable:
     state = _stored_state(out)
     return LastTable(state.outcomes, state.warnings, state.table)
 
 
-def listed_outcomes(clinic: Clinic, table: LastTable, pending_homes: Iterable[str] = ()) -> list[Outcome]:
-    """The table's rows in its order, and then the other reports. Those in `pending_homes` are about to change."""
-    pending, stored = set(pending_homes), dict[str, Outcome]()
-    for person in (person for person in clinic.people() if person.is_filed):
-        stored |= {each.folder: each.as_pending() if person.home in pending else each for each in person.outcomes}
+def listed_outcomes(clinic: Clinic, table: LastTable, pending: Container[str] = ()) -> list[Outcome]:
+    """The table's rows in its order, and then the other reports. Those of the `pending` people are about to change."""
+    stored: dict[str, Outcome] = {}
+    for person in clinic.people():
+        for outcome in person.outcomes if person.is_filed else ():
+            stored[outcome.folder] = outcome.as_pending() if person.home in pending else outcome
     outcomes = []
     for row in table.rows:
         report = stored.pop(row.folder, None)
         if row.status != "ok":
-            folder = row.folder if row.status == "pending" else ""
-            outcomes.append(Outcome(row.id, row.status, row.message, date=row.date, folder=folder))
+            outcomes.append(row if row.status == "pending" else replace(row, folder=""))
         elif report:
             outcomes.append(report.noting(row.note))
     first = next((place for place, outcome in enumerate(outcomes) if outcome.status == "ok"), None)
     if table.warnings and first is not None:  # they are said once, so that each row's own warnings stand out
-        outcomes[first] = replace(
-            outcomes[first], message=f"{outcomes[first].message} For every row: {table.warnings}".strip()
-        )
+        message = f"{outcomes[first].message} For every row: {table.warnings}"
+        outcomes[first] = replace(outcomes[first], message=message.strip())
     return [*outcomes, *(outcome.outside_the_table for outcome in stored.values())]
 
 
@@ -127,18 +148,21 @@ class Summary:
     def out(self) -> Path:
         return self.clinic.root
 
-    def write(self, table: LastTable, pending_homes: Iterable[str] = ()) -> list[Outcome]:
-        """Gives the rows. It keeps what a user has added to summary.csv, also since this run began."""
-        outcomes = listed_outcomes(self.clinic, table, pending_homes)
-        self.write_outcomes(outcomes, table)
-        return outcomes
+    def follow(self, changes: Sequence[Committed]) -> None:
+        table = last_table(self.out)
+        for change in changes:
+            table = change.applied_to(table, self.out)
+        self.write(table)
 
-    def write_outcomes(self, outcomes: Sequence[Outcome], table: LastTable) -> None:
+    def write(self, table: LastTable, pending: Container[str] = ()) -> list[Outcome]:
+        """Gives the rows. It keeps what a user has added to summary.csv, also since this run began."""
+        outcomes = listed_outcomes(self.clinic, table, pending)
         try:
             self._write_table(outcomes, table)
             self._put(INDEX, index(outcomes).encode())
         except OSError as error:
             raise unwritable(self.out, error) from None
+        return outcomes
 
     def _write_table(self, outcomes: Sequence[Outcome], table: LastTable) -> None:
         path, state, own_columns = self.out / SUMMARY, _stored_state(self.out), columns_of(outcomes)
@@ -159,22 +183,18 @@ class Summary:
             as_found, as_written = saved.checksum_of(columns), own.checksum_of(own_columns)
             if saved.rows and not (saved.is_utf8 and self._is_unchanged(saved, state, columns)):
                 self._keep_a_copy()
-            users_columns, carried = (
-                set(saved.columns) - set(columns),
-                saved.after(table.moves).carried_into(own, columns).to_bytes(),
-            )
-            final = final.model_copy(
-                update={} if carried == content else {"checksums": [as_written], "plain_files": []}
-            )
-            fitting = [name for name in final.columns if name not in users_columns]
+            carried = saved.after(table.moves).carried_into(own, columns).to_bytes()
+            if carried != content:
+                final.checksums, final.plain_files = [as_written], []
+            fitting = [name for name in final.columns if name in columns or name not in saved.columns]
             both = {"columns": fitting, "checksums": [as_found, as_written], "plain_files": []}
             either = final.model_copy(update=both)
             content = carried
-        self._put(_STATE, either.model_dump_json().encode())
+        self._put(_STATE, either.to_bytes())
         self._put(SUMMARY, content)
         if final.plain_files:
             self._put(_WRITTEN, content)
-        self._put(_STATE, final.model_dump_json().encode())
+        self._put(_STATE, final.to_bytes())
 
     def _is_unchanged(self, saved: SavedSummary, state: _State, columns: Sequence[str]) -> bool:
         """Whether emad's own cells are as it wrote them."""

@@ -1,8 +1,8 @@
 """What one person's rows of a table change in their record. A row that is refused changes nothing."""
 
 import datetime
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Container, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from emad.clinical.carrying import LASTING
@@ -10,20 +10,19 @@ from emad.core.checksum import fingerprint
 from emad.core.errors import EmadError, ReportError, ScanError
 from emad.core.evidence import Finding
 from emad.core.visit import Visit
-from emad.pipeline.choices import DEFAULTS, Choices
+from emad.pipeline.choices import Choices
 from emad.readers.tables.batch_rows import Row
 from emad.readers.tables.typed_values import as_typed
-from emad.store.changes import (
-    Changed,
-    GivenFiles,
-    Submission,
+from emad.store.changes import Changed, GivenFiles, Submission, facts_read, submitted, with_facts
+from emad.store.checks import (
+    Demographics,
+    ages_in,
     check_date,
+    check_dates_differ,
     check_has_content,
-    facts_read,
-    is_same_scan,
-    label_of,
-    submitted,
-    with_facts,
+    check_is_correction,
+    check_same_person,
+    demographics_in,
 )
 from emad.store.record import (
     HOME,
@@ -31,24 +30,50 @@ from emad.store.record import (
     RecordedScan,
     RecordedVisit,
     Values,
-    bare,
+    differing,
     facts_in,
+    is_same_scan,
+    label_of,
+    raw_value,
     values_of,
     without_facts,
     without_origins,
 )
-from emad.store.same_person import Seen, ages_in, check_is_correction, check_same_person, seen_in
+from emad.store.update import message_of
 
 
 @dataclass(frozen=True)
-class TableRows:
-    rows: Mapping[int, Row]  # by their numbers, each with all the findings that its report is to have
-    scans: Mapping[int, RecordedScan]  # of the rows whose scan is there
-    choices: Choices = DEFAULTS
-    formats: frozenset[str] = frozenset()
-    is_mended: bool = False  # the table is the last run's, or a later version of it
+class PersonTable:
+    """One person's rows, and their folder."""
 
-    def __call__(self, record: Record) -> Changed:
+    id: str
+    home: Path
+    name: str  # of that folder, within the clinic's
+    rows: dict[int, Row]  # by their numbers, each with all the findings that its report is to have
+    choices: Choices
+    formats: frozenset[str]
+    is_rerun: bool  # the table is the last run's, or a later version of it
+    scans: Mapping[int, RecordedScan] = field(default_factory=dict)  # of the rows whose scan is there
+
+    def with_scans(self, identify: Callable[[Path, int | None, Path], RecordedScan]) -> "PersonTable":
+        scans = {}
+        for number, row in self.rows.items():
+            if row.scan and row.scan.exists():
+                scans[number] = identify(row.scan, row.series, self.home)
+        return replace(self, scans=scans)
+
+    def refusing(self, numbers: Container[int], refusal: EmadError) -> "PersonTable":
+        """A row that has a fault of its own keeps that."""
+        sound = {number: row for number, row in self.rows.items() if number in numbers and isinstance(row.visit, Visit)}
+        return replace(self, rows=self.rows | {number: replace(row, visit=refusal) for number, row in sound.items()})
+
+    def message(self, number: int, error: Exception) -> str:
+        """Exports, and the folders that hold them, are often named after the patient."""
+        row = self.rows[number]
+        names = {row.scan.absolute(): f"The scan in {row.place}"} if row.scan else {}
+        return message_of(error, names | ({self.home: self.name} if self.id else {}))
+
+    def applied_to(self, record: Record) -> Changed:
         """Stored visits go first, so that a sex or an age that is mended in them holds for the new ones."""
         changed, stored = Changed(record), self._stored_visits(record)
         accepted: dict[int, Submission] = {}
@@ -61,26 +86,20 @@ class TableRows:
                 accepted[number] = submission
             except EmadError as refusal:
                 changed.refusals[number] = refusal
-        if in_order := sorted(accepted, key=self._day):
-            changed.record = with_facts(
-                changed.record, record, {changed.keys[number]: accepted[number] for number in in_order}
-            )
-        facts = {
-            name: value for number in in_order for name, value in facts_in(values_of(accepted[number].visit)).items()
-        }
+        in_order = {changed.keys[number]: accepted[number] for number in sorted(accepted, key=self._day)}
+        if in_order:
+            changed.record = with_facts(changed.record, record, in_order)
+        facts = {name: value for each in in_order.values() for name, value in facts_in(values_of(each.visit)).items()}
         for number, key in changed.keys.items():
             notes = [*_notes(accepted[number], stored.get(number), changed.record.visit(key), changed.record, facts)]
             notes += _notes_on_facts(accepted[number].visit, record, changed.record)
             changed.notes[number] = " ".join(notes)
         return changed
 
-    def refusing(self, number: int, refusal: EmadError) -> "TableRows":
-        return replace(self, rows={**self.rows, number: replace(self.rows[number], visit=refusal)})
-
-    def refusing_all(self, refusal: EmadError) -> "TableRows":
-        """A row that has a fault of its own keeps that."""
-        rows = {n: replace(row, visit=refusal) if isinstance(row.visit, Visit) else row for n, row in self.rows.items()}
-        return replace(self, rows=rows)
+    def _visits(self) -> list[Visit]:
+        """Of the rows that could be read, in order of date."""
+        visits = (self.rows[number].visit for number in sorted(self.rows, key=self._day))
+        return [visit for visit in visits if isinstance(visit, Visit)]
 
     def _day(self, number: int) -> datetime.date:
         return self.rows[number].date or datetime.date.min
@@ -88,14 +107,10 @@ class TableRows:
     def _stored_visits(self, record: Record) -> dict[int, RecordedVisit]:
         """The visit that each row is, where the record has it."""
         found: dict[int, RecordedVisit] = {}
+        by_scan = (self._is_as_last_read, self._moves_its_scan)
         by_date = (self._gave_its_date, self._has_its_date)
-        for is_its_row in (
-            self._is_as_last_read,
-            self._moves_its_scan,
-            *by_date,
-            self._dates_it,
-            self._corrects_its_date,
-        ):
+        by_values = (self._dates_it, self._corrects_its_date)
+        for is_its_row in (*by_scan, *by_date, *by_values):
             for number in sorted(self.rows.keys() - found.keys(), key=self._day):
                 free = (visit for visit in record.visits if visit not in found.values())
                 if visit := next((visit for visit in free if is_its_row(number, visit)), None):
@@ -103,9 +118,8 @@ class TableRows:
         return found
 
     def _is_as_last_read(self, number: int, visit: RecordedVisit) -> bool:
-        return self._gave_its_date(number, visit) and is_same_scan(
-            self.scans.get(number), visit.last_read["table"].scan
-        )
+        scan = self.scans.get(number)
+        return self._gave_its_date(number, visit) and is_same_scan(scan, visit.last_read["table"].scan)
 
     def _moves_its_scan(self, number: int, visit: RecordedVisit) -> bool:
         """As when two rows' dates had been swapped."""
@@ -123,14 +137,14 @@ class TableRows:
         if visit.date or not isinstance(row.visit, Visit):
             return False
         given = values_of(row.visit)
-        same = [bare(given, name) == bare(visit.values, name) for name in given.keys() & visit.values.keys()]
+        same = [name not in differing(given, visit.values) for name in given.keys() & visit.values.keys()]
         same += [is_same_scan(self.scans[number], visit.scan)] if number in self.scans and _is_known(visit.scan) else []
         return 2 * sum(same) > len(same) or not (same or visit.values)
 
     def _corrects_its_date(self, number: int, visit: RecordedVisit) -> bool:
         """The table that gave the old date gives a new one for the very same values, on a day that had then come."""
         row, last = self.rows[number], visit.last_read.get("table")
-        if not (self.is_mended and last and row.date and isinstance(row.visit, Visit)):
+        if not (self.is_rerun and last and row.date and isinstance(row.visit, Visit)):
             return False
         if number in self.scans and _is_known(last.scan) and not is_same_scan(self.scans[number], last.scan):
             return False
@@ -152,9 +166,9 @@ class TableRows:
             raise ScanError("A series was named, and no scan was given.")
         elif row.scan is None and stored and stored.scan and not stored.scan.is_kept:
             given = without_facts(values_of(row.visit))
-            if any(bare(stored.values, name) != bare(given, name) for name in given):
+            if given.keys() & differing(stored.values, given):
                 covers.add("scan")
-        findings = (*row.findings, *self._left_out(number, changed), *self._disagreements(number))
+        findings = (*row.findings, *self._left_out(number, changed), *self._disagreements(row.visit))
         return Submission("table", row.visit, findings, self.scans.get(number), name, covers)
 
     def _left_out(self, number: int, changed: Changed) -> Iterator[Finding]:
@@ -166,17 +180,14 @@ class TableRows:
                 message = f"This person's visit in {row.place} has no report, and plays no part in this one."
                 yield Finding(severity="warning", message=message, code="visit_left_out")
 
-    def _disagreements(self, number: int) -> Iterator[Finding]:
+    def _disagreements(self, own: Visit) -> Iterator[Finding]:
         """For a row whose lasting fact a later row overrules. Another sex refuses a row."""
-        visits = [self.rows[each].visit for each in sorted(self.rows, key=self._day)]
-        own = self.rows[number].visit
-        for name in (
-            name for name in LASTING if name != "sex" and isinstance(own, Visit) and own.value(name) is not None
-        ):
-            *_, last = (visit for visit in visits if isinstance(visit, Visit) and visit.value(name) is not None)
-            if isinstance(own, Visit) and last.value(name) != own.value(name):
-                message = f"{label_of(name)} differs between this person's rows. That of {last.date} holds for all."
-                yield Finding(severity="warning", message=message, about="input")
+        for name in LASTING:
+            if name != "sex" and own.value(name) is not None:
+                *_, last = (visit for visit in self._visits() if visit.value(name) is not None)
+                if last.value(name) != own.value(name):
+                    message = f"{label_of(name)} differs between this person's rows. That of {last.date} holds for all."
+                    yield Finding(severity="warning", message=message, about="input")
 
     def _check(
         self,
@@ -188,7 +199,7 @@ class TableRows:
     ) -> None:
         """`waiting` are the keys of the stored visits whose rows are still to come, this one's among them."""
         check_date(visit.date)
-        now, last = Seen.at(visit), stored.last_read.get("table") if stored else None
+        now, last = Demographics.at(visit), stored.last_read.get("table") if stored else None
         others = [each for each in record.visits if each.key not in waiting]
         if stored is None and visit.date in record.deleted_rows:
             raise ReportError(
@@ -196,24 +207,17 @@ class TableRows:
             )
         if not (last and last.date == visit.date):
             check_dates_differ(visit.date, others)
-        sexes = [Seen(each.visit.date, None, each.visit.sex) for each in accepted.values()]
+        sexes = [Demographics(each.visit.date, None, each.visit.sex) for each in accepted.values()]
         if stored:
             check_is_correction(values_of(visit), stored.values | record.facts | (last.values if last else {}))
-            self._check_sex(visit, record)
-        elif not any(each.sex for each in sexes) and visit.sex != bare(facts_read(record, "table"), "sex"):
-            sexes += [each._replace(age=None) for each in seen_in(record, record.visits)]
+            sex = raw_value(record.facts, "sex")  # where the rows disagree, the one that has changed is refused
+            if sex and visit.sex not in (None, sex) and any(each.sex == sex for each in self._visits()):
+                raise ReportError(f"The sex is {visit.sex} in this row, and {sex} in another of this person's.")
+        elif not any(each.sex for each in sexes) and visit.sex != raw_value(facts_read(record, "table"), "sex"):
+            sexes += [each._replace(age=None) for each in demographics_in(record, record.visits)]
         check_same_person(now._replace(age=None), sexes)
-        if not (last and (last.date, bare(last.values, "age")) == (visit.date, visit.age)):
+        if not (last and (last.date, raw_value(last.values, "age")) == (visit.date, visit.age)):
             check_same_person(now, ages_in(others))
-
-    def _check_sex(self, visit: Visit, record: Record) -> None:
-        """Where a person's rows disagree, it is the one that has changed that is refused."""
-        stored, sexes = (
-            bare(record.facts, "sex"),
-            {row.visit.sex for row in self.rows.values() if isinstance(row.visit, Visit)},
-        )
-        if stored and stored in sexes and visit.sex not in (None, stored):
-            raise ReportError(f"The sex is {visit.sex} in this row, and {stored} in another of this person's.")
 
     def _add(self, number: int, submission: Submission, stored: RecordedVisit | None, changed: Changed) -> None:
         record, date = changed.record, submission.visit.date
@@ -222,18 +226,8 @@ class TableRows:
         check_has_content(visit, submission.visit)
         formats = tuple(sorted({*visit.formats, *self.formats}))
         changed.record = record.with_visit(visit.with_(choices=self.choices.over(visit.choices), formats=formats))
-        path: Path | None = self.rows[number].scan if is_same_scan(submission.scan, visit.scan) else None
+        path = self.rows[number].scan if is_same_scan(submission.scan, visit.scan) else None
         changed.keys[number], changed.given[visit.key] = visit.key, GivenFiles(path and path.absolute())
-
-
-def check_dates_differ(date: datetime.date | None, others: Sequence[RecordedVisit]) -> None:
-    for other in others:
-        if date is None:
-            raise ReportError("This person has other visits, so this one needs its date.", variable="date")
-        if other.date is None:
-            raise ReportError("This person's other visit has no date. Give that one its date first.", variable="date")
-        if other.date == date:
-            raise ReportError(f"This person already has a visit on {date}.", variable="date")
 
 
 def _is_known(scan: RecordedScan | None) -> bool:
@@ -243,7 +237,7 @@ def _is_known(scan: RecordedScan | None) -> bool:
 
 def _notes_on_facts(row: Visit, before: Record, after: Record) -> Iterator[str]:
     for name in facts_in(values_of(row)).keys() & before.facts.keys() if len(after.visits) > 1 else ():
-        if bare(before.facts, name) != bare(after.facts, name):
+        if raw_value(before.facts, name) != raw_value(after.facts, name):
             was, now = (as_typed(record.facts[name].value) for record in (before, after))
             yield f"{label_of(name)} has changed from {was} to {now}, for all of this person's visits."
 
@@ -260,7 +254,7 @@ def _notes(
         yield f"Its date stays {visit.date}, as it was corrected."
     stored, by_table = visit.values | record.facts, visit.last_read["table"].values | facts
     for name in values_of(submission.visit):
-        if bare(stored, name) != bare(by_table, name):
+        if raw_value(stored, name) != raw_value(by_table, name):
             now = as_typed(stored[name].value) if name in stored else "empty"
             yield f"{label_of(name)} stays {now}, as it was corrected; the table has {as_typed(by_table[name].value)}."
     last = visit.last_read["table"].values

@@ -1,22 +1,29 @@
-"""The list of patients, a visit's report, and its files."""
+"""The list of patients, and a visit's report: its page, its files, and checking a letter against it."""
 
 import io
 import zipfile
+from pathlib import Path
 
 from flask import Blueprint, Response, jsonify, render_template, request, send_file, url_for
 from werkzeug.exceptions import NotFound
 
-from emad.app.views.context import FRAMED_BY_THE_APP, session, workspace
+from emad.api.check import check_letter
+from emad.app.clinic_folder import new_key
+from emad.app.views.base import session, workspace
 from emad.core.errors import EmadError
+from emad.core.files import staging_folder
 from emad.outputs.files import DICOM_SOURCE, FORMATS, JSON, LABELS, PAGE, PDF, THUMBNAIL
 from emad.outputs.outcome import folder_name
-from emad.store.edits import DicomRequest
+from emad.store.changes import with_dicom_files
 from emad.store.person import INDEX, is_batch_folder
 from emad.store.summary import SUMMARY
 
 pages = Blueprint("patients", __name__)
 _SERVED = (PAGE, PDF, JSON, LABELS, THUMBNAIL, INDEX, SUMMARY)
 _AT_A_TIME = 100  # patients in the list
+_LETTERS_KEPT = 5
+# For the library's own pages, which state the rest of their policy themselves.
+_FRAMED_BY_THE_APP = {"Content-Security-Policy": "frame-ancestors 'self'"}
 _NO_DICOM_SOURCE = (
     "DICOM files need the headers of a DICOM scan, which name the patient and were not kept. Choose Change values, "
     "drop the DICOM scan again, and tick that you will want DICOM files."
@@ -48,10 +55,9 @@ def index() -> str:
 @pages.get("/visit")
 def visit() -> str:
     store, folder = workspace().store, request.args["folder"]
-    shown = store.visit(folder)
     return render_template(
         "visit.html",
-        visit=shown,
+        visit=store.visit(folder),
         has_dicom_source=store.path(f"{folder}/{DICOM_SOURCE}").exists(),
         has_dicom_files=_has_dicom_files(folder),
         has_pdf=store.path(f"{folder}/{PDF}").exists(),
@@ -68,7 +74,7 @@ def file(name: str) -> Response:
     content = io.BytesIO(path.read_bytes())  # on Windows, a file that is open cannot be replaced
     saved_as = _download_name(name.rpartition("/")[0], ".pdf") if path.name == PDF else path.name
     response = send_file(content, as_attachment=path.suffix not in (".html", ".pdf", ".jpg"), download_name=saved_as)
-    response.headers.update(FRAMED_BY_THE_APP)
+    response.headers.update(_FRAMED_BY_THE_APP)
     return response
 
 
@@ -82,7 +88,7 @@ def write_dicom() -> Response:
         with session().writing:
             person = store.person(shown)
             if visit := person.record.visit_in(shown.own_folder):
-                workspace().change(person, DicomRequest(visit.key))
+                workspace().change(person, with_dicom_files(person.record, visit))
     if not _has_dicom_files(folder):
         raise EmadError("The DICOM files could not be written. The window that emad was started in has the cause.")
     return jsonify(download=url_for(".dicom", folder=folder))
@@ -100,12 +106,36 @@ def dicom() -> Response:
     return send_file(content, as_attachment=True, download_name=_download_name(folder, "-dicom.zip"))
 
 
+@pages.get("/letter")
+def letter() -> str:
+    return render_template("letter.html", visit=workspace().store.visit(request.args["folder"]))
+
+
+@pages.post("/letter")
+def check() -> Response:
+    """The letter is never stored."""
+    store, letters, folder = workspace().store, workspace().letters, request.args["folder"]
+    store.home(store.visit(folder).person.home)
+    with staging_folder(store.scratch) as scratch:
+        check_letter(_saved_letter(scratch), store.path(folder), html=scratch / "checked.html")
+        key = new_key()
+        letters[key] = (scratch / "checked.html").read_bytes()
+    for old in list(letters)[:-_LETTERS_KEPT]:
+        letters.pop(old, None)
+    return jsonify(page=url_for(".checked_letter", key=key))
+
+
+@pages.get("/letter/<key:key>")
+def checked_letter(key: str) -> Response:
+    if key not in workspace().letters:
+        raise NotFound
+    return Response(workspace().letters[key], mimetype="text/html", headers=_FRAMED_BY_THE_APP)
+
+
 def _found() -> dict[str, object]:
     words, count = request.args.get("search", ""), request.args.get("count", _AT_A_TIME, type=int)
-    found, total = (
-        workspace().store.patients(words),
-        sum(bool(each.outcomes) for each in workspace().store.clinic.known_people()),
-    )
+    found = workspace().store.patients(words)
+    total = sum(bool(each.outcomes) for each in workspace().store.clinic.known_people())
     return {"search": words, "patients": found[:count], "found": len(found), "total": total, "more": count + _AT_A_TIME}
 
 
@@ -115,5 +145,18 @@ def _has_dicom_files(folder: str) -> bool:
 
 def _download_name(folder: str, ending: str) -> str:
     """With the id and the date, so that two patients' downloads are not mistaken for each other."""
-    shown = workspace().store.visit(folder)
+    shown = workspace().store.visit(folder).outcome
     return folder_name(shown.id or "report") + (f"-{shown.date}" if shown.date else "") + ending
+
+
+def _saved_letter(folder: Path) -> Path:
+    """The library's refusals begin with the file's name."""
+    if file := request.files.get("file"):
+        suffix = Path(file.filename or "").suffix.lower()
+        path = folder / f"The letter{suffix if suffix in ('.docx', '.pdf') else ''}"
+        file.save(path)
+        return path
+    if not request.form.get("text", "").strip():
+        raise EmadError("Paste the letter first, or choose its file.")
+    (folder / "The letter").write_text(request.form["text"], encoding="utf-8", newline="")
+    return folder / "The letter"

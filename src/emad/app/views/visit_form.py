@@ -6,15 +6,13 @@ from pydantic import BaseModel
 
 from emad.app.clinic_folder import new_key
 from emad.app.drafts import Draft
-from emad.app.form import sections
-from emad.app.views.context import body, session, workspace
-from emad.app.views.uploads import Uploaded
-from emad.app.visit_editor import VisitEditor, first_draft
+from emad.app.form import VisitEditor, sections
+from emad.app.views.base import Uploaded, body, session, workspace
 from emad.core.checksum import checksum
-from emad.core.errors import EmadError
+from emad.core.errors import EmadError, ReportError
 from emad.core.report import Framework
 from emad.readers.tables.typed_values import FormReading
-from emad.store.edits import check_revision
+from emad.store.checks import check_revision
 
 pages = Blueprint("visit_form", __name__)
 _STALE_DRAFT = (
@@ -82,8 +80,9 @@ def write(key: str) -> Response:
         if form.problems:
             return jsonify(_marks(editor, form))
         written = editor.write(form)
-        if editor.stored and editor.beside and (written.folder, written.id) == (editor.beside.folder, editor.beside.id):
-            fresh = VisitEditor(workspace(), key, first_draft(workspace(), written.folder, is_change=True))
+        before = editor.beside if editor.stored else None
+        if before and (written.folder, written.outcome.id) == (before.folder, before.outcome.id):
+            fresh = VisitEditor(workspace(), key, Draft(beside=written.folder, is_change=True, edition=0))
             return jsonify(_marks(fresh, form) | {"rewritten": True})
     return jsonify(go=url_for("patients.visit", folder=written.folder))
 
@@ -95,9 +94,8 @@ def join_namesake(key: str) -> Response:
         editor = _editor(key)
         if editor.namesake is None or editor.beside:
             raise EmadError("No stored patient has this id.")
-        fields = {name: text for name, text in editor.draft.fields.items() if name != "id"}
-        joined = {"beside": editor.namesake.folder, "is_change": False, "fields": fields}
-        workspace().drafts.save(key, editor.draft.model_copy(update=joined))
+        joined = editor.draft.moved_beside(editor.namesake.folder)
+        workspace().drafts.save(key, joined.model_copy(update={"is_change": False}))
     return jsonify(go=url_for(".show", key=key))
 
 
@@ -106,9 +104,8 @@ def discard(key: str) -> Response:
     with session().writing:
         editor = _editor(key)
         editor.discard()
-    return jsonify(
-        go=url_for("patients.visit", folder=editor.beside.folder) if editor.beside else url_for("patients.home")
-    )
+    address = url_for("patients.visit", folder=editor.beside.folder) if editor.beside else url_for("patients.home")
+    return jsonify(go=address)
 
 
 @pages.post("/form/<key:key>/delete")
@@ -129,7 +126,7 @@ def scan(key: str) -> Response:
 def measure(key: str) -> Response:
     uploaded, at = body(Uploaded), workspace()
     with session().writing:
-        at.drafts.save(key, _draft(key).model_copy(update={"scan_is_confirmed": False}))
+        at.drafts.save(key, _editor(key).draft.model_copy(update={"scan_is_confirmed": False}))
 
     def keeps_source() -> bool:
         return bool((draft := at.drafts.get(key)) and draft.keeps_dicom_source)
@@ -145,19 +142,18 @@ def remove_scan(key: str) -> Response:
     with session().writing:
         if workspace().scans.get(key):
             workspace().scans.discard(key)
-        elif (draft := _draft(key)).is_change:
+        elif (draft := _editor(key).draft).is_change:
             workspace().drafts.save(key, draft.model_copy(update={"drops_stored_scan": True}))
     return scan(key)
 
 
-def _draft(key: str) -> Draft:
-    return workspace().drafts.get(key) or first_draft(
-        workspace(), request.args.get("beside", ""), "change" in request.args
-    )
-
-
 def _editor(key: str) -> VisitEditor:
-    return VisitEditor(workspace(), key, _draft(key))
+    """A draft that is not yet saved is for a new patient, or for the one who has the visit in the folder `beside`."""
+    draft, beside = workspace().drafts.get(key), request.args.get("beside", "")
+    if draft is None and beside and not workspace().store.visit(beside).outcome.id:
+        raise ReportError("This report has no patient id, so it can be read here but not changed or added to.")
+    first = Draft(beside=beside, is_change="change" in request.args and bool(beside), edition=0)
+    return VisitEditor(workspace(), key, draft or first)
 
 
 def _saved(key: str) -> VisitEditor:

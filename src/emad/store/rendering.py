@@ -1,5 +1,4 @@
-"""A record's reports, each computed from its visit and those before it. Nothing is written here, so it can run in a
-worker."""
+"""One visit's report and its files, computed from the record. Nothing is written here, so it can run in a worker."""
 
 import datetime
 from collections.abc import Container
@@ -20,9 +19,9 @@ from emad.pipeline.reporter import MeasuredBy, Reporter
 from emad.readers.dicom.files import is_dicom_input
 from emad.readers.scan import read_scan, scan_checksum
 from emad.store.changes import GivenFiles
+from emad.store.checks import other_scans_findings
 from emad.store.record import LISTING, RECORD, Record, RecordedScan, RecordedVisit
-from emad.store.report_folder import FILES, check_nothing_is_lost, mask_is_edited, report_bytes
-from emad.store.same_person import other_scans_findings
+from emad.store.report_folder import FILES, check_nothing_is_lost, mask_is_edited
 
 if TYPE_CHECKING:
     from emad.anatomy.measurement import Measurement
@@ -30,7 +29,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Written:
+class Rendered:
     """A visit's report."""
 
     report: Report
@@ -47,13 +46,6 @@ def given_scan(path: Path, series: int | None, folder: Path) -> RecordedScan:
 
 def is_kept_measurement(scan: Path) -> bool:
     return scan.suffix == ".npz"
-
-
-def needs_measuring(scan: RecordedScan, given: GivenFiles, folder: Path, reporter: Reporter) -> bool:
-    if given.scan is None:
-        return False
-    is_outdated = scan.segmenters != reporter.measured_by.checksums and not is_kept_measurement(given.scan)
-    return not scan.voxels or is_outdated or not (folder / MEASUREMENT).exists()
 
 
 def measure(path: Path, series: int | None, reporter: Reporter) -> "StoredMeasurement":
@@ -73,57 +65,50 @@ def _warm_up(reporter: Reporter) -> None:
 
 def history_with(known: History, record: Record, visit: RecordedVisit, reporter: Reporter) -> History:
     """Adds to the visits that are known those that only this one names: a prior report's, and a table's rows."""
-    own_dates = {each.date for each in record.visits if each.key != visit.key}
-    new = [each for each in visit.prior if each.date not in {*own_dates, *(each.date for each in known)}]
-    for earlier in new:
-        known = _inserted(known, earlier)
+    dates = {each.date for each in record.others(visit)} | {each.date for each in known}
+    for earlier in visit.prior:
+        if earlier.date not in dates:
+            known = inserted(known, earlier)
     for row in visit.earlier_rows:
-        if row.date not in {*own_dates, *(each.date for each in known)}:
-            before = tuple(each for each in known if not _is_after(each, row.date))
-            known = _inserted(known, own_visit(reporter.report(record.as_visit(row), None, before, (), visit.choices)))
+        if row.date not in dates | {each.date for each in known}:
+            report = reporter.report(record.as_visit(row), None, until(known, row.date), (), visit.choices)
+            known = inserted(known, own_visit(report))
     return known
 
 
-def history_after(known: History, report: Report) -> History:
-    return _inserted(known, own_visit(report))
+def inserted(history: History, visit: EarlierVisit) -> History:
+    before = until(history, visit.date)
+    return (*before, visit, *(each for each in history if each not in before))
 
 
-def _inserted(history: History, visit: EarlierVisit) -> History:
-    later = tuple(each for each in history if _is_after(each, visit.date))
-    return (*(each for each in history if not _is_after(each, visit.date)), visit, *later)
-
-
-def _is_after(visit: EarlierVisit, date: datetime.date | None) -> bool:
-    return bool(visit.date and date and visit.date > date)
+def until(history: History, date: datetime.date | None) -> History:
+    return tuple(each for each in history if not (each.date and date and each.date > date))
 
 
 @dataclass(frozen=True)
-class VisitWriter:
+class ReportRenderer:
     record: Record
     visit: RecordedVisit
     folder: Path  # where its files lie now
     old: Report | None  # the report that is there
     given: GivenFiles
     measured: "StoredMeasurement | None"  # if its scan has just been measured
-    known: History  # the person's visits, of which it reads the earlier ones
+    history: History  # the person's earlier visits
     reporter: Reporter
 
-    def written(self) -> Written:
+    def render(self) -> Rendered:
         # The mask is read before it is measured, so that one which is saved again meanwhile is seen to be newer.
         mask = self._mask.read_bytes() if self._mask and self._mask.is_file() else None
         inputs = self._inputs(mask)
         if self.old and self.old.provenance.inputs == inputs and self._has_its_files(self.old):
-            return Written(self.old)
+            return Rendered(self.old)
         report, files = self._computed(mask)
         checksums = {name: checksum(content) for name, content in sorted(files.items())}
         provenance = {"scan": self.visit.scan and self.visit.scan.voxels, "inputs": inputs, "files": checksums}
         report = report.model_copy(update={"provenance": report.provenance.model_copy(update=provenance)})
         check_nothing_is_lost(self.folder, self.old, report, files)
-        return Written(report, files | {JSON: report_bytes(report)}, self._has_formats(files))
-
-    @property
-    def _history(self) -> History:
-        return tuple(each for each in self.known if not _is_after(each, self.visit.date))
+        files = files | {JSON: (report.model_dump_json(indent=2) + "\n").encode()}
+        return Rendered(report, files, self._has_formats(files))
 
     @property
     def _findings(self) -> tuple[Finding, ...]:
@@ -145,7 +130,7 @@ class VisitWriter:
         scan, choices = self.visit.scan, self.visit.choices
         of_scan = scan and (scan.files, scan.series, scan.voxels, scan.segmenters, mask and checksum(mask))
         chosen = (choices.framework, choices.cutoffs or (), choices.norms)
-        given = (of_scan, self.record.as_visit(self.visit), self._findings, self._history, chosen)
+        given = (of_scan, self.record.as_visit(self.visit), self._findings, self.history, chosen)
         return checksum(repr((given, self.reporter.identity)).encode())
 
     def _has_formats(self, files: Container[str]) -> bool:
@@ -166,12 +151,10 @@ class VisitWriter:
         return report, rendered | files
 
     def _with_scan(self, kept: "StoredMeasurement", mask: bytes | None) -> tuple[Report, dict[str, bytes]]:
-        measured, is_in_place = kept.measurement, bool(self._mask and _is_same(self._mask, self.folder / LABELS))
+        measured = kept.measurement
+        is_in_place = self._mask and self._mask.resolve() == (self.folder / LABELS).resolve()
         if self._mask:
-            from emad.anatomy.edited_mask import (  # here, so that only a scan loads its libraries
-                read_labels,
-                with_labels,
-            )
+            from emad.anatomy.edited_mask import read_labels, with_labels  # here, so that only a scan loads SciPy
 
             if is_in_place and self.old and self.old.provenance.scan not in (None, kept.voxels_checksum):
                 raise ReportError(f"{self._mask} was drawn on another scan. Move it away first.")
@@ -179,16 +162,13 @@ class VisitWriter:
         report = self._report(measured, kept.measured_by)
         if report.scan and is_in_place:
             report = report.model_copy(update={"scan": report.scan.model_copy(update={"edited_in_place": True})})
-        imaging, source = (
-            (measured.scan.volume, measured.labels),
-            self._dicom_source if "dicom" in self._formats else None,
-        )
-        report, rendered = documents(report, imaging, "pdf" in self._formats, source)
+        source = self._dicom_source if "dicom" in self._formats else None
+        report, rendered = documents(report, (measured.scan.volume, measured.labels), "pdf" in self._formats, source)
         return report, rendered | ({LABELS: mask} if mask and is_in_place else {})
 
     def _report(self, measured: "Measurement | None" = None, measured_by: MeasuredBy | None = None) -> Report:
         visit = self.record.as_visit(self.visit)
-        return self.reporter.report(visit, measured, self._history, self._findings, self.visit.choices, measured_by)
+        return self.reporter.report(visit, measured, self.history, self._findings, self.visit.choices, measured_by)
 
     def _measurement(self, scan: RecordedScan) -> tuple["StoredMeasurement", Path]:
         """With the scan or the file that it came from."""
@@ -209,12 +189,10 @@ class VisitWriter:
 
     def _kept_source(self) -> Path | None:
         """It names the patient, so it comes from another folder only if that was asked for."""
-        scan, old = self.given.scan, self.old
+        scan, places = self.given.scan, []
         if scan and is_kept_measurement(scan) and (self.given.takes_dicom_source or "dicom" in self._formats):
-            places = [scan.with_name(DICOM_SOURCE)]
-        else:
-            places = []
-        if self.visit.scan and (old is None or old.provenance.scan == self.visit.scan.voxels):
+            places.append(scan.with_name(DICOM_SOURCE))
+        if self.visit.scan and (self.old is None or self.old.provenance.scan == self.visit.scan.voxels):
             places.append(self.folder / DICOM_SOURCE)
         return next((path for path in places if path.exists()), None)
 
@@ -225,7 +203,3 @@ class VisitWriter:
             return (self._kept_source() or self.folder / DICOM_SOURCE).read_bytes()
         with open_source(self.given.scan, self.visit.scan.series if self.visit.scan else None) as source:
             return source.model_dump_json().encode()
-
-
-def _is_same(first: Path, second: Path) -> bool:
-    return first.resolve() == second.resolve()
