@@ -4,16 +4,14 @@ import pytest
 import torch
 
 from emad.model.losses import (
-    advantages,
-    clipped_loss,
     contrastive_loss,
     dice_bce,
     distillation_loss,
     masked_mse,
     multi_positive_info_nce,
     stage_loss,
-    token_kl,
 )
+from emad.training.grpo import advantages, clipped_loss, token_kl
 
 
 def test_dice_bce_by_hand():

@@ -15,7 +15,6 @@ from emad.core.errors import ModelError
 from emad.core.visit import Visit
 from emad.language.write.draft import STAGE_ANSWERS, open_conclusions
 from emad.model.config import NetworkConfig
-from emad.model.decoding import sample_reports, write_reports
 from emad.model.encoders import BidirectionalCrossAttention
 from emad.model.estimator import Estimator
 from emad.model.folder import SHIPPED, ModelFolder
@@ -91,8 +90,8 @@ def test_a_simulated_case_can_be_kept_to_the_weights_of_its_own_variables():
 def test_a_case_is_read_and_written_the_same_alone_as_in_a_batch(network, estimator):
     cases = [SHORT, LONG]
     assert torch.allclose(estimator(cases), torch.cat([estimator([case]) for case in cases]), atol=1e-4)
-    alone = [write_reports(network.decoder, network([case]))[0] for case in cases]
-    assert write_reports(network.decoder, network(cases)) == alone
+    alone = [network.decoder.write(network([case]))[0] for case in cases]
+    assert network.decoder.write(network(cases)) == alone
 
 
 def test_report_loss_by_hand(network, monkeypatch):
@@ -115,7 +114,7 @@ def test_samples_that_share_rows_are_those_of_the_policy(network):
     """The commonest sample must be about as common as the decoder says."""
     torch.manual_seed(0)
     prompts = network([SHORT, inputs(age=75, mmse=25)])
-    samples = sample_reports(network.decoder, prompts, group=400, temperature=2.0)
+    samples = network.decoder.sample(prompts, group=400, temperature=2.0)
     for prompt, own in zip(prompts, (samples[:400], samples[400:]), strict=True):
         commonest, count = Counter(map(tuple, own)).most_common(1)[0]
         chance = network.decoder([prompt], [commonest], 2.0)[0].sum().exp().item()
@@ -149,7 +148,7 @@ def test_a_model_folder_of_a_later_format_or_with_a_damaged_part_is_refused(tmp_
 def test_a_prompt_with_its_own_generator_is_sampled_the_same_alone_as_in_a_batch(network):
     def sampled(cases, seeds):
         generators = [torch.Generator().manual_seed(seed) for seed in seeds]
-        return sample_reports(network.decoder, network(cases), group=6, temperature=3.0, generators=generators)
+        return network.decoder.sample(network(cases), group=6, temperature=3.0, generators=generators)
 
     assert sampled([SHORT, LONG], [1, 2]) == sampled([SHORT], [1]) + sampled([LONG], [2])
     assert sampled([SHORT], [1]) != sampled([SHORT], [2])

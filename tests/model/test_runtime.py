@@ -17,8 +17,7 @@ from emad.model.estimator import Estimator
 from emad.model.folder import ModelFolder
 from emad.model.network import Network
 from emad.model.runtime import EstimatorSession, GrounderSession, NetworkSession
-from emad.model.sea_grounder import Grounder
-from emad.model.segmenter import Segmenter
+from emad.model.sea_head import Grounder, Segmenter
 
 CASES = [SHORT, LONG, inputs(age=66, mmse=24, cdr=0.5, faq=3, apoe="ε3/ε4", amyloid_pet="positive")]
 

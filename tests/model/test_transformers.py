@@ -4,10 +4,9 @@ import pytest
 import torch
 import transformers
 
-from emad.model.bert import Bert, BertSizes
+from emad.model.backbones import Bert, Llama
 from emad.model.folder import ModelFolder
 from emad.model.hub import HubCausal, HubLongformer, checkpoint_layers
-from emad.model.llama import Llama
 
 SIZES = {"vocab_size": 50, "hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
 PRESENT = torch.arange(24) < torch.tensor([[24], [13]])
@@ -20,11 +19,12 @@ def seeded():
         yield
 
 
-@pytest.mark.parametrize(("kind", "window"), [("Bert", {}), ("Longformer", {"attention_window": [4, 8]})])
+@pytest.mark.parametrize(("kind", "window"), [("Bert", None), ("Longformer", 4), ("Longformer", 8)])
 def test_encoders(kind, window):
-    config = getattr(transformers, f"{kind}Config")(**SIZES, **window, intermediate_size=96, initializer_range=0.2)
+    own = {"attention_window": window, "type_vocab_size": 1} if window else {}
+    config = getattr(transformers, f"{kind}Config")(**SIZES, **own, intermediate_size=128, initializer_range=0.2)
     theirs = getattr(transformers, f"{kind}Model")(config, add_pooling_layer=False).eval()
-    ours = Bert(BertSizes.model_validate(config.to_dict() | {"bos_token_id": 0}))
+    ours = Bert(50, 64, 2, config.max_position_embeddings, window)
     ours.load_state_dict(theirs.state_dict())
     words, positions = torch.randn(2, 24, 64), torch.randint(2, 30, (2, 24))
     first = {"global_attention_mask": (torch.arange(24) == 0).long().expand(2, -1)} if window else {}

@@ -44,9 +44,9 @@ def fives(draft, case):
     return draft.count("5") / 4
 
 
-def our_loss(policy, reference, parts, move, monkeypatch):
+def our_loss(policy, reference, parts, move):
     generations = iter([SAMPLES])  # one, however many parts there are
-    monkeypatch.setattr(grpo, "sample_reports", lambda *_: next(generations))
+    policy.decoder.sample = lambda *_: next(generations)
     batches = [
         MicroBatch(
             0, number, len(cases), None, examples=([SimpleNamespace(inputs=n, assessment=None) for n in cases], [])
@@ -82,9 +82,9 @@ def trl_loss(policy, reference, move):
 
 @pytest.mark.parametrize("parts", [[(0, 1, 2)], [(0,), (1,), (2,)]])
 @pytest.mark.parametrize("move", [torch.zeros(8), torch.tensor([0, 0, 0, 0, 0, 0.9, -0.9, 0.1])])
-def test_the_loss_and_its_gradient_are_trls_however_the_batch_is_divided(parts, move, monkeypatch):
+def test_the_loss_and_its_gradient_are_trls_however_the_batch_is_divided(parts, move):
     policy, reference = Policy(), torch.linspace(1, -1, 8)
-    ours = our_loss(policy, reference, parts, move, monkeypatch)
+    ours = our_loss(policy, reference, parts, move)
     theirs = trl_loss(policy, reference, move)
     assert ours.item() == pytest.approx(theirs.item(), abs=1e-6)
     gradients = [torch.autograd.grad(loss, policy.decoder.logits)[0] for loss in (ours, theirs)]

@@ -11,8 +11,7 @@ from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
 from emad.core.errors import EmadError
 from emad.evaluation.paper import label_efficiency
 from emad.model import SHIPPED
-from emad.training.gtx_distill_letters import Recipe, grounders_scores
-from emad.training.sentence_augmentation import Annotated, Variations
+from emad.training.gtx_distill_letters import Annotated, Recipe, Variations, grounders_scores
 
 LETTERS = Path(__file__).parents[1] / "data" / "letters" / "tuning"
 

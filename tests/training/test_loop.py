@@ -5,8 +5,9 @@ import torch
 from torch import nn
 
 from emad.core.errors import ModelError
+from emad.training.config import Schedule
 from emad.training.log import read_log
-from emad.training.loop import PrefetchedLoss, Schedule, fit
+from emad.training.loop import fit
 from emad.training.optimiser import make_optimisers, orthogonalised
 
 SCHEDULE = Schedule(steps=120, batch=8, learning_rate=0.02)
@@ -68,7 +69,7 @@ def test_examples_drawn_by_a_worker_give_the_same_weights(tmp_path):
             return {"error": (model(inputs) - batch.random.normal() - torch.randn(1)).square().mean()}
 
         schedule = Schedule(steps=3, batch=4, parts=2, learning_rate=0.1, workers=workers)
-        fit(model, PrefetchedLoss(draw, loss), schedule, tmp_path / str(workers))
+        fit(model, loss, schedule, tmp_path / str(workers), draw=draw)
         weights.append(model.weight)
     assert weights[0].equal(weights[1]) and drawn_in[0] == os.getpid() != drawn_in[-1]
 

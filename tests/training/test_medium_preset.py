@@ -44,7 +44,7 @@ def data(tmp_path_factory):
 @pytest.fixture(scope="module")
 def run(data):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("emad.training.pretraining.TOKENIZER_CASES", 20)
+        patch.setattr("emad.training.tokenizer.TOKENIZER_CASES", 20)
         return emad.train(data / "tiny.toml", data, data / "run").parent
 
 
@@ -55,7 +55,7 @@ def test_the_model_writes_a_report_that_names_its_reader(run, tmp_path, monkeypa
     assert report.provenance.reader == "free" and {sentence.author for sentence in report.sentences} == {"rule"}
     assert not report.diagnosis.withheld
 
-    monkeypatch.setattr("emad.model.network.write_reports", lambda *_: [PROSE])
+    monkeypatch.setattr("emad.model.decoder.Decoder.write", lambda *_: [PROSE])
     monkeypatch.setattr("emad.pipeline.generator.LEAST_SCORE", -1e9)
     report = emad.report(values=values | {"apoe": "4/4"}, model=run / "model", out=tmp_path / "taught")
     by_model = [sentence.text for sentence in report.sentences if sentence.author == "model"]

@@ -115,7 +115,7 @@ def data(tmp_path_factory, template, reporter, measure_once):
 @pytest.fixture(scope="module", autouse=True)
 def few_cases_for_the_tokenizer():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("emad.training.pretraining.TOKENIZER_CASES", 10)
+        patch.setattr("emad.training.tokenizer.TOKENIZER_CASES", 10)
         yield
 
 

@@ -13,10 +13,9 @@ from emad.anatomy.windows import WINDOWS
 from emad.model.folder import ModelFolder
 from emad.training.config import PRESETS
 from emad.training.synthesis import tissues
-from emad.training.synthesis.hemispheres import hemisphere_sample
 from emad.training.synthesis.label_maps import read_label_map
 from emad.training.synthesis.pathology import atrophied
-from emad.training.synthesis.samples import window_sample
+from emad.training.synthesis.samples import hemisphere_sample, window_sample
 
 
 @pytest.fixture

@@ -241,7 +241,7 @@ def test_mixed_precision_gives_nearly_the_same_losses(run, data, tmp_path, monke
 
 
 def test_the_tables_are_written_for_a_run(run, monkeypatch):
-    monkeypatch.setattr("emad.training.pretraining.TOKENIZER_CASES", 100)
+    monkeypatch.setattr("emad.training.tokenizer.TOKENIZER_CASES", 100)
     titles = [table.title for table in emad.evaluate(run, ["diagnosis", "drafts", "grounding"], cases=4)]
     assert len(titles) == 10 and not (run / "tables" / "grounding.md").exists()  # it was given no letters
     assert {path.name for path in (run / "folds/1/estimator").glob("without-*")} == {"without-fold-0", "without-fold-2"}

@@ -6,13 +6,14 @@ import torch
 import emad
 from emad.anatomy.scaling import Scaling
 from emad.anatomy.views import SlabPlace, encoder_image
+from emad.model.encoders import OUTLINED, PREDICTED, Stem
 from emad.model.folder import ModelFolder
 from emad.model.network import Network
-from emad.model.stem import OUTLINED, PREDICTED, Stem
 from emad.training.config import read_config
 from emad.training.people import People
-from emad.training.stem import log_shares_of_head, synthetic_slab
+from emad.training.stem import log_shares_of_head
 from emad.training.synthesis.label_maps import read_label_map
+from emad.training.synthesis.samples import slab_sample
 
 
 def test_the_stage_learns_from_label_maps_alone(real_data, tmp_path):
@@ -32,7 +33,7 @@ def test_the_shipped_stem_follows_known_atrophy_in_a_label_map_that_it_never_saw
     folder, stem, random = ModelFolder.open(), Stem(5), np.random.default_rng(0)
     folder.load_into(stem, folder.read_weights("stem"))
     held_out = read_label_map(real_data / "label_maps" / "training_seg_12.nii.gz")
-    drawn = [synthetic_slab(held_out, folder.read("slab", SlabPlace), random) for _ in range(16)]
+    drawn = [slab_sample(held_out, folder.read("slab", SlabPlace), random) for _ in range(16)]
     slabs, shares = map(torch.stack, zip(*drawn, strict=True))
     region = OUTLINED.index("hippocampus")
     assert np.corrcoef(stem.log_areas(stem(slabs))[:, region], shares[:, region].sum((1, 2)).log())[0, 1] > 0.7

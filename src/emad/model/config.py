@@ -24,19 +24,19 @@ _UNLISTED_MEASURES = (
 )  # fmt: skip
 
 
-class ImageEncoderConfig(BaseModel):
+class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+
+class ImageEncoderConfig(Settings):
     patch: tuple[int, int, int]
     width: int
     layers: int
     stem: bool = False  # a slab passes through pretrained convolutions, and the patches are cut from their features
 
 
-class Backbone(BaseModel):
+class Backbone(Settings):
     """A transformer: either a new one of this width and depth, or a pretrained one."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     width: NonNegativeInt = 0
     layers: NonNegativeInt = 0
@@ -72,9 +72,7 @@ class DecoderConfig(Backbone):
         return MAX_REPORT_PHRASES if self.phrase_tokens else MAX_REPORT_TOKENS // 2
 
 
-class NetworkConfig(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
+class NetworkConfig(Settings):
     view: View = "slab"
     image_shape: tuple[int, int, int]
     ages: tuple[float, float]  # the estimator is trained on these, and gives no estimate outside them
@@ -123,9 +121,7 @@ class NetworkConfig(BaseModel):
         return int(architecture(folder).hidden_size)
 
 
-class EstimatorConfig(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
+class EstimatorConfig(Settings):
     variables: tuple[str, ...] = ()  # the inputs of the linear head
     label_defining: tuple[str, ...] = ()  # never shown to it, in training or in a report
     reads_markers: bool = False  # biomarkers and APOE are inputs even where the scores give a stage
@@ -134,16 +130,12 @@ class EstimatorConfig(BaseModel):
     calibrated_on: tuple[str, ...] = ()  # the evidence that real people of all three stages had
 
 
-class GrounderConfig(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
+class GrounderConfig(Settings):
     width: PositiveInt
     layers: PositiveInt
 
 
-class SegmenterConfig(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
+class SegmenterConfig(Settings):
     widths: tuple[int, int, int, int, int]  # at strides 1, 2, 4, 8 and 16
     decoder_layers: int = 2
     windows: int = 1

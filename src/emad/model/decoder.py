@@ -1,6 +1,7 @@
-"""The causal language model, which reads embeddings and is tuned through LoRA."""
+"""The text decoder: a causal language model that reads embeddings, generates reports, and is tuned through LoRA."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,10 +11,10 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn import functional
 
+from emad.model.backbones import Llama
 from emad.model.config import DecoderConfig
 from emad.model.folder import ModelFolder
 from emad.model.inputs import END, fork, tokens
-from emad.model.llama import Llama
 
 if TYPE_CHECKING:
     from emad.model.hub import HubCausal
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 LORA_SCALE = 2  # α / r
 _BUCKET_TOKENS = 512  # reports differ threefold in length, so they run in small batches of similar length
 _LEAST_BUCKET = 4
+
+NextToken = Callable[[Tensor, list[int]], Tensor]  # the unfinished reports' logits and numbers -> a token for each
 
 
 class Decoder(nn.Module):
@@ -69,6 +72,69 @@ class Decoder(nn.Module):
         ends = torch.tensor([len(each) - 1 for each in asked], device=padded.device)
         is_last = torch.arange(padded.shape[1], device=padded.device) == ends[:, None]
         return self.causal(padded, scored=is_last)[:, options].float()
+
+    def write(self, prompts: Sequence[Tensor], max_tokens: int | None = None) -> list[str]:
+        """Greedy decoding, which gives the same report on every run."""
+        return self.tokenizer.decode_batch(self._generate(prompts, max_tokens, lambda logits, _: logits.argmax(1)))
+
+    def sample(
+        self,
+        prompts: Sequence[Tensor],
+        max_tokens: int | None = None,
+        group: int = 1,
+        temperature: float = 1,
+        generators: Sequence[torch.Generator] = (),
+    ) -> list[list[int]]:
+        """`group` unconstrained reports for each prompt in turn.
+
+        `generators` has one for each prompt, by default torch's own. Neighbours may share one, and what they sample
+        then does not depend on the rest of the batch.
+        """
+        generators = generators or [torch.default_generator] * len(prompts)
+
+        def next_token(logits: Tensor, numbers: list[int]) -> Tensor:
+            """By the inverse of the distribution function. torch.multinomial would draw a number for every token."""
+            cumulative = (logits / temperature).softmax(1).cumsum(1)
+            draws = Counter(generators[number // group] for number in numbers)
+            uniform = torch.cat([torch.rand(count, 1, generator=generator) for generator, count in draws.items()])
+            return torch.searchsorted(cumulative, uniform.to(logits.device) * cumulative[:, -1:])[:, 0]
+
+        return self._generate(prompts, max_tokens, next_token, group)
+
+    @torch.no_grad()
+    def _generate(
+        self, prompts: Sequence[Tensor], max_tokens: int | None, next_token: NextToken, group: int = 1
+    ) -> list[list[int]]:
+        """The new tokens of `group` reports for each prompt, up to and including the end token.
+
+        Reports that are the same so far share one row of the batch, so a confident decoder samples many for little.
+        """
+        device = prompts[0].device
+        inputs = nn.utils.rnn.pad_sequence(list(prompts), batch_first=True, padding_side="left")
+        lengths = torch.tensor([len(prompt) for prompt in prompts])
+        padding_mask = (torch.arange(inputs.shape[1], 0, -1) <= lengths[:, None]).to(device)
+        kv_cache = self.causal.new_cache()
+        logits = self.causal(inputs, padding_mask, kv_cache)
+        generated: list[list[int]] = [[] for _ in range(len(prompts) * group)]
+        rows = {number: number // group for number in range(len(generated))}  # of each unfinished report
+        for _ in range(max_tokens or self.config.max_tokens):
+            tokens = next_token(logits[list(rows.values()), -1].float(), list(rows)).tolist()
+            branches: dict[tuple[int, int], int] = {}  # a row and its next token -> the row that goes on from them
+            for (number, row), token in zip(list(rows.items()), tokens, strict=True):
+                generated[number].append(token)
+                if token == self.end:
+                    del rows[number]
+                else:
+                    rows[number] = branches.setdefault((row, token), len(branches))
+            if not rows:
+                break
+            parents, next_tokens = map(list, zip(*branches, strict=True))
+            if parents != list(range(len(logits))):
+                kv_cache.reorder_cache(torch.tensor(parents, device=device))
+                padding_mask = padding_mask[parents]
+            padding_mask = nn.functional.pad(padding_mask, (0, 1), value=True)
+            logits = self.causal(self.embed(next_tokens)[:, None], padding_mask, kv_cache)
+        return generated
 
     def tokens(self, text: str) -> list[int]:
         return tokens(self.tokenizer, text)

@@ -15,11 +15,10 @@ from torch.nn import functional
 from emad.core.report import STAGES
 from emad.model.config import EstimatorConfig, NetworkConfig
 from emad.model.device import as_tensors, for_inference
-from emad.model.encoders import Encoders, Features
+from emad.model.encoders import PREDICTED, Encoders, Features
 from emad.model.folder import ModelFolder
 from emad.model.inputs import Images, Inputs, Values, images_of, values_of, with_log_odds
 from emad.model.network import Network
-from emad.model.stem import PREDICTED
 
 # The linear head's weights are multiplied by this. They share a learning rate with the network, and must move further.
 _LINEAR_GAIN = 40

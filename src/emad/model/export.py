@@ -3,66 +3,64 @@
 import logging
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import onnx
 import torch
+from onnx import ModelProto
 from onnxscript import optimizer
 from torch import Tensor, nn
 
 from emad.model import inputs
+from emad.model.backbones import KVCache
 from emad.model.config import HEAD_WIDTH, EstimatorConfig, GrounderConfig, NetworkConfig, SegmenterConfig
 from emad.model.device import as_tensors
 from emad.model.estimator import Estimator
 from emad.model.folder import ModelFolder
 from emad.model.inputs import Images, Inputs, Text, Values
-from emad.model.llama import KVCache
 from emad.model.network import Network
-from emad.model.sea_grounder import Grounder
-from emad.model.segmenter import Segmenter
+from emad.model.sea_head import Grounder, Segmenter
 
 _PREFIX = "network."  # of the weights' names in a `_Traced`
-_VARYING_AXES = {"ids": (1,), "numbers": (1,), "line_numbers": (1,), "distances": (1,)}  # of `Text`
+_TEXT_AXES = dict.fromkeys(Text._fields, (1,))  # those that vary
+
+Axes = Mapping[str, tuple[int, ...]]
 
 
-@dataclass(frozen=True)
-class _Recipe:
-    network: nn.Module
-    compute: Callable[..., Any]  # takes the examples' tensors in their order
-    examples: dict[str, Tensor]  # by the name of the graph's input
-    varying_axes: Mapping[str, tuple[int, ...]]
+def export(folder: ModelFolder, name: str, shape: tuple[int, ...] = ()) -> bytes:
+    """`shape` is that of a segmenter's images."""
+    model = _segmenter(folder, name, shape) if shape else _GRAPHS[name](folder)
+    return _without_weights(model, folder.read_arrays(name.partition(".")[0]))
 
 
 class _Traced(nn.Module):
-    def __init__(self, recipe: _Recipe) -> None:
+    def __init__(self, network: nn.Module, compute: Callable[..., Any]) -> None:
         super().__init__()
-        self.network, self.compute = recipe.network, recipe.compute
+        self.network, self.compute = network, compute
 
     def forward(self, tensors: list[Tensor]) -> Any:
         return self.compute(*tensors)
 
 
-def export(folder: ModelFolder, name: str, shape: tuple[int, ...] = ()) -> bytes:
-    """`shape` is that of a segmenter's images."""
-    recipe = _segmenter(folder, name, shape) if shape else _RECIPES[name](folder)
-    axes = [dict.fromkeys(recipe.varying_axes.get(each, ()), torch.export.Dim.DYNAMIC) for each in recipe.examples]
+def _trace(network: nn.Module, compute: Callable[..., Any], examples: dict[str, Tensor], varying: Axes) -> ModelProto:
+    """`compute` takes the `examples` in their order. Their names become those of the graph's inputs."""
+    axes = [dict.fromkeys(varying.get(name, ()), torch.export.Dim.DYNAMIC) for name in examples]
     for noisy in ("torch.onnx", "onnxscript", "onnx_ir"):
         logging.getLogger(noisy).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         program = torch.onnx.export(
-            _Traced(recipe).eval(),
-            ([*recipe.examples.values()],),
-            input_names=[*recipe.examples],
+            _Traced(network, compute).eval(),
+            ([*examples.values()],),
+            input_names=[*examples],
             dynamic_shapes=(axes,),
             optimize=False,
             verbose=False,
         )
     assert program is not None
-    return _without_weights(program.model_proto, folder.read_arrays(name.partition(".")[0]))
+    return program.model_proto
 
 
-def _without_weights(model: onnx.ModelProto, weights: dict[str, Any]) -> bytes:
+def _without_weights(model: ModelProto, weights: dict[str, Any]) -> bytes:
     """Each stored weight becomes an external initializer of the same name.
 
     They are inputs while the graph is simplified, which would otherwise fold them into constants of its own.
@@ -76,8 +74,9 @@ def _without_weights(model: onnx.ModelProto, weights: dict[str, Any]) -> bytes:
         kept = [each for each in message if each.name.removeprefix(_PREFIX) not in weights]
         del message[:]
         message.extend(kept)
+    renamed = {_PREFIX + name: name for name in weights}
     for node in graph.node:
-        node.input[:] = [own if (own := name.removeprefix(_PREFIX)) in weights else name for name in node.input]
+        node.input[:] = [renamed.get(name, name) for name in node.input]
     graph.input.extend(described)
     model = optimizer.optimize(model)
     graph = model.graph
@@ -96,25 +95,25 @@ def _without_weights(model: onnx.ModelProto, weights: dict[str, Any]) -> bytes:
     return bytes(model.SerializeToString())
 
 
-def _segmenter(folder: ModelFolder, part: str, shape: tuple[int, ...]) -> _Recipe:
+def _segmenter(folder: ModelFolder, part: str, shape: tuple[int, ...]) -> ModelProto:
     network = Segmenter(folder.read(part, SegmenterConfig)).to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     examples = {
         "images": torch.zeros(1, 4 if network.config.position_frequencies else 1, *shape),
         "windows": torch.zeros(1, dtype=torch.long),
         "ids": torch.ones(1, 3, 2, dtype=torch.long),
     }
-    varying: dict[str, tuple[int, ...]] = {} if network.config.fixed_masks else {"ids": (1, 2)}
-    return _Recipe(network, lambda *tensors: network.logits(*tensors).sigmoid(), examples, varying)
+    varying: Axes = {} if network.config.fixed_masks else {"ids": (1, 2)}
+    return _trace(network, lambda *tensors: network.logits(*tensors).sigmoid(), examples, varying)
 
 
-def _encoders(folder: ModelFolder) -> _Recipe:
+def _encoders(folder: ModelFolder) -> ModelProto:
     network = Network(folder)
     images, text = _example_case(folder)
 
     def compute(*tensors: Tensor) -> tuple[Tensor, ...]:
         return tuple(network.encoders.fuse(network.encoders.encode_tensors(Images(*tensors[:2]), Text(*tensors[2:]))))
 
-    return _Recipe(network, compute, images._asdict() | text._asdict(), _VARYING_AXES)
+    return _trace(network, compute, images._asdict() | text._asdict(), _TEXT_AXES)
 
 
 class _ExportedCache(KVCache):
@@ -128,7 +127,7 @@ class _ExportedCache(KVCache):
         return self.layers[layer]
 
 
-def _decoder(folder: ModelFolder) -> _Recipe:
+def _decoder(folder: ModelFolder) -> ModelProto:
     network = Network(folder)
     if any(".lora_" in name for name in folder.read_arrays("network")):
         network.decoder.add_lora()
@@ -143,10 +142,10 @@ def _decoder(folder: ModelFolder) -> _Recipe:
         "embeddings": torch.zeros(1, 5, sizes.width),
         "cache": torch.zeros(sizes.layers, 2, 1, sizes.width // HEAD_WIDTH, 7, HEAD_WIDTH),
     }
-    return _Recipe(network, compute, examples, {"embeddings": (1,), "cache": (4,)})
+    return _trace(network, compute, examples, {"embeddings": (1,), "cache": (4,)})
 
 
-def _estimator(folder: ModelFolder) -> _Recipe:
+def _estimator(folder: ModelFolder) -> ModelProto:
     estimator = Estimator(folder.read("estimator", EstimatorConfig), folder)
     images, text = _example_case(folder)
     values = as_tensors(inputs.values_of([Inputs(None, [], "")], estimator.config.variables))
@@ -155,23 +154,22 @@ def _estimator(folder: ModelFolder) -> _Recipe:
         images = Images(*tensors[2:4])
         logits = estimator.linear_logits(Values(*tensors[:2]), images)
         if encoders := estimator.encoders:
-            logits = logits + estimator.neural_logits(
-                encoders.fuse(encoders.encode_tensors(images, Text(*tensors[4:])))
-            )
+            fused = encoders.fuse(encoders.encode_tensors(images, Text(*tensors[4:])))
+            logits = logits + estimator.neural_logits(fused)
         return logits
 
     examples = values._asdict() | images._asdict() | (text._asdict() if estimator.encoders else {})
-    return _Recipe(estimator, compute, examples, _VARYING_AXES)
+    return _trace(estimator, compute, examples, _TEXT_AXES)
 
 
-def _grounder(folder: ModelFolder) -> _Recipe:
+def _grounder(folder: ModelFolder) -> ModelProto:
     grounder = Grounder(folder.read("grounder", GrounderConfig), folder)
     examples = {"sentences": torch.ones(2, 5, dtype=torch.long), "evidence": torch.ones(3, 4, dtype=torch.long)}
 
     def compute(sentences: Tensor, evidence: Tensor) -> Tensor:
         return grounder.scores(grounder.pooled(sentences), grounder.pooled(evidence))
 
-    return _Recipe(grounder, compute, examples, dict.fromkeys(examples, (0, 1)))
+    return _trace(grounder, compute, examples, dict.fromkeys(examples, (0, 1)))
 
 
 def _example_case(folder: ModelFolder) -> tuple[Images[Tensor], Text[Tensor]]:
@@ -180,4 +178,4 @@ def _example_case(folder: ModelFolder) -> tuple[Images[Tensor], Text[Tensor]]:
     return as_tensors(inputs.images_of(cases, config.image_shape)), as_tensors(text)
 
 
-_RECIPES = {"network.encoders": _encoders, "network.decoder": _decoder, "estimator": _estimator, "grounder": _grounder}
+_GRAPHS = {"network.encoders": _encoders, "network.decoder": _decoder, "estimator": _estimator, "grounder": _grounder}

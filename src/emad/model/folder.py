@@ -17,7 +17,7 @@ from emad.model import SHIPPED
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
-Settings = TypeVar("Settings", bound=BaseModel)
+Model = TypeVar("Model", bound=BaseModel)
 
 
 class Manifest(BaseModel):
@@ -47,7 +47,7 @@ class ModelFolder:
         cls(path).write("model", Manifest())
         return cls(path)
 
-    def read(self, part: str, kind: type[Settings]) -> Settings:
+    def read(self, part: str, kind: type[Model]) -> Model:
         try:
             return kind.model_validate_json(self.file(f"{part}.json").read_bytes())
         except ValidationError as error:

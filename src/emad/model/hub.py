@@ -63,7 +63,8 @@ class HubLongformer(LongformerModel):
 
     def __init__(self, config: Any) -> None:
         super().__init__(config, add_pooling_layer=False)
-        self.sizes, self.layers = config, list(self.encoder.layer)
+        self.width, self.pad_token, self.start_token = config.hidden_size, config.pad_token_id, config.bos_token_id
+        self.layers = list(self.encoder.layer)
 
     def embed(self, ids: Tensor) -> Tensor:
         return self.get_input_embeddings()(ids)

@@ -1,7 +1,7 @@
 """What the networks are given, and its arrays. Training in torch and reports in ONNX Runtime both start here."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -18,6 +18,7 @@ _USUAL_LOG_ODDS = 2  # which bring them near the range -2 to 2
 
 Lines = Sequence[tuple[str, float]]  # each clinical item's text, and its value as a number
 Array = TypeVar("Array")  # of NumPy or torch
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -122,3 +123,15 @@ def padded(rows: Sequence[Any], kind: type = np.int64) -> np.ndarray:
     for filled, row in zip(array, rows, strict=True):
         filled[: len(row)] = row
     return array
+
+
+def in_buckets(
+    work: Callable[[list[Item]], Iterable[Any]], items: Sequence[Item], length: Callable[[Item], int], size: int
+) -> list[Any]:
+    """Each item's result, in the items' order. `work` gets `size` items of similar length, to save padding."""
+    order = sorted(range(len(items)), key=lambda row: length(items[row]))
+    results: dict[int, Any] = {}
+    for start in range(0, len(order), size):
+        rows = order[start : start + size]
+        results.update(zip(rows, work([items[row] for row in rows]), strict=True))
+    return [results[row] for row in range(len(items))]

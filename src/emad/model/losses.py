@@ -1,4 +1,4 @@
-"""The paper's losses: Dice + BCE, L_SE, L_itc, L_res, L_distill, and GRPO's advantages, surrogate and KL."""
+"""The paper's supervised losses: Dice + BCE, L_SE, L_itc, L_res and L_distill. GRPO's is in training/grpo.py."""
 
 import torch
 from torch import Tensor
@@ -57,20 +57,3 @@ def distillation_loss(student: Tensor, teacher: Tensor, temperature: float) -> T
     """L_distill = τ² Σ_i KL(q_τ ‖ p_τ), for scores (sentences, evidence). "No evidence" is a choice, at score zero."""
     log_p, log_q = (functional.pad(scores / temperature, (1, 0)).log_softmax(1) for scores in (student, teacher))
     return temperature**2 * functional.kl_div(log_p, log_q, reduction="sum", log_target=True)
-
-
-def advantages(rewards: Tensor) -> Tensor:
-    """(groups, G): each reward less its group's mean, over the group's sample standard deviation."""
-    return (rewards - rewards.mean(1, keepdim=True)) / (rewards.std(1, keepdim=True) + 1e-4)
-
-
-def clipped_loss(log_p: Tensor, log_p_old: Tensor, advantage: float, epsilon: float) -> Tensor:
-    """GRPO's surrogate for the tokens of one report: the mean of −min(ρ·A, clip(ρ, 1 ± ε)·A)."""
-    ratio = (log_p - log_p_old).exp()
-    return -torch.minimum(ratio * advantage, ratio.clamp(1 - epsilon, 1 + epsilon) * advantage).mean()
-
-
-def token_kl(log_p: Tensor, log_p_reference: Tensor) -> Tensor:
-    """The mean of exp(d) − d − 1, with d = log p_ref − log p: an estimate of KL(p ‖ p_ref) that is never negative."""
-    log_ratio = log_p_reference - log_p
-    return (log_ratio.exp() - log_ratio - 1).mean()

@@ -8,7 +8,6 @@ from torch import Tensor, nn
 
 from emad.model.config import NetworkConfig
 from emad.model.decoder import Decoder
-from emad.model.decoding import write_reports
 from emad.model.device import for_inference
 from emad.model.encoders import Encoders
 from emad.model.folder import ModelFolder
@@ -55,4 +54,4 @@ class Network(nn.Module):
 
     @torch.inference_mode()
     def draft(self, cases: Sequence[Inputs]) -> list[str]:
-        return write_reports(self.decoder, self(cases))
+        return self.decoder.write(self(cases))

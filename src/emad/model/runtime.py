@@ -36,12 +36,9 @@ class Graph:
 
     def __call__(self, **arrays: np.ndarray) -> list[np.ndarray]:
         """Arrays that the graph has no use for are left out."""
-        session = self.loaded()
-        return list(session.run(None, {each.name: arrays[each.name] for each in session.get_inputs()}))
-
-    def loaded(self) -> onnxruntime.InferenceSession:
         with self._loading:
-            return self._session
+            session = self._session
+        return list(session.run(None, {each.name: arrays[each.name] for each in session.get_inputs()}))
 
     @cached_property
     def weights(self) -> dict[str, np.ndarray]:
@@ -103,7 +100,8 @@ class NetworkSession:
         """By greedy decoding."""
         drafts = []
         for case in cases:
-            new, cache, written = self._prompt(case), None, list[int]()
+            new, cache = self._prompt(case), None
+            written: list[int] = []
             while len(written) < self.config.decoder.max_tokens and inputs.END not in written[-1:]:
                 logits, cache = self._step(new, cache)
                 written.append(int(logits.argmax()))

@@ -5,9 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -20,8 +18,7 @@ from pydantic import (
 from emad.catalogue import MEASURES
 from emad.core.errors import ModelError
 from emad.language.write.draft import STAGE_ANSWERS
-from emad.model.config import GrounderConfig, NetworkConfig, SegmenterConfig
-from emad.training.loop import Schedule
+from emad.model.config import GrounderConfig, NetworkConfig, SegmenterConfig, Settings
 
 PRESETS = Path(__file__).parents[1] / "presets"
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -32,11 +29,7 @@ _SAFEGUARDS = ("held_out_fold", "validation_fold", "label_defining")  # the keys
 _SEED_STRIDE = 10_000  # so that no stage of one seed draws as another stage of the next
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-
-class Data(_Section):
+class Data(Settings):
     """Paths are relative to the data folder."""
 
     cohorts: tuple[Path, ...] = ()
@@ -60,18 +53,41 @@ class Data(_Section):
         return self
 
 
-class SegmenterStage(_Section):
+class Schedule(Settings):
+    steps: PositiveInt
+    batch: PositiveInt
+    parts: PositiveInt = 1  # micro-batches, over which a step's gradient is accumulated
+    learning_rate: PositiveFloat
+    weight_decay: float = 0.02
+    warm_up_steps: PositiveInt = 30
+    checkpoint_steps: PositiveInt = 50
+    muon: bool = True  # otherwise AdamW updates the weight matrices too
+    seed: int = 0
+    workers: NonNegativeInt = Field(default=0, repr=False)  # of the DataLoader; they do not change the result
+
+    @model_validator(mode="after")
+    def _divides(self) -> Self:
+        if self.batch % self.parts:
+            raise ValueError("`batch` must be a multiple of `parts`")
+        return self
+
+    def rate_at(self, step: int) -> float:
+        """Linear warm-up, a constant rate, then linear decay over the last 60% of the steps."""
+        return self.learning_rate * min((step + 1) / self.warm_up_steps, 1, (self.steps - step) / (0.6 * self.steps))
+
+
+class SegmenterStage(Settings):
     network: SegmenterConfig
     start_from: Path | None = None  # a model folder whose segmenter is trained further
     schedule: Schedule
 
 
-class StemStage(_Section):
+class StemStage(Settings):
     slabs: PositiveInt  # synthetic ones, each drawn once
     schedule: Schedule
 
 
-class StageSettings(_Section):
+class StageSettings(Settings):
     """What every stage that trains on cases has."""
 
     schedule: Schedule
@@ -137,7 +153,7 @@ class GrpoStage(DecoderStage):
         return self
 
 
-class Config(_Section):
+class Config(Settings):
     data: Data
     head: SegmenterStage | None = None
     structures: SegmenterStage | None = None
@@ -177,17 +193,13 @@ def read_config(name: str, protocol: str | None = None, seed: int = 0) -> Config
     except ValidationError as error:
         problems = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
         raise ModelError(f"{name}: {problems}") from None
-    return _completed(_under(protocol, config))
-
-
-def _under(protocol: str | None, config: Config) -> Config:
     if protocol not in (None, PAPER_INPUTS, NO_LABEL_SCORES):
         raise ModelError(f"There is no protocol {protocol}. Choose {PAPER_INPUTS} or {NO_LABEL_SCORES}.")
     if protocol == NO_LABEL_SCORES and not config.data.label_defining:
         raise ModelError(f"The protocol {NO_LABEL_SCORES} needs the scores to withhold, in data.label_defining.")
     if protocol == PAPER_INPUTS:
-        return config.model_copy(update={"data": config.data.model_copy(update={"label_defining": ()})})
-    return config
+        config = config.model_copy(update={"data": config.data.model_copy(update={"label_defining": ()})})
+    return _completed(config)
 
 
 def _reseeded(settings: Any, seed: int) -> Any:

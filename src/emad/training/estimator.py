@@ -24,7 +24,7 @@ from emad.model.folder import ModelFolder
 from emad.model.inputs import DECODER
 from emad.model.losses import stage_loss
 from emad.model.network import Network
-from emad.training.examples import Examples
+from emad.training.examples import Examples, dropped_out
 from emad.training.loop import Loss, MicroBatch, Terms
 from emad.training.people import People, binary_studies, first_visits, studies_without_mci
 from emad.training.run import Run
@@ -45,8 +45,7 @@ class HeldOut(BaseModel):
 
 def train_estimator(run: Run) -> None:
     """An estimator is trained without each calibration fold and scores that fold. Their weights are then averaged."""
-    stage, members, logits = run.config.estimator, [], {}
-    defining = run.config.data.label_defining
+    stage, defining = run.config.estimator, run.config.data.label_defining
     reads_decoder = run.config.estimator_reads_decoder
     variables = (*(name for name in VALUE_NAMES if name not in defining), *[DECODER] * reads_decoder)
     config = EstimatorConfig(
@@ -56,6 +55,7 @@ def train_estimator(run: Run) -> None:
         raise ModelError(f"The stage sft has not been run in {run.out}, and the estimator reads its decoder.")
     network = Network.load(run.folder).requires_grad_(False) if reads_decoder else None
     top_layers = run.config.sft.top_layers if stage.top_layers is None else stage.top_layers
+    members, logits = [], {}
     for fold in run.people.folds[: stage.calibration_folds]:
         torch.manual_seed(stage.schedule.seed)
         estimator = Estimator(config, run.folder, network)
@@ -138,7 +138,7 @@ def _loss(estimator: Estimator, examples: Examples, run: Run) -> Loss:
 
     def real(random: np.random.Generator) -> tuple[Record, Case]:
         record, case = examples.real(labelled, random)
-        return record, case.without(*(name for name, share in _DROPOUT.items() if random.random() < share))
+        return record, case.without(*dropped_out(_DROPOUT, random))
 
     def simulated(random: np.random.Generator) -> tuple[Record, Case]:
         while True:

@@ -79,7 +79,7 @@ class Examples:
         """Some lack a whole modality. A decoder of the criteria is shown most as the estimator will show them."""
         network = self.people.network
         record, case = self._case(self.people.labelled, random)
-        case = case.without(*(name for name, share in _LABELLED_DROPOUT.items() if random.random() < share))
+        case = case.without(*dropped_out(_LABELLED_DROPOUT, random))
         if network.target == "criteria" and random.random() < _AS_FOR_THE_ESTIMATE:
             case = case.without(*CDR).for_estimate()
         return case.shown(network).inputs(network), truth_of(record)
@@ -88,15 +88,13 @@ class Examples:
         if random.random() < self.stage.real_share:
             return self.real(among, random)
         record = self.simulated(random)
-        image = self.people.image_like(record, random)
-        image = None if image is None else _augmented_image(image, random)
+        image = _augmented_image(self.people.image_like(record, random), random)
         alone = record.model_copy(update={"prior": None})  # no decoder is shown an earlier visit
         return record, case_with_mishaps(alone, self.norms, image, random)
 
     def real(self, among: Sequence[Record], random: np.random.Generator) -> tuple[Record, Case]:
-        record = _augmented_record(one_of(among, random), random)
-        image = self.people.image(record)
-        return record, case_of(record, self.norms, None if image is None else _augmented_image(image, random))
+        record = _augmented_record(among[int(random.integers(len(among)))], random)
+        return record, case_of(record, self.norms, _augmented_image(self.people.image(record), random))
 
     def simulated(self, random: np.random.Generator) -> Record:
         hard = random.random() < self.stage.hard_share
@@ -113,15 +111,16 @@ class Examples:
         return [record for record in self.people.records if record.label or record.report]
 
 
-def one_of(records: Sequence[Record], random: np.random.Generator) -> Record:
-    return records[int(random.integers(len(records)))]
+def dropped_out(chances: dict[str, float], random: np.random.Generator) -> list[str]:
+    """Each name, by its own chance."""
+    return [name for name, chance in chances.items() if random.random() < chance]
 
 
 def _augmented_record(record: Record, random: np.random.Generator) -> Record:
     """Values are dropped and volumes jittered, against overfitting. A record with its own report must match it."""
     if record.report is not None:
         return record
-    dropped = {name: None for name, share in _DROPOUT.items() if random.random() < share}
+    dropped = dict.fromkeys(dropped_out(_DROPOUT, random))
     volumes = {
         name: ml * np.exp(random.normal(0, _NOISE.get(measure_and_side(name)[0], 0.025)))
         for name, ml in (record.volumes_ml or {}).items()
@@ -130,8 +129,10 @@ def _augmented_record(record: Record, random: np.random.Generator) -> Record:
     return record.model_copy(update=update | {"visit": record.visit.model_copy(update=dropped)})
 
 
-def _augmented_image(image: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _augmented_image(image: np.ndarray | None, random: np.random.Generator) -> np.ndarray | None:
     """A random shift and gamma."""
+    if image is None:
+        return None
     shifted = np.roll(image, random.integers(-4, 5, 2), (1, 2))
     levels = np.linspace(0, 1, 256, dtype=np.float32) ** np.float32(np.exp(random.normal(0, 0.25)))
     return levels.take(shifted)

@@ -13,16 +13,12 @@ from emad.core.errors import ModelError
 from emad.language.rewards import Reward, rewards_under
 from emad.language.write.draft import reader_named
 from emad.model.decoder import Decoder
-from emad.model.decoding import sample_reports
-from emad.model.losses import advantages, clipped_loss, token_kl
 from emad.model.network import Network
 from emad.training.config import GrpoStage
-from emad.training.examples import Examples
-from emad.training.loop import Loss, MicroBatch, PrefetchedLoss, Terms, accelerator
+from emad.training.loop import MicroBatch, Terms, accelerator
 from emad.training.nli_reward import Consistency, load_nli
 from emad.training.run import Run
-from emad.training.sft import add_lora, save_policy, stage_terms
-from emad.training.validation import validation
+from emad.training.sft import add_lora, save_policy, stage_terms, validation
 
 
 @dataclass
@@ -42,47 +38,11 @@ def train_grpo(run: Run) -> None:
     save_policy(run, "grpo", fit_policy(run, "grpo", run.config.grpo))
 
 
-def built_in_rewards(run: Run, stage: GrpoStage) -> dict[str, Reward]:
-    """They read drafts with the model's own reader."""
-    reader = reader_named(run.config.network.reader)
-    return rewards_under(reader) | {"consistency": Consistency(stage.nli, reader)}
-
-
-def check_rewards(run: Run) -> None:
-    weights, known = run.config.grpo.rewards, [*built_in_rewards(run, run.config.grpo), *run.rewards]
-    if unknown := [name for name in weights if name not in known]:
-        raise ModelError(f"grpo.rewards: there is no reward {unknown[0]}. The rewards are {', '.join(known)}.")
-    if unweighted := [name for name in run.rewards if name not in weights]:
-        raise ModelError(f"The reward {unweighted[0]} needs a weight under grpo.rewards.")
-    if not any(weights.values()):
-        raise ModelError("grpo.rewards: every weight is zero.")
-    if weights.get("consistency"):
-        load_nli(run.config.grpo.nli)
-
-
-def load_policy(run: Run, weights: dict[str, Tensor], *, lora: bool = True) -> Network:
-    """The network as training holds it. Either its LoRA can be trained, or all of its decoder with the LoRA merged."""
-    network = Network(run.folder)
-    if lora and any(".lora_" in name for name in weights):
-        add_lora(network, run.config)
-    else:
-        weights = network.decoder.merge_lora(weights)
-    run.folder.load_into(network, weights)
-    network.encoders.requires_grad_(False)
-    return network.eval().to(accelerator().device)
-
-
 def fit_policy(run: Run, name: str, stage: GrpoStage) -> Network:
     """From the SFT policy."""
     network = load_policy(run, run.weights_of("sft", "network"), lora=stage.lora)
     known = built_in_rewards(run, stage) | dict(run.rewards)
     rewards = {key: known[key] for key, weight in stage.rewards.items() if weight}
-    loss = policy_loss(network, run.examples(stage), rewards, stage)
-    run.fit(name, stage, network.decoder, loss, validate=validation(run, stage, network))
-    return network
-
-
-def policy_loss(network: Network, examples: Examples, rewards: Mapping[str, Reward], stage: GrpoStage) -> Loss:
     # Switching the adapter off would give the base model, and the reference is the SFT policy.
     sft_weights = {name: w.detach().clone() for name, w in network.decoder.named_parameters() if w.requires_grad}
     rollouts: dict[int, Rollouts] = {}
@@ -97,11 +57,13 @@ def policy_loss(network: Network, examples: Examples, rewards: Mapping[str, Rewa
         log_p = network.decoder(samples.prompts, samples.answers, stage.temperature)
         return grpo_terms(log_p, samples, stage) | stage_terms(network, labelled, stage) | samples.metrics
 
-    return PrefetchedLoss(examples.batch, loss, before_step=sample)
+    draw, validate = run.examples(stage).batch, validation(run, stage, network)
+    run.fit(name, stage, network.decoder, loss, draw=draw, before_step=sample, validate=validate)
+    return network
 
 
 def grpo_terms(log_p: list[Tensor], samples: Rollouts, stage: GrpoStage) -> Terms:
-    """The loss, as the mean over all samples of each one's mean over its tokens."""
+    """The GRPO loss, as the mean over all samples of each one's mean over its tokens."""
     if samples.old is None:  # at the first update, the policy is still the one that sampled
         samples.old = [each.detach() for each in log_p]
     weights = log_p[0].new_tensor(samples.weights)
@@ -113,6 +75,23 @@ def grpo_terms(log_p: list[Tensor], samples: Rollouts, stage: GrpoStage) -> Term
         "kl": stage.kl_weight * weights @ torch.stack(kl),
         "clipped tokens": ((ratios - 1).abs() > stage.clip).float().mean().item(),
     }
+
+
+def advantages(rewards: Tensor) -> Tensor:
+    """(groups, G): each reward less its group's mean, over the group's sample standard deviation."""
+    return (rewards - rewards.mean(1, keepdim=True)) / (rewards.std(1, keepdim=True) + 1e-4)
+
+
+def clipped_loss(log_p: Tensor, log_p_old: Tensor, advantage: float, epsilon: float) -> Tensor:
+    """GRPO's surrogate for the tokens of one report: the mean of −min(ρ·A, clip(ρ, 1 ± ε)·A)."""
+    ratio = (log_p - log_p_old).exp()
+    return -torch.minimum(ratio * advantage, ratio.clamp(1 - epsilon, 1 + epsilon) * advantage).mean()
+
+
+def token_kl(log_p: Tensor, log_p_reference: Tensor) -> Tensor:
+    """The mean of exp(d) − d − 1, with d = log p_ref − log p: an estimate of KL(p ‖ p_ref) that is never negative."""
+    log_ratio = log_p_reference - log_p
+    return (log_ratio.exp() - log_ratio - 1).mean()
 
 
 @torch.no_grad()
@@ -131,7 +110,7 @@ def roll_out(
         prompts += network([example.inputs for example in drawn])
         cases += [example.assessment for example in drawn]
         generators += [torch.Generator().manual_seed(batch.seed)] * size
-    sampled = sample_reports(decoder, prompts, stage.max_tokens, stage.group, stage.temperature, generators)
+    sampled = decoder.sample(prompts, stage.max_tokens, stage.group, stage.temperature, generators)
     by_reward = _rewarded(decoder.tokenizer.decode_batch(sampled), cases, rewards)
     rollouts = {}
     for place, batch in enumerate(batches):
@@ -175,3 +154,33 @@ def _rollouts(
     metrics["cut off"] = 1 - sum(weights)
     reference = functional_call(decoder, sft_weights, (prompts, answers, stage.temperature))
     return Rollouts(prompts, answers, weights, list(advantage_of.values()), reference, metrics)
+
+
+def load_policy(run: Run, weights: dict[str, Tensor], *, lora: bool = True) -> Network:
+    """The network as training holds it. Either its LoRA can be trained, or all of its decoder with the LoRA merged."""
+    network = Network(run.folder)
+    if lora and any(".lora_" in name for name in weights):
+        add_lora(network, run.config)
+    else:
+        weights = network.decoder.merge_lora(weights)
+    run.folder.load_into(network, weights)
+    network.encoders.requires_grad_(False)
+    return network.eval().to(accelerator().device)
+
+
+def built_in_rewards(run: Run, stage: GrpoStage) -> dict[str, Reward]:
+    """They read drafts with the model's own reader."""
+    reader = reader_named(run.config.network.reader)
+    return rewards_under(reader) | {"consistency": Consistency(stage.nli, reader)}
+
+
+def check_rewards(run: Run) -> None:
+    weights, known = run.config.grpo.rewards, [*built_in_rewards(run, run.config.grpo), *run.rewards]
+    if unknown := [name for name in weights if name not in known]:
+        raise ModelError(f"grpo.rewards: there is no reward {unknown[0]}. The rewards are {', '.join(known)}.")
+    if unweighted := [name for name in run.rewards if name not in weights]:
+        raise ModelError(f"The reward {unweighted[0]} needs a weight under grpo.rewards.")
+    if not any(weights.values()):
+        raise ModelError("grpo.rewards: every weight is zero.")
+    if weights.get("consistency"):
+        load_nli(run.config.grpo.nli)

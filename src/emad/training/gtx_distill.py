@@ -13,10 +13,9 @@ from emad.clinical.assessment import Assessment
 from emad.language.prompt import evidence_text
 from emad.language.write.draft import completed
 from emad.language.write.report_format import Line, parsed
-from emad.model.decoding import sample_reports
 from emad.model.losses import distillation_loss, multi_positive_info_nce
 from emad.model.network import Network
-from emad.model.sea_grounder import Grounder
+from emad.model.sea_head import Grounder
 from emad.training.config import SftStage
 from emad.training.examples import Examples
 from emad.training.loop import MicroBatch, Terms
@@ -38,9 +37,8 @@ class GroundingExample:
     def of(cls, lines: Sequence[Line], assessment: Assessment) -> "GroundingExample":
         items = assessment.items
         supports = [[name in line.evidence for name in items] for line in lines]
-        return cls(
-            [completed(line.text, assessment) for line in lines], [*map(evidence_text, items.values())], supports
-        )
+        sentences = [completed(line.text, assessment) for line in lines]
+        return cls(sentences, [*map(evidence_text, items.values())], supports)
 
     def with_word_dropout(self, random: np.random.Generator) -> "GroundingExample":
         kept = (" ".join(w for w in each.split() if random.random() > WORD_DROPOUT) for each in self.sentences)
@@ -69,9 +67,10 @@ def annotated_pool(examples: Examples, count: int) -> Pool:
     @cache
     def report(number: int) -> GroundingExample:
         random = np.random.default_rng([_POOL_SEED, number])
-        while not (example := examples.draw(random)).case.evidence:
-            pass
-        return GroundingExample.of(example.annotated, example.assessment)
+        while True:
+            example = examples.draw(random)
+            if example.case.evidence:
+                return GroundingExample.of(example.annotated, example.assessment)
 
     return lambda random, size: [report(number) for number in random.integers(count, size=size).tolist()]
 
@@ -82,11 +81,9 @@ def sample_drafts(
 ) -> list[GroundingExample]:
     """Reports that the decoder samples for new cases, each of up to `limit` tokens."""
     drawn = [examples.draw(batch.random) for _ in range(count)]
-    tokens = sample_reports(network.decoder, network([example.inputs for example in drawn]), limit)
+    tokens = network.decoder.sample(network([example.inputs for example in drawn]), limit)
     drafts = network.decoder.tokenizer.decode_batch(tokens)
-    reports = (
-        GroundingExample.of(parsed(draft), example.assessment) for draft, example in zip(drafts, drawn, strict=True)
-    )
+    reports = (GroundingExample.of(parsed(draft), each.assessment) for draft, each in zip(drafts, drawn, strict=True))
     return [report for report in reports if report.sentences and report.evidence]
 
 
@@ -122,9 +119,7 @@ def _distillation(
     with torch.no_grad():
         teacher_scores = scores_of(teacher, drafts)
     student_scores = scores_of(student, [draft.with_word_dropout(batch.random) for draft in drafts])
-    terms = [
-        distillation_loss(own, given, temperature) for own, given in zip(student_scores, teacher_scores, strict=True)
-    ]
+    terms = [distillation_loss(*scores, temperature) for scores in zip(student_scores, teacher_scores, strict=True)]
     return torch.stack(terms).sum() / sum(len(draft.sentences) for draft in drafts)
 
 

@@ -16,13 +16,12 @@ from transformers import AutoModel, AutoTokenizer
 
 from emad.catalogue import MEASURES
 from emad.model.hub import from_hub
-from emad.model.inputs import PAD, padded
+from emad.model.inputs import PAD, in_buckets, padded
 from emad.model.losses import distillation_loss, multi_positive_info_nce
-from emad.training.sentence_augmentation import Annotated, Variations
 
 logger = logging.getLogger(__name__)
 _MOST_TOKENS = 128  # of a sentence; the rest is not read
-_BUCKET_SIZE = 64  # sentences of similar length are scored together
+_BUCKET_SIZE = 64  # sentences
 _SIMILAR_WORDS = 8
 _EMBEDDING_WIDTH, _WINDOW, _FEATURES = 64, 5, 192
 TEACHER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -30,6 +29,59 @@ _TEACHER_BATCH, _ANNOTATED_BATCH, _UNANNOTATED_BATCH = 24, 24, 64
 _TEACHER_STEPS, _STUDENT_STEPS = 96, 2000
 _ANNOTATED_VARIATIONS, _UNANNOTATED_VARIATIONS = 16_000, 6400
 _TEMPERATURE = 2.0
+_SCORES = ("cognition", "function", "behaviour")  # groups whose names fit in the same sentences
+
+
+@dataclass(frozen=True)
+class Annotated:
+    text: str
+    measures: frozenset[str] = frozenset()  # what it is about
+
+
+@dataclass(frozen=True)
+class Recipe:
+    teacher: str = TEACHER
+    share: float = 0.25  # of the sentences, whose labels are used
+    length: float = 1.0  # scales the steps and the generated text
+    seed: int = 0
+
+    def scaled(self, count: float) -> int:
+        return math.ceil(self.length * count)
+
+    def pool(self, sentences: Sequence[Annotated]) -> list[Annotated]:
+        """The sentences whose labels are used. A smaller share is the beginning of a larger one."""
+        return Random(self.seed).sample(sentences, len(sentences))[: max(round(self.share * len(sentences)), 1)]
+
+    def examples(self, pool: Sequence[Annotated]) -> list[Annotated]:
+        """The labelled text that a student and its control learn from."""
+        variations = Variations(Random(self.seed))
+        return [variations.annotated(pool) for _ in range(self.scaled(_ANNOTATED_VARIATIONS))]
+
+
+def grounders_scores(sentences: Sequence[Annotated], tested: Sequence[str], recipe: Recipe) -> dict[str, np.ndarray]:
+    """Trains a teacher, a student and its control. -> for each, its scores (tested, measures)."""
+    torch.manual_seed(recipe.seed)
+    pool, texts = recipe.pool(sentences), [sentence.text for sentence in sentences]
+    variations = Variations(Random(recipe.seed))
+    teacher = Teacher(recipe.teacher, len(MEASURES)).eval()
+
+    logger.info("Tuning the teacher on %d of %d sentences", len(pool), len(sentences))
+    _tune_teacher(teacher, pool, variations, recipe.scaled(_TEACHER_STEPS))
+
+    similar = teacher.similar_words(re.findall(r"\w+", " ".join(texts).lower()))
+    texts += [variations.unannotated(texts, similar) for _ in range(recipe.scaled(_UNANNOTATED_VARIATIONS))]
+    logger.info("The teacher scores %d unannotated sentences", len(texts))
+    teacher_scores = torch.from_numpy(teacher.scores(texts))
+
+    annotated = recipe.examples(pool)
+    labelled = _Batches(token_ids(teacher.tokenizer, [each.text for each in annotated]), _labels(annotated))
+    distilled = _Batches(token_ids(teacher.tokenizer, texts), teacher_scores)
+    scores = {"Teacher": teacher.scores(tested)}
+    for name, unannotated in (("Student", distilled), ("Control", None)):
+        logger.info("Training the %s", name.lower())
+        student = _train_student(teacher.word_embeddings, labelled, unannotated, recipe)
+        scores[name] = student(torch.from_numpy(padded(token_ids(teacher.tokenizer, tested)))).detach().numpy()
+    return scores
 
 
 class Teacher(nn.Module):
@@ -60,10 +112,10 @@ class Teacher(nn.Module):
 
     @torch.no_grad()
     def scores(self, sentences: Sequence[str]) -> np.ndarray:
-        lengths = torch.tensor([len(ids) for ids in token_ids(self.tokenizer, sentences)])
-        order = lengths.argsort(stable=True)
-        scores = torch.cat([self([sentences[index] for index in bucket]) for bucket in order.split(_BUCKET_SIZE)])
-        return scores[order.argsort()].numpy()
+        def length(sentence: str) -> int:
+            return len(token_ids(self.tokenizer, [sentence])[0])
+
+        return torch.stack(in_buckets(self, sentences, length, _BUCKET_SIZE)).numpy()
 
     def similar_words(self, words: Iterable[str]) -> Mapping[str, Sequence[str]]:
         """For each word in its vocabulary, the whole words with the nearest embeddings."""
@@ -112,50 +164,67 @@ def token_ids(tokenizer: Tokenizer, sentences: Sequence[str]) -> list[list[int]]
     return [tokenizer.encode(sentence).ids[:_MOST_TOKENS] for sentence in sentences]
 
 
-@dataclass(frozen=True)
-class Recipe:
-    teacher: str = TEACHER
-    share: float = 0.25  # of the sentences, whose labels are used
-    length: float = 1.0  # scales the steps and the generated text
-    seed: int = 0
+class Variations:
+    """Makes new sentences from given ones, by changing the measures that they name and by joining them."""
 
-    def scaled(self, count: float) -> int:
-        return math.ceil(self.length * count)
+    def __init__(self, random: Random) -> None:
+        self.random = random
+        self.names = {each.id: [each.name] for each in MEASURES.values()}
+        self._measure_named = {name.lower(): measure for measure, names in self.names.items() for name in names}
+        longest_first = sorted(self._measure_named, key=len, reverse=True)
+        self._any_name = re.compile(rf"\b(?:{'|'.join(map(re.escape, longest_first))})(?!\w)", re.IGNORECASE)
 
-    def pool(self, sentences: Sequence[Annotated]) -> list[Annotated]:
-        """The sentences whose labels are used. A smaller share is the beginning of a larger one."""
-        return Random(self.seed).sample(sentences, len(sentences))[: max(round(self.share * len(sentences)), 1)]
+    def annotated(self, pool: Sequence[Annotated]) -> Annotated:
+        """One training example. A measure's bare name is among them: it is the evidence's own text."""
+        draw = self.random.random()
+        if draw < 0.2:
+            measure = self.random.choice(list(self.names))
+            return Annotated(self.random.choice(self.names[measure]), frozenset([measure]))
+        if draw < 0.6:
+            return self.renamed(self.random.choice(pool))
+        if draw < 0.7:
+            first, second = (self.renamed(each) for each in self.random.choices(pool, k=2))
+            return Annotated(self._joined(first.text, second.text), first.measures | second.measures)
+        return self.random.choice(pool)
 
-    def examples(self, pool: Sequence[Annotated]) -> list[Annotated]:
-        """The labelled text that a student and its control learn from."""
-        variations = Variations(Random(self.seed))
-        return [variations.annotated(pool) for _ in range(self.scaled(_ANNOTATED_VARIATIONS))]
+    def unannotated(self, texts: Sequence[str], similar_words: Mapping[str, Sequence[str]]) -> str:
+        """A sentence whose meaning may have changed, so that only a teacher can label it."""
+        first, second = (self.renamed(Annotated(text)).text for text in self.random.choices(texts, k=2))
+        draw = self.random.random()
+        if draw < 0.15:
+            first = self._joined(first, second)
+        elif draw < 0.3:
+            start, end = first.split(), second.split()
+            first = " ".join(start[: len(start) // 2 + 1] + end[len(end) // 2 :])
+
+        def reworded(word: re.Match[str]) -> str:
+            others = similar_words.get(word[0].lower())
+            return self.random.choice(others) if others and self.random.random() < 0.25 else word[0]
+
+        return re.sub(r"\w+", reworded, first)
+
+    def renamed(self, sentence: Annotated) -> Annotated:
+        """The sentence with each name of a measure changed for a name of that measure or a like one."""
+        replacements: dict[str, str] = {}
+
+        def replaced(name: re.Match[str]) -> str:
+            old = self._measure_named[name[0].lower()]
+            if MEASURES[old].group == "person" or (sentence.measures and old not in sentence.measures):
+                return name[0]
+            alike = [measure for measure in self.names if _kind(measure) == _kind(old)]
+            new = replacements.setdefault(old, self.random.choice(alike) if self.random.random() < 0.7 else old)
+            return self.random.choice(self.names[new])
+
+        text = self._any_name.sub(replaced, sentence.text)
+        return Annotated(text, frozenset(replacements.get(measure, measure) for measure in sentence.measures))
+
+    def _joined(self, first: str, second: str) -> str:
+        return first.rstrip(".") + self.random.choice((", ", "; ", " and ", ", and ")) + second
 
 
-def grounders_scores(sentences: Sequence[Annotated], tested: Sequence[str], recipe: Recipe) -> dict[str, np.ndarray]:
-    """Trains a teacher, a student and its control. -> for each, its scores (tested, measures)."""
-    torch.manual_seed(recipe.seed)
-    pool, texts = recipe.pool(sentences), [sentence.text for sentence in sentences]
-    variations = Variations(Random(recipe.seed))
-    teacher = Teacher(recipe.teacher, len(MEASURES)).eval()
-
-    logger.info("Tuning the teacher on %d of %d sentences", len(pool), len(sentences))
-    _tune_teacher(teacher, pool, variations, recipe.scaled(_TEACHER_STEPS))
-
-    similar = teacher.similar_words(re.findall(r"\w+", " ".join(texts).lower()))
-    texts += [variations.unannotated(texts, similar) for _ in range(recipe.scaled(_UNANNOTATED_VARIATIONS))]
-    logger.info("The teacher scores %d unannotated sentences", len(texts))
-    teacher_scores = torch.from_numpy(teacher.scores(texts))
-
-    annotated = recipe.examples(pool)
-    labelled = _Batches(token_ids(teacher.tokenizer, [each.text for each in annotated]), _labels(annotated))
-    distilled = _Batches(token_ids(teacher.tokenizer, texts), teacher_scores)
-    scores = {"Teacher": teacher.scores(tested)}
-    for name, unannotated in (("Student", distilled), ("Control", None)):
-        logger.info("Training the %s", name.lower())
-        student = _train_student(teacher.word_embeddings, labelled, unannotated, recipe)
-        scores[name] = student(torch.from_numpy(padded(token_ids(teacher.tokenizer, tested)))).detach().numpy()
-    return scores
+def _kind(measure: str) -> str:
+    group = MEASURES[measure].group
+    return "score" if group in _SCORES else group
 
 
 class _Batches:

@@ -3,22 +3,23 @@
 import hashlib
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice, product
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 from accelerate.utils import gather_object
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor, nn
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import DataLoader
 
 from emad.core.errors import ModelError
+from emad.training.config import Schedule
 from emad.training.log import Log
 from emad.training.optimiser import make_optimisers
 
@@ -34,50 +35,14 @@ class MicroBatch:
     size: int
     random: np.random.Generator  # seeded by step and number; its examples are drawn from it
     seed: int = 0  # for torch
-    examples: Any = None  # what the loss's `draw` gave, if it has one
+    examples: Any = None  # what the stage's `draw` gave, if it has one
 
 
 Terms = dict[str, Tensor | float]  # the sum of the tensors is minimised; the plain numbers are only logged
 Best = tuple[float, dict[str, Tensor]]  # a validation score, and the weights that got it
+Draw = Callable[[MicroBatch], Any]
 Loss = Callable[[MicroBatch], Terms]
 Validate = Callable[[], dict[str, float]]  # figures for the log, of which "validation" is the score
-
-
-@dataclass(frozen=True)
-class PrefetchedLoss:
-    """A loss whose examples are drawn ahead of it, in a DataLoader's workers. `draw` must be picklable."""
-
-    draw: Callable[[MicroBatch], Any]
-    loss: Loss
-    before_step: Callable[[list[MicroBatch]], None] | None = None  # it gets all of this process's micro-batches
-
-    def __call__(self, batch: MicroBatch) -> Terms:
-        return self.loss(batch)
-
-
-class Schedule(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    steps: PositiveInt
-    batch: PositiveInt
-    parts: PositiveInt = 1  # micro-batches, over which a step's gradient is accumulated
-    learning_rate: PositiveFloat
-    weight_decay: float = 0.02
-    warm_up_steps: PositiveInt = 30
-    checkpoint_steps: PositiveInt = 50
-    muon: bool = True  # otherwise AdamW updates the weight matrices too
-    seed: int = 0
-    workers: NonNegativeInt = Field(default=0, repr=False)  # of the DataLoader; they do not change the result
-
-    @model_validator(mode="after")
-    def _divides(self) -> Self:
-        if self.batch % self.parts:
-            raise ValueError("`batch` must be a multiple of `parts`")
-        return self
-
-    def rate_at(self, step: int) -> float:
-        """Linear warm-up, a constant rate, then linear decay over the last 60% of the steps."""
-        return self.learning_rate * min((step + 1) / self.warm_up_steps, 1, (self.steps - step) / (0.6 * self.steps))
 
 
 def accelerator(mixed_precision: str | None = None) -> Accelerator:
@@ -103,33 +68,26 @@ class _Objective(nn.Module):
         return self.loss(batch)
 
 
-@dataclass(frozen=True)
-class _MicroBatches(Dataset[MicroBatch]):
-    """By step and number."""
-
-    schedule: Schedule
-    draw: Callable[[MicroBatch], Any] | None
-
-    def __getitem__(self, index: tuple[int, int]) -> MicroBatch:
-        random = np.random.default_rng([self.schedule.seed, *index])
-        batch = MicroBatch(*index, self.schedule.batch // self.schedule.parts, random, int(random.integers(2**31)))
-        return replace(batch, examples=self.draw(batch)) if self.draw else batch
-
-
 def fit(
     model: nn.Module,
     loss: Loss,
     schedule: Schedule,
     run: Path,
     settings: str = "",
+    *,
+    draw: Draw | None = None,
+    before_step: Callable[[list[MicroBatch]], None] | None = None,
     after_step: Callable[[], None] | None = None,
     validate: Validate | None = None,
 ) -> None:
     """Train the parameters that require gradients, with a log and checkpoints in the folder `run`.
 
-    `settings` describes whatever else decides the result. A checkpoint is resumed only if it began from the same
-    weights, schedule and settings, and then gives the same weights as an unbroken run. With `validate`, which is called
-    at each checkpoint, the model ends with the weights that scored highest.
+    Args:
+        settings: Whatever else decides the result. A checkpoint is resumed only if it began from the same weights,
+            schedule and settings, and then gives the same weights as an unbroken run.
+        draw: Gives a micro-batch's examples ahead of the loss, in a DataLoader's workers. It must be picklable.
+        before_step: Gets all of this process's micro-batches of a step.
+        validate: Is called at each checkpoint. The model ends with the weights that scored highest.
     """
     runtime, identity = accelerator(), _fingerprint(model, repr((schedule, settings)))
     if schedule.parts % runtime.num_processes:
@@ -143,13 +101,15 @@ def fit(
     log = Log(run, schedule.steps, rows)
     steps = range(len(log.rows), schedule.steps)
     numbers = range(runtime.process_index, schedule.parts, runtime.num_processes)  # of this process's micro-batches
-    batches = _load(loss, schedule, list(product(steps, numbers)))
+    order: Any = list(product(steps, numbers))
+    load = partial(_micro_batch, schedule, draw)
+    batches = iter(DataLoader(order, batch_size=None, collate_fn=load, num_workers=schedule.workers if draw else 0))
     for step in steps:
         started, cpu_started = time.monotonic(), time.process_time()
         micro_batches = list(islice(batches, len(numbers)))
-        if isinstance(loss, PrefetchedLoss) and loss.before_step:
+        if before_step:
             with runtime.autocast():
-                loss.before_step(micro_batches)
+                before_step(micro_batches)
         metrics = _accumulate_gradients(runtime, objective, micro_batches)
         nn.utils.clip_grad_norm_(model.parameters(), 1.0, error_if_nonfinite=True)
         for optimiser in optimisers:
@@ -180,9 +140,11 @@ def fit(
     model.eval()
 
 
-def _load(loss: Loss, schedule: Schedule, order: list[tuple[int, int]]) -> Iterator[MicroBatch]:
-    draw, workers = (loss.draw, schedule.workers) if isinstance(loss, PrefetchedLoss) else (None, 0)
-    yield from DataLoader(_MicroBatches(schedule, draw), batch_size=None, sampler=order, num_workers=workers)
+def _micro_batch(schedule: Schedule, draw: Draw | None, index: Any) -> MicroBatch:
+    step, number = index
+    random = np.random.default_rng([schedule.seed, step, number])
+    batch = MicroBatch(step, number, schedule.batch // schedule.parts, random, seed=int(random.integers(2**31)))
+    return replace(batch, examples=draw(batch)) if draw else batch
 
 
 def _accumulate_gradients(runtime: Accelerator, objective: nn.Module, batches: list[MicroBatch]) -> dict[str, float]:

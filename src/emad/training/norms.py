@@ -1,28 +1,33 @@
 """The stage that fits the norms and, from OASIS-1's whole scans, the scale of its table and the place of its slabs."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
+import torch
 from pydantic import BaseModel
+from torch.nn import functional
 
 from emad.anatomy.measure import measure
 from emad.anatomy.norm_conversion import Conversion, conversions
 from emad.anatomy.norms import LEAST_CONTROLS, Control, Norms, Volumes
 from emad.anatomy.scaling import Scaling
 from emad.anatomy.segmenters import Segmenters
+from emad.anatomy.views import SLAB_SHAPE, SlabPlace
+from emad.anatomy.windows import TEMPLATE_CENTRE_MM
 from emad.cohorts import ixi
 from emad.cohorts.labelled_scans import manual_scans
 from emad.cohorts.open_data import read_oasis1
 from emad.cohorts.records import Record
 from emad.cohorts.split import oasis_release
+from emad.core.volume import Grid
 from emad.model.folder import ModelFolder
 from emad.readers.scan import read_scan
 from emad.training.people import People, first_visits
 from emad.training.run import Run
-from emad.training.slab_place import fit_slab_place, search_region
 
 logger = logging.getLogger(__name__)
+_SEARCHED = Grid.around(TEMPLATE_CENTRE_MM, (96, 40, 96), np.eye(3) * 2)  # for the slab, in the template's space
 
 
 class Measured(BaseModel):
@@ -59,9 +64,8 @@ def _fit(run: Run) -> None:
 
 def scaling_of(people: Mapping[str, Record], measured: Mapping[str, Volumes]) -> Scaling:
     """From those who have both a row in their study's table and a measured scan."""
-    return Scaling.fit(
-        [(each.table_ml, measured[name]) for name, each in people.items() if each.table_ml and name in measured]
-    )
+    pairs = [(each.table_ml, measured[name]) for name, each in people.items() if each.table_ml and name in measured]
+    return Scaling.fit(pairs)
 
 
 def norms_of(
@@ -111,17 +115,6 @@ def _ixi_controls(people: Mapping[str, ixi.Person], measured: Mapping[str, Volum
     return controls
 
 
-def measure_ixi(people: Mapping[str, ixi.Person], segmenters: Segmenters) -> dict[str, dict[str, float]]:
-    """The volumes of each scan that has none in doubt."""
-    volumes = {}
-    for name, person in people.items():
-        if person.scan:
-            logger.info("norms: measuring %s", name)
-            if not (found := measure(read_scan(person.scan), segmenters)).doubts:
-                volumes[name] = found.volumes
-    return volumes
-
-
 def _controls(records: Iterable[Record]) -> list[Record]:
     def is_control(record: Record) -> bool:
         if record.study == "oasis1":  # it recruited its young people as healthy, and rated few of them
@@ -141,7 +134,15 @@ def _measured(
         earlier = kept.read("measured", Measured)
         if (earlier.segmenter, earlier.cortex_segmenter) == (segmenters.checksum, segmenters.cortex_checksum):
             return earlier
-    volumes = measure_ixi(ixi_people, segmenters) | (_measure_oasis(run, segmenters, training) if training else {})
+    volumes = {}
+    for name, person in ixi_people.items():
+        if person.scan:
+            logger.info("norms: measuring %s", name)
+            found = measure(read_scan(person.scan), segmenters)
+            if not found.doubts:
+                volumes[name] = found.volumes
+    if training:
+        volumes |= _measure_oasis(run, segmenters, training)
     kept.path.mkdir(exist_ok=True)
     measured = Measured(segmenter=segmenters.checksum, cortex_segmenter=segmenters.cortex_checksum, volumes_ml=volumes)
     kept.write("measured", measured)
@@ -157,15 +158,47 @@ def _measure_oasis(run: Run, segmenters: Segmenters, training: Mapping[str, Reco
         found = measure(scan.scan(), segmenters)
         volumes[session] = found.volumes
         if session in training:
-            regions[session] = search_region(found)
+            stripped = found.brain_around(_SEARCHED.subdivided(2))
+            regions[session] = stripped.averaged(_SEARCHED.moved(found.to_scan)).voxels
     slabs = [np.asarray(training[session].image("slab")) for session in regions]
-    run.folder.write("slab", fit_slab_place([*regions.values()], slabs))
+    run.folder.write("slab", _slab_place([*regions.values()], slabs))
     if run.config.structures and run.config.structures.start_from:
         folder = ModelFolder.open(run.config.structures.start_from)
         earlier = Segmenters.load(folder)
         pairs = [(measure(scan.scan(), earlier).volumes, volumes[session]) for session, scan in scans.items()]
         kept = {"norms_before": folder.read("norms", Norms), "earlier": next(reversed(conversions(folder)), None)}
-        run.folder.write(
-            "conversion", Conversion.fit(pairs, earlier.checksum, segmenters.checksum).model_copy(update=kept)
-        )
+        conversion = Conversion.fit(pairs, earlier.checksum, segmenters.checksum)
+        run.folder.write("conversion", conversion.model_copy(update=kept))
     return volumes
+
+
+def _slab_place(regions: Sequence[np.ndarray], slabs: Sequence[np.ndarray]) -> SlabPlace:
+    """Where OASIS-1's stored slabs lie in the template: one affine, by registration to the same people's scans.
+
+    The store does not say which way its columns and slices run, so each of the four ways is fitted.
+    """
+    aligned = torch.from_numpy(np.stack(regions))
+    stored = functional.avg_pool3d(torch.from_numpy(np.stack(slabs)).float()[:, None], 2)[:, 0]
+    starts = [np.array([[0, 0, across], [along, 0, 0], [0, -1.0, 0]]) for across in (1, -1) for along in (1, -1)]
+    return max((_register_slab(aligned, stored, axes) for axes in starts), key=lambda place: place.correlation)
+
+
+def _register_slab(aligned: torch.Tensor, stored: torch.Tensor, axes: np.ndarray) -> SlabPlace:
+    middle = (np.array(SLAB_SHAPE) - 1) / 2
+    offsets = torch.from_numpy(np.moveaxis(np.indices(stored.shape[1:]), 0, -1) * 2 + 0.5 - middle).float()
+    to_voxels = np.linalg.inv(_SEARCHED.affine)[:3]
+    to_unit = torch.from_numpy(np.diag(2 / (np.array(_SEARCHED.shape) - 1)) @ to_voxels).float()
+    change = torch.zeros(3, 4, requires_grad=True)  # in millimetres at the slab's edge
+    optimiser = torch.optim.Adam([change], 1.0)
+    for step in range(80):
+        optimiser.param_groups[0]["lr"] = 1 - step / 80
+        matrix, centre = torch.from_numpy(axes).float() + change[:, :3] / 80, torch.tensor([0, -20, 10]) + change[:, 3]
+        places = (offsets @ matrix.T + centre) @ to_unit[:, :3].T + to_unit[:, 3] - 1
+        cut = functional.grid_sample(aligned[None], places.flip(-1)[None], align_corners=True)[0]
+        centred = [(images - images.mean((1, 2, 3), keepdim=True)).flatten(1) for images in (cut, stored)]
+        correlation = functional.cosine_similarity(centred[0], centred[1]).mean()
+        optimiser.zero_grad()
+        (-correlation).backward()
+        optimiser.step()
+    grid = Grid.around(centre.detach().numpy(), SLAB_SHAPE, matrix.detach().numpy())
+    return SlabPlace(affine=grid.affine.round(4).tolist(), correlation=round(correlation.item(), 4))

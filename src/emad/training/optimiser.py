@@ -49,14 +49,14 @@ def make_optimisers(
     Embeddings do not count as matrices, and under Muon neither do those too thin to orthogonalise, such as LoRA's.
     """
     embeddings = {module.weight for module in model.modules() if isinstance(module, nn.Embedding)}
-    matrices: list[nn.Parameter] = []
-    others: list[nn.Parameter] = []
-    for weight in model.parameters():
-        if weight.requires_grad:
-            is_matrix = weight.ndim > 1 and weight not in embeddings
-            if is_matrix and muon:
-                is_matrix = min(weight.flatten(1).shape) >= _THINNEST_FOR_MUON
-            (matrices if is_matrix else others).append(weight)
+
+    def is_matrix(weight: Tensor) -> bool:
+        if weight.ndim < 2 or weight in embeddings:
+            return False
+        return not muon or min(weight.flatten(1).shape) >= _THINNEST_FOR_MUON
+
+    matrices = [weight for weight in model.parameters() if weight.requires_grad and is_matrix(weight)]
+    others = [weight for weight in model.parameters() if weight.requires_grad and not is_matrix(weight)]
     optimisers: list[torch.optim.Optimizer] = []
     if others:
         optimisers.append(torch.optim.AdamW(others, learning_rate, _ADAM_BETAS, weight_decay=0))

@@ -1,8 +1,7 @@
 """The paper's stage 1, L_PT = L_itc + λ_res (L_res^v + L_res^t): image-text contrast, and masked reconstruction."""
 
 import math
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
@@ -15,25 +14,19 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import LongformerModel
 
-from emad.clinical.items import rated
 from emad.cohorts.cases import case_of
-from emad.language.prompt import evidence_text
-from emad.language.write.draft import completed, finding_phrases, open_conclusions
-from emad.language.write.report_format import SECTIONS, rendered
 from emad.model.config import NetworkConfig
 from emad.model.encoders import Encoders, Features
 from emad.model.hub import copy_description, from_hub
 from emad.model.inputs import DISTANCES, MAX_LINE_TOKENS, Inputs, line_tokens
 from emad.model.losses import contrastive_loss, masked_mse
-from emad.model.tokenizer import phrase_tokenizer, train_tokenizer
 from emad.training.config import PretrainStage
-from emad.training.examples import Example, Examples
-from emad.training.loop import MicroBatch, PrefetchedLoss, Terms
+from emad.training.examples import Examples
+from emad.training.loop import MicroBatch, Terms
 from emad.training.run import Run
 from emad.training.stem import fit_volumes
+from emad.training.tokenizer import write_tokenizers
 
-VOCABULARY_SIZE = 2200  # at most
-TOKENIZER_CASES = 1500
 CONTRAST_WIDTH = 64
 TEMPERATURE = 0.1
 MASKED_PATCHES, MASKED_LINES = 0.4, 0.2
@@ -59,9 +52,21 @@ def pretrain(run: Run) -> None:
         inputs, persons = batch.examples
         return model(inputs, [numbers[person] for person in persons], batch)
 
-    prefetched = PrefetchedLoss(partial(_draw, examples, run.config.data.label_defining), loss)
-    run.fit("pretrain", stage, model, prefetched, model.update_momentum if stage.real_share else None)
+    draw = partial(_draw, examples, run.config.data.label_defining)
+    run.fit("pretrain", stage, model, loss, draw=draw, after_step=model.update_momentum if stage.real_share else None)
     run.save_weights("pretrain", "encoders", encoders)
+
+
+def _write_network_files(run: Run) -> None:
+    """The sizes and tokenizers that every later stage builds its network from."""
+    folder, network = run.folder, run.config.network
+    if (folder.path / "network.json").exists():
+        return
+    for part, backbone in (("text", network.text_encoder), ("decoder", network.decoder)):
+        if backbone.pretrained:
+            copy_description(backbone.pretrained, folder, part)
+    write_tokenizers(run)
+    folder.write("network", network)
 
 
 def _draw(examples: Examples, label_defining: Sequence[str], batch: MicroBatch) -> tuple[list[Inputs], list[str]]:
@@ -179,49 +184,3 @@ class Pretrainer(nn.Module):
         """(patches, voxels), in the encoder's order."""
         blocks = np.lib.stride_tricks.sliding_window_view(np.asarray(image), self.patch)
         return blocks[:: self.patch[0], :: self.patch[1], :: self.patch[2]].reshape(-1, math.prod(self.patch))
-
-
-def _write_network_files(run: Run) -> None:
-    """The sizes and tokenizers that every later stage builds its network from."""
-    folder, network = run.folder, run.config.network
-    if (folder.path / "network.json").exists():
-        return
-    for part, backbone in (("text", network.text_encoder), ("decoder", network.decoder)):
-        if backbone.pretrained:
-            copy_description(backbone.pretrained, folder, part)
-    examples, random = run.examples(run.config.sft), np.random.default_rng(0)
-    sample = [examples.draw(random) for _ in range(TOKENIZER_CASES)]
-    read, written = _texts_read(sample), _texts_written(sample)
-    if network.decoder.phrase_tokens and not network.decoder.pretrained:
-        phrases = phrase_tokenizer(_phrases(sample))
-        phrases.save(str(folder.path / "decoder_tokenizer.json"), pretty=False)
-    else:
-        read += written
-    train_tokenizer(read, VOCABULARY_SIZE).save(str(folder.path / "tokenizer.json"), pretty=False)
-    folder.write("network", network)
-
-
-def _texts_read(sample: Sequence[Example]) -> list[str]:
-    """By the text encoder and the grounder."""
-    texts: list[str] = []
-    for example in sample:
-        texts += [text for text, _ in example.inputs.lines]
-        texts += [completed(line.text, example.assessment) for line in example.report]
-        texts += map(evidence_text, example.case.evidence)
-    return texts
-
-
-def _texts_written(sample: Sequence[Example]) -> list[str]:
-    """By the decoder, with its prompts."""
-    return [text for example in sample for text in (example.inputs.instruction, rendered(example.report))]
-
-
-def _phrases(sample: Sequence[Example]) -> Iterator[str]:
-    """Each tag and conclusion, the two halves of each finding, and the words of a cohort's own reports."""
-    yield from (f"<{slash}{section}>\n" for section in SECTIONS for slash in ("", "/"))
-    yield from (f"{line}\n" for line in open_conclusions())
-    for example in sample:
-        yield example.inputs.instruction.removeprefix("<sMRI><clinical>").partition("\n")[0] + "\n"
-        halves = {"".join(pair): pair for pair in map(finding_phrases, rated(example.case.evidence))}
-        for text in (line.text for line in example.report if line.text not in open_conclusions()):
-            yield from (halves[text][0], f"{halves[text][1]}\n") if text in halves else re.findall(r" ?[^\W\d]+", text)

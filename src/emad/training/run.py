@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from torch import Tensor, nn
 
@@ -15,8 +16,10 @@ from emad.language.rewards import Reward
 from emad.model.folder import ModelFolder
 from emad.training.config import Config, DecoderStage, SegmenterStage, StageSettings, StemStage
 from emad.training.examples import Examples
-from emad.training.loop import Loss, Validate, accelerator, fit
+from emad.training.loop import Loss, accelerator, fit
 from emad.training.people import People
+
+AnyStage = StageSettings | SegmenterStage | StemStage
 
 
 @dataclass
@@ -50,21 +53,12 @@ class Run:
         validating = self.config.data.validation_fold if isinstance(stage, DecoderStage) else None
         return Examples(self.people.outside(validating), self.norms, stage)
 
-    def fit(
-        self,
-        name: str,
-        stage: StageSettings | SegmenterStage | StemStage,
-        model: nn.Module,
-        loss: Loss,
-        after_step: Callable[[], None] | None = None,
-        inputs: object = (),
-        validate: Validate | None = None,
-    ) -> None:
-        """Train in the subfolder `name`. A checkpoint is not resumed once the cohort or `inputs` have changed."""
+    def fit(self, name: str, stage: AnyStage, model: nn.Module, loss: Loss, **hooks: Any) -> None:
+        """`loop.fit` in the subfolder `name`. A checkpoint is not resumed once the cohort has changed."""
         records = self.people.records if isinstance(stage, StageSettings) else ()
         people = [record.model_dump(exclude_defaults=True, exclude=set(PATH_FIELDS)) for record in records]
-        settings = repr((self.config.data, stage, people, inputs))
-        fit(model, loss, stage.schedule, self.out / name, settings, after_step, validate)
+        settings = repr((self.config.data, stage, people, ()))  # exactly as in stored checkpoints' fingerprints
+        fit(model, loss, stage.schedule, self.out / name, settings, **hooks)
 
     def once(self, write: Callable[[], object]) -> None:
         """Call `write` in the main process only, while the others wait."""

@@ -110,8 +110,9 @@ def train(
 
 
 def run_stage(run: Run, name: str) -> None:
-    with denormals_flushed():
-        TRAINING_STAGES[name].train(run)
+    if not run.config.omits(name):
+        with denormals_flushed():
+            TRAINING_STAGES[name].train(run)
 
 
 @contextmanager

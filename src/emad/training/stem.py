@@ -8,58 +8,47 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from emad.anatomy.views import SEEN, SlabPlace, encoder_image
-from emad.anatomy.windows import normalised
-from emad.catalogue.measure import SIDES
+from emad.anatomy.views import SlabPlace, encoder_image
 from emad.cohorts.records import Record
-from emad.core.errors import ModelError
+from emad.model.encoders import PREDICTED, Stem
 from emad.model.losses import dice_bce
-from emad.model.stem import OUTLINED, PREDICTED, Stem
 from emad.training.loop import MicroBatch, Terms, accelerator
 from emad.training.run import Run
-from emad.training.synthesis import tissues
-from emad.training.synthesis.label_maps import LabelMap, read_label_maps
-from emad.training.synthesis.pathology import atrophied
-from emad.training.synthesis.scanner import random_affine, simulate_acquisition, warped
+from emad.training.segmenters import label_maps_for
+from emad.training.synthesis.samples import slab_sample
 
 _BACKGROUND = -1.4  # of an image as the encoder takes it
-_MARGIN = 2  # slices on each side, which the warp and the blur need
 
 
 def train_stem(run: Run) -> None:
     """The stage `stem`. It reads no people, so every fold of a cross-validation can start from its weights."""
-    stage, data = run.config.stem, run.config.data
+    stage = run.config.stem
     if stage is None or not run.config.network.has_stem:
         return
-    if data.label_maps is None:
-        raise ModelError("The stage stem needs data.label_maps.")
-    maps, place = (
-        read_label_maps(run.data / data.label_maps, data.label_maps_left_out),
-        run.folder.read("slab", SlabPlace),
-    )
+    maps, place = label_maps_for(run, "stem"), run.folder.read("slab", SlabPlace)
     torch.manual_seed(stage.schedule.seed)
     stem = Stem(run.config.network.image_shape[0])
 
     @cache  # drawing a slab takes twenty times as long as learning from it
     def drawn(number: int) -> Tensor:
         random = np.random.default_rng([stage.schedule.seed, number])
-        return torch.cat(synthetic_slab(maps[number % len(maps)], place, random))
+        return torch.cat(slab_sample(maps[number % len(maps)], place, random))
 
     def loss(batch: MicroBatch) -> Terms:
         numbers = batch.random.integers(stage.slabs, size=batch.size).tolist()
-        moved = _moved(torch.stack([drawn(number) for number in numbers])).to(accelerator().device)
+        moved = _random_affine(torch.stack([drawn(number) for number in numbers])).to(accelerator().device)
         slabs, shares = moved.tensor_split([run.config.network.image_shape[0]], dim=1)
-        outlines = stem.outlines(stem(_shaded(slabs)))
+        outlines = stem.outlines(stem(_random_shading(slabs)))
         return {"outlines": dice_bce(outlines, functional.avg_pool2d(shares, 2), smoothing=1.0)}
 
     run.fit("stem", stage, stem, loss)
     run.once(lambda: run.folder.write_network("stem", stem))
 
 
-def fit_volumes(run: Run, stem: Stem, simulate_acquisition: Sequence[Record]) -> None:
+def fit_volumes(run: Run, stem: Stem, scanned: Sequence[Record]) -> None:
     """From the weights of the stage `stem`, to the volumes of the training people. It uses no label."""
     run.folder.load_into(stem, run.folder.read_weights("stem"))
-    stage, measured = run.config.pretrain.volumes, [record for record in simulate_acquisition if record.volumes_ml]
+    stage, measured = run.config.pretrain.volumes, [record for record in scanned if record.volumes_ml]
     if stage is None or len(measured) < 2:
         return
     slabs = torch.from_numpy(np.stack([encoder_image(np.asarray(run.people.image(each))) for each in measured])).float()
@@ -69,7 +58,7 @@ def fit_volumes(run: Run, stem: Stem, simulate_acquisition: Sequence[Record]) ->
 
     def loss(batch: MicroBatch) -> Terms:
         rows, device = batch.random.integers(len(slabs), size=batch.size), accelerator().device
-        predicted = stem.volumes(stem(_shaded(_moved(slabs[rows])).to(device)))
+        predicted = stem.volumes(stem(_random_shading(_random_affine(slabs[rows])).to(device)))
         return {"volumes": functional.smooth_l1_loss(predicted, targets[rows].to(device))}
 
     run.fit("pretrain/volumes", stage, stem, loss)
@@ -92,7 +81,7 @@ def _start_from_regression(stem: Stem, slabs: Tensor, targets: Tensor) -> None:
 
 
 @torch.autocast("cpu", enabled=False)
-def _moved(images: Tensor) -> Tensor:
+def _random_affine(images: Tensor) -> Tensor:
     """(B, C, Y, Z), each under a small affine and a smooth warp, and half of them mirrored."""
     count = len(images)
     affines = torch.eye(2, 3) + torch.randn(count, 2, 3) * torch.tensor([0.03, 0.03, 0.04])
@@ -102,39 +91,9 @@ def _moved(images: Tensor) -> Tensor:
     return functional.grid_sample(images, places, padding_mode="border", align_corners=False)
 
 
-def _shaded(slabs: Tensor) -> Tensor:
+def _random_shading(slabs: Tensor) -> Tensor:
     """Each with a random gamma and bias field."""
     count, brightness = len(slabs), (slabs - _BACKGROUND).clamp(min=0) / 2
     gammas = (0.2 * torch.randn(count, 1, 1, 1)).exp().to(slabs.device)
     fields = functional.interpolate(0.06 * torch.randn(count, 1, 3, 3), slabs.shape[2:], mode="bilinear").exp()
     return 2 * brightness**gammas * fields.to(slabs.device) + _BACKGROUND
-
-
-def synthetic_slab(label_map: LabelMap, place: SlabPlace, random: np.random.Generator) -> tuple[Tensor, Tensor]:
-    """A slab as the encoder takes it (X, Y, Z), and the share of its thickness that each region fills (4, Y, Z)."""
-    _, rows, columns = SEEN
-    grid = place.grid.cropped((slice(-_MARGIN, place.grid.shape[0] + _MARGIN), rows, columns))
-    grid = random_affine(grid.moved(label_map.to_scan), random, degrees=2, scale=0.02, shift_mm=1.5)
-    box = label_map.labels.grid.box_around(grid)
-    part, labels = label_map.labels.cropped(box), label_map.labels.voxels
-    if random.random() < 0.25:
-        labels = label_map.ventricles.grown(labels, random, most_mm=2)
-    brightness = tissues.draw_brightness(random, stripped=True)
-    table = np.stack([brightness, *map(_share_by_label, OUTLINED)], -1, dtype=np.float32)
-    painted = torch.from_numpy(table.take(_with_atrophy(labels[box], random), axis=0)).permute(3, 0, 1, 2)
-    channels = warped(painted, part.affine, grid, random, warp_mm=2.5)
-    image = torch.from_numpy(simulate_acquisition(channels[0], random, spacing_mm=1.0, stripped=True))
-    image = functional.avg_pool3d(image[None, _MARGIN:-_MARGIN], 2)[0]
-    shares = functional.avg_pool2d(channels[1:, _MARGIN:-_MARGIN].mean(1), 2)
-    return torch.from_numpy(normalised(image.numpy())), shares
-
-
-def _share_by_label(region: str) -> np.ndarray:
-    return tissues.IS_BRAIN if region == "brain" else tissues.shares(region, "left") + tissues.shares(region, "right")
-
-
-def _with_atrophy(labels: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    for side in SIDES:
-        if random.random() < 0.6:
-            labels = atrophied(labels, "hippocampus", side, random.uniform(0.05, 0.5), random)
-    return labels

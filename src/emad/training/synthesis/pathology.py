@@ -1,5 +1,6 @@
 """What a memory clinic's patients have and the label maps lack. Images are (X, Y, Z) with white matter near 1."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,42 +10,44 @@ from torch import Tensor
 
 from emad.catalogue.measure import Side
 from emad.core.errors import ModelError
-from emad.core.volume import Volume
+from emad.core.volume import Grid, Volume
 from emad.readers.scan import read_scan
 from emad.training.synthesis import tissues
+from emad.training.synthesis.label_maps import bounding_box
 from emad.training.synthesis.scanner import smooth_noise
 
 
 def read_lesion_masks(folder: Path) -> list[Volume]:
     """Real white-matter lesions, in the template's space. A mask that has its T1 beside it is kept for testing."""
     paths = sorted(folder.glob("*_lesions.nii.gz"))
-    masks = [
-        read_scan(path).volume for path in paths if not Path(str(path).replace("_lesions.nii", "_T1.nii")).exists()
-    ]
+    for_training = [path for path in paths if not Path(str(path).replace("_lesions.nii", "_T1.nii")).exists()]
+    masks = [read_scan(path).volume for path in for_training]
     if not masks:
         raise ModelError(f"{folder} holds no lesion mask (*_lesions.nii.gz). docs/training.md says where to get them.")
     return [Volume((mask.voxels > 0).astype(np.uint8), mask.affine) for mask in masks]
 
 
 def white_matter_lesions(
-    ventricles: Tensor, real: np.ndarray | None, spacing_mm: float, random: np.random.Generator
+    ventricles: Tensor, real_masks: Sequence[Volume], in_template: Grid, spacing_mm: float, random: np.random.Generator
 ) -> Tensor:
     """Where white matter is diseased, from 0 to 1: a real mask grown, or else a confluent band round the ventricles."""
     shape = tuple(ventricles.shape)
-    if real is None:
+    if not real_masks:
         nearness = ndimage.gaussian_filter(ventricles.numpy(), random.uniform(2, 7) / spacing_mm, truncate=2.5)
         level = np.exp(random.uniform(np.log(0.004), np.log(0.15)))
     else:
+        real = real_masks[int(random.integers(len(real_masks)))].resampled(in_template).voxels
         nearness = ndimage.gaussian_filter(real, random.uniform(0.8, 3) / spacing_mm, truncate=2.5)
         level = random.uniform(0.05, 0.4)
     ragged = torch.from_numpy(nearness) * (0.8 * smooth_noise(random, shape, max(7 / spacing_mm, 1.5))[0]).exp()
     return ((ragged / level - 1) * random.uniform(0.7, 3)).clamp(0, 1)
 
 
-def vessels(shape: tuple[int, ...], random: np.random.Generator) -> Tensor:
-    """Thin winding tubes, from 0 to 1: the curves on which two smooth fields are both zero."""
-    fields = smooth_noise(random, shape, random.uniform(7, 14), 2)
-    return (2 - fields.square().sum(0).sqrt() / random.uniform(0.06, 0.14)).clamp(0, 1)
+def with_vessels(image: Tensor, cisterns: Tensor, blood: float, random: np.random.Generator) -> Tensor:
+    """Thin winding tubes of brightness `blood`: the curves on which two smooth fields are both zero."""
+    fields = smooth_noise(random, image.shape, random.uniform(7, 14), 2)
+    vessels = (2 - fields.square().sum(0).sqrt() / random.uniform(0.06, 0.14)).clamp(0, 1)
+    return torch.lerp(image, torch.tensor(blood), cisterns * vessels)
 
 
 def focal_lesion(
@@ -73,7 +76,7 @@ def atrophied(labels: np.ndarray, structure: str, side: Side, share: float, rand
     inside = np.isin(labels, tissues.MEMBERS[structure][side])
     if not inside.any():
         return labels
-    box = tuple(slice(max(part.start - 4, 0), part.stop + 4) for part in ndimage.find_objects(inside.view(np.uint8))[0])
+    box = bounding_box(inside, margin=4)
     inside, labels = inside[box], labels.copy()
     places = np.argwhere(inside)
     direction = random.normal(size=3) * [1, 0.4, 1] + [0, 0.3, 0.6]

@@ -1,6 +1,6 @@
-"""One training sample for the head or the structures segmenter: an image, and the partial volume of each region in it.
+"""One training sample for each segmenter and for the stem: an image, and the partial volume of each region in it.
 
-The regions are those of the head before any artefact, so that a segmenter learns to measure through it.
+The regions are those of the head before any artefact, so that a network learns to measure through it.
 """
 
 from collections.abc import Sequence
@@ -11,52 +11,34 @@ from scipy import ndimage
 from torch import Tensor
 from torch.nn import functional
 
-from emad.anatomy.windows import HEAD_SPACING_MM, TEMPLATE_CENTRE_MM, WINDOW_STRUCTURES, Window, head_grid, normalised
+from emad.anatomy.views import SEEN, SlabPlace
+from emad.anatomy.windows import (
+    HEAD_SPACING_MM,
+    HEMISPHERE_SHAPE,
+    HEMISPHERE_SPACING_MM,
+    HEMISPHERES,
+    PARCELS,
+    TEMPLATE_CENTRE_MM,
+    WINDOW_STRUCTURES,
+    Window,
+    head_grid,
+    hemisphere_places,
+    normalised,
+)
 from emad.catalogue.measure import SIDES, Side
 from emad.core.volume import Grid, Volume
-from emad.training.synthesis import artefacts, pathology, tissues
+from emad.model.encoders import OUTLINED
+from emad.training.synthesis import pathology, scanner, tissues
+from emad.training.synthesis.cortex_maps import ENTORHINAL, OTHER, TEMPORAL, CortexMap
 from emad.training.synthesis.label_maps import LabelMap
 from emad.training.synthesis.pathology import atrophied
-from emad.training.synthesis.scanner import random_affine, simulate_acquisition, smooth_noise, warped
+from emad.training.synthesis.scanner import random_affine, sampled, smooth_noise, warped
 
 MIRROR = np.diag([-1.0, 1, 1, 1])
 _TEMPORAL_LOBE_MM = np.array([34, -6, -24, 1])  # in the template; most resections and many voids lie here
-
-
-def window_sample(
-    label_map: LabelMap, window: Window, random: np.random.Generator, lesion_masks: Sequence[Volume] = ()
-) -> tuple[Tensor, Tensor]:
-    """An image (1, X, Y, Z) and the four paired structures (4, X, Y, Z), drawn from either hemisphere of the map."""
-    side: Side = SIDES[random.integers(2)]
-    grid = window.grid if side == window.side else window.grid.moved(MIRROR)
-    grid = random_affine(grid.moved(label_map.to_scan), random, degrees=6, scale=0.05, shift_mm=2)
-    box = label_map.labels.grid.box_around(widened(grid))
-    part = label_map.labels.cropped(box)
-    labels = label_map.ventricles.grown(label_map.labels.voxels, random)[box] if random.random() < 0.35 else part.voxels
-    if "hippocampus" in window.structures:
-        for structure, chance in (("hippocampus", 0.4), ("amygdala", 0.15)):
-            if random.random() < chance:
-                labels = atrophied(labels, structure, side, random.uniform(0.05, 0.55), random)
-    stripped, gadolinium = random.random() < 0.4, random.random() < 0.15
-    brightness = tissue_brightness(random, stripped, gadolinium)
-    cisterns = tissues.IS_CISTERN * (brightness > 0)
-    members = [tissues.shares(name, side) for name in WINDOW_STRUCTURES]
-    table = np.stack([brightness, tissues.IS_WHITE, cisterns, *members], -1, dtype=np.float32)
-    channels = warped(_painted(labels, table), part.affine, grid, random, warp_mm=2.2)
-    (clean, white, cistern), masks = channels[:3], channels[3:]
-    clean = clean * (1 + masks[0] * _layers(grid.shape, random))
-    if gadolinium or random.random() < 0.4:
-        blood = random.uniform(1.2, 2.4) if gadolinium else random.uniform(0.4, 1.3)
-        clean = torch.lerp(clean, torch.tensor(blood), cistern * pathology.vessels(grid.shape, random))
-    if random.random() < 0.3:
-        in_template = grid.moved(np.linalg.inv(label_map.to_scan))
-        clean = _with_white_matter_disease(clean, white, masks[2] + masks[3], lesion_masks, in_template, random)
-    if random.random() < 0.05:
-        centre = np.array(grid.shape) * random.random(3)
-        lesion, look = pathology.focal_lesion(grid.shape, centre, 1.0, brightness[4], random)
-        clean, masks = torch.lerp(clean, look, lesion), masks * (1 - lesion)
-    image = acquired(clean, random, 1.0, stripped)
-    return network_input(_degraded(image, scanner_axes(grid, random), random)), masks
+_CROP_SHAPE = (56, 64, 48)  # of a hemisphere
+_PLACES = torch.from_numpy(hemisphere_places())
+_SLAB_MARGIN = 2  # slices on each side, which the warp and the blur need
 
 
 def head_sample(
@@ -77,10 +59,10 @@ def head_sample(
     in_template = grid.moved(np.linalg.inv(label_map.to_scan))
     labels = label_map.ventricles.varied(label_map.labels.voxels, random)
     stripped = random.random() < 0.45
-    brightness = tissue_brightness(random, stripped, gadolinium=random.random() < 0.15)
-    table = np.stack([brightness, tissues.IS_BRAIN, tissues.IS_INTRACRANIAL], -1, dtype=np.float32)
-    # Half a voxel's shift, from averaging pairs, is lost in the jostling.
-    boxed = functional.avg_pool3d(_painted(labels, table)[None], 2, 1)[0]
+    brightness = tissues.draw_brightness(random, stripped, gadolinium=random.random() < 0.15)
+    painted = _painted(labels, brightness, tissues.IS_BRAIN, tissues.IS_INTRACRANIAL)
+    # Half a voxel's shift, from averaging pairs, is lost in the random pose.
+    boxed = functional.avg_pool3d(painted[None], 2, 1)[0]
     clean, brain, icv = warped(boxed, label_map.labels.affine, grid, random, warp_mm=3.5)
     if random.random() < 0.25:
         deep = torch.from_numpy(ndimage.minimum_filter(icv.numpy(), 13))
@@ -94,33 +76,13 @@ def head_sample(
         clean, brain = torch.lerp(clean, look, lesion), brain * (1 - lesion)
     if stripped and random.random() < 0.25:
         clean = clean * _too_tight_a_mask(brain + lesion, random)
-    image = acquired(clean, random, HEAD_SPACING_MM, stripped)
-    axis = scanner_axes(grid, random)[0]
+    image = scanner.acquired(clean, random, HEAD_SPACING_MM, stripped)
+    axis = scanner.random_axes(grid, random)[0]
     if random.random() < 0.15:
-        image = artefacts.with_motion(image, axis, random.uniform(0.1, 0.7), random)
+        image = scanner.with_motion(image, axis, random.uniform(0.1, 0.7), random)
     if random.random() < 0.12:
-        image = artefacts.with_thick_slices(image, axis, random.uniform(1.1, 2), random)
-    return network_input(image), torch.stack([brain, icv, lesion])
-
-
-def tissue_brightness(random: np.random.Generator, stripped: bool, gadolinium: bool) -> np.ndarray:
-    brightness = tissues.draw_brightness(random, stripped)
-    return tissues.enhanced(brightness, random) if gadolinium else brightness
-
-
-def _with_white_matter_disease(
-    clean: Tensor,
-    white: Tensor,
-    ventricles: Tensor,
-    lesion_masks: Sequence[Volume],
-    in_template: Grid,
-    random: np.random.Generator,
-) -> Tensor:
-    real = None
-    if lesion_masks and random.random() < 0.4:
-        real = lesion_masks[int(random.integers(len(lesion_masks)))].resampled(in_template).voxels
-    diseased = pathology.white_matter_lesions(ventricles, real, float(in_template.spacing_mm.mean()), random)
-    return (clean - random.uniform(0.15, 0.6) * white * diseased).clamp(min=0)
+        image = scanner.with_thick_slices(image, axis, random.uniform(1.1, 2), random)
+    return _network_input(image), torch.stack([brain, icv, lesion])
 
 
 def _lesion_centre(brain: Tensor, in_template: Grid, random: np.random.Generator) -> np.ndarray:
@@ -139,40 +101,40 @@ def _too_tight_a_mask(brain: Tensor, random: np.random.Generator) -> Tensor:
     return torch.from_numpy(np.maximum(4 * (hull - random.uniform(0.4, 0.75)) + 0.5, deep).clip(0, 1)).float()
 
 
-def acquired(clean: Tensor, random: np.random.Generator, spacing_mm: float, stripped: bool) -> Tensor:
-    shaded = artefacts.with_signal_loss(clean, spacing_mm, random) if random.random() < 0.12 else clean
-    if random.random() < 0.35:
-        shaded = artefacts.with_coil_shading(shaded, spacing_mm, random)
-    image = torch.from_numpy(simulate_acquisition(shaded, random, spacing_mm, stripped))
-    if not stripped and random.random() < 0.12:
-        return artefacts.with_noisy_air(image, clean, spacing_mm, random)
-    if random.random() < 0.15:  # a z-scored image has lost its zero, and its darkest fluid is taken for it
-        return (image - random.uniform(0, 0.22) * image[image >= image.mean()].mean()).clamp(min=0)
-    return image
-
-
-def _degraded(image: Tensor, axes: np.ndarray, random: np.random.Generator) -> Tensor:
-    """A window with each artefact by its own chance. Four in ten have none."""
-    if random.random() < 0.22:
-        image = artefacts.with_motion(image, axes[0], float(np.exp(random.uniform(np.log(0.3), np.log(2.6)))), random)
-    if random.random() < 0.15:
-        image = artefacts.with_noise(image, random.uniform(0.03, 0.22), random)
-    sampling = random.random()
-    if sampling < 0.15:
-        image = artefacts.with_thick_slices(image, axes[random.integers(3)], random.uniform(1.2, 6), random)
-    elif sampling < 0.35:
-        voxel_mm = random.uniform(1.3, 2.4)
-        for axis in axes:
-            image = artefacts.with_thick_slices(image, axis, voxel_mm, random)
-    if random.random() < 0.03:
-        image = artefacts.with_missing_slices(image, axes[1], random.uniform(1, 8), random)
-    return image
-
-
-def scanner_axes(grid: Grid, random: np.random.Generator) -> np.ndarray:
-    """The scanner's three axes in a random order, each a unit vector in the grid's own."""
-    axes = np.linalg.inv(grid.affine[:3, :3]).T
-    return random.permutation(axes / np.linalg.norm(axes, axis=1, keepdims=True))
+def window_sample(
+    label_map: LabelMap, window: Window, random: np.random.Generator, lesion_masks: Sequence[Volume] = ()
+) -> tuple[Tensor, Tensor]:
+    """An image (1, X, Y, Z) and the four paired structures (4, X, Y, Z), drawn from either hemisphere of the map."""
+    side: Side = SIDES[random.integers(2)]
+    grid = window.grid if side == window.side else window.grid.moved(MIRROR)
+    grid = random_affine(grid.moved(label_map.to_scan), random, degrees=6, scale=0.05, shift_mm=2)
+    box = label_map.labels.grid.box_around(_widened(grid))
+    part = label_map.labels.cropped(box)
+    labels = label_map.ventricles.grown(label_map.labels.voxels, random)[box] if random.random() < 0.35 else part.voxels
+    if "hippocampus" in window.structures:
+        for structure, chance in (("hippocampus", 0.4), ("amygdala", 0.15)):
+            if random.random() < chance:
+                labels = atrophied(labels, structure, side, random.uniform(0.05, 0.55), random)
+    stripped, gadolinium = random.random() < 0.4, random.random() < 0.15
+    brightness = tissues.draw_brightness(random, stripped, gadolinium)
+    cisterns = tissues.IS_CISTERN * (brightness > 0)
+    members = [tissues.shares(name, side) for name in WINDOW_STRUCTURES]
+    painted = _painted(labels, brightness, tissues.IS_WHITE, cisterns, *members)
+    channels = warped(painted, part.affine, grid, random, warp_mm=2.2)
+    (clean, white, cistern), masks = channels[:3], channels[3:]
+    clean = clean * (1 + masks[0] * _layers(grid.shape, random))
+    if gadolinium or random.random() < 0.4:
+        blood = random.uniform(1.2, 2.4) if gadolinium else random.uniform(0.4, 1.3)
+        clean = pathology.with_vessels(clean, cistern, blood, random)
+    if random.random() < 0.3:
+        in_template = grid.moved(np.linalg.inv(label_map.to_scan))
+        clean = _with_white_matter_disease(clean, white, masks[2] + masks[3], lesion_masks, in_template, random)
+    if random.random() < 0.05:
+        centre = np.array(grid.shape) * random.random(3)
+        lesion, look = pathology.focal_lesion(grid.shape, centre, 1.0, brightness[4], random)
+        clean, masks = torch.lerp(clean, look, lesion), masks * (1 - lesion)
+    image = scanner.acquired(clean, random, 1.0, stripped)
+    return _network_input(_degraded_window(image, scanner.random_axes(grid, random), random)), masks
 
 
 def _layers(shape: tuple[int, ...], random: np.random.Generator) -> Tensor:
@@ -181,14 +143,167 @@ def _layers(shape: tuple[int, ...], random: np.random.Generator) -> Tensor:
     return random.uniform(0, 0.12) * bright - random.uniform(0, 0.25) * dark
 
 
-def widened(grid: Grid) -> Grid:
+def _degraded_window(image: Tensor, axes: np.ndarray, random: np.random.Generator) -> Tensor:
+    """A window with each artefact by its own chance. Four in ten have none."""
+    if random.random() < 0.22:
+        image = scanner.with_motion(image, axes[0], float(np.exp(random.uniform(np.log(0.3), np.log(2.6)))), random)
+    if random.random() < 0.15:
+        image = scanner.with_noise(image, random.uniform(0.03, 0.22), random)
+    sampling = random.random()
+    if sampling < 0.15:
+        image = scanner.with_thick_slices(image, axes[random.integers(3)], random.uniform(1.2, 6), random)
+    elif sampling < 0.35:
+        voxel_mm = random.uniform(1.3, 2.4)
+        for axis in axes:
+            image = scanner.with_thick_slices(image, axis, voxel_mm, random)
+    if random.random() < 0.03:
+        image = scanner.with_missing_slices(image, axes[1], random.uniform(1, 8), random)
+    return image
+
+
+def _with_white_matter_disease(
+    clean: Tensor,
+    white: Tensor,
+    ventricles: Tensor,
+    lesion_masks: Sequence[Volume],
+    in_template: Grid,
+    random: np.random.Generator,
+) -> Tensor:
+    real_masks = lesion_masks if lesion_masks and random.random() < 0.4 else ()
+    spacing_mm = float(in_template.spacing_mm.mean())
+    diseased = pathology.white_matter_lesions(ventricles, real_masks, in_template, spacing_mm, random)
+    return (clean - random.uniform(0.15, 0.6) * white * diseased).clamp(min=0)
+
+
+def hemisphere_sample(
+    head: CortexMap, random: np.random.Generator, lesion_masks: Sequence[Volume] = (), whole: bool = False
+) -> tuple[Tensor, Tensor]:
+    """An image with its voxels' places (4, X, Y, Z), and `HEMISPHERE_REGIONS` (9, X, Y, Z), from either hemisphere."""
+    window = HEMISPHERES[random.integers(len(HEMISPHERES))]
+    crop = tuple(slice(0, size) for size in HEMISPHERE_SHAPE) if whole else _random_crop(random)
+    grid = random_affine(window.grid.cropped(crop).moved(head.to_scan), random, degrees=2, scale=0.02, shift_mm=1.5)
+    box = head.labels.grid.box_around(_widened(grid))
+    part = head.labels.cropped(box)
+    labels = head.ventricles.varied(head.labels.voxels, random)[box]
+    stripped, gadolinium = random.random() < 0.35, random.random() < 0.15
+    brightness = tissues.draw_brightness(random, stripped, gadolinium)
+    brightness[tissues.IS_LESION] = 1  # lesions are darkened below, all in one way
+    brightness[tissues.DURA] = brightness[tissues.CSF_AROUND]
+    if not stripped and random.random() < 0.7:
+        brightness[tissues.DURA] = random.uniform(0.1, 1.5 if gadolinium else 0.7)
+    grey, fluid = float(brightness[3]), float(brightness[tissues.CSF_IN_SULCI])
+
+    painted = _with_thinned_cortex(labels, brightness, head.heights[random.random() < 0.35][box], random)
+    warp = scanner.random_warp(labels.shape, part.affine, grid, random, warp_mm=2.2)
+    clean, cortex, white = sampled(painted, warp)
+    voxel_numbers = torch.arange(labels.size, dtype=torch.float32).view(1, *labels.shape)
+    nearest = sampled(voxel_numbers, warp, "nearest")[0].long().numpy()
+    labels = labels.take(nearest)
+
+    # Myelin brings the motor and visual cortex nearer to white matter.
+    myelin = random.uniform(0, 0.22) * smooth_noise(random, grid.shape, 14)[0].clamp(min=-0.5)
+    clean = clean + (1 - grey) * myelin * cortex
+    if gadolinium or random.random() < 0.3:
+        blood = random.uniform(1.2, 2.4) if gadolinium else random.uniform(0.4, 1.2)
+        cisterns = torch.from_numpy((tissues.IS_CISTERN & (brightness > 0))[labels])
+        clean = pathology.with_vessels(clean, cisterns, blood, random)
+    lesions = white * _diseased(labels, grid.moved(np.linalg.inv(head.to_scan)), lesion_masks, random)
+    darkness = random.uniform(0.45, 1.4) * (1 - grey) * (0.35 * smooth_noise(random, grid.shape, 4)[0]).exp()
+    clean = (clean - lesions * darkness.clamp(max=1 - fluid)).clamp(min=0)
+    image = _degraded_hemisphere(scanner.acquired(clean, random, HEMISPHERE_SPACING_MM, stripped), grid, random)
+
+    is_own_side = head.is_right[box].take(nearest) == (window.side == "right")
+    parcels = torch.from_numpy(np.where(is_own_side, head.parcels[box].take(nearest), OTHER))
+    regions = torch.stack([cortex * (parcels == number) for number in range(len(PARCELS))])
+    regions[TEMPORAL] += regions[ENTORHINAL]
+    masks = torch.cat([torch.stack([cortex, white, lesions]), regions]).clamp(0, 1)
+    return torch.cat([_network_input(image), _PLACES[:, *crop]]), masks
+
+
+def _random_crop(random: np.random.Generator) -> tuple[slice, ...]:
+    """Crops at the window's ends are drawn more often, so that every part of it is seen about as much."""
+    spare = np.subtract(HEMISPHERE_SHAPE, _CROP_SHAPE)
+    starts = (random.uniform(-0.2, 1.2, 3).clip(0, 1) * spare).astype(int)
+    return tuple(slice(start, start + size) for start, size in zip(starts, _CROP_SHAPE, strict=True))
+
+
+def _with_thinned_cortex(
+    labels: np.ndarray, brightness: np.ndarray, heights: np.ndarray, random: np.random.Generator
+) -> Tensor:
+    """Brightness, cortex and white matter (3, X, Y, Z), after atrophy has turned some of the cortex into fluid.
+
+    Every head loses a little throughout, as real sulci hold more fluid than the maps'. Half also lose more in patches.
+    """
+    painted = _painted(labels, brightness, tissues.IS_CORTEX, tissues.IS_CEREBRAL_WHITE).contiguous()
+    loss = torch.tensor(random.uniform(-0.15, 0.12), dtype=torch.float32)
+    if random.random() < 0.5:
+        loss = loss + random.uniform(0.15, 0.5) * (0.3 + 1.5 * smooth_noise(random, labels.shape, 45)[0]).clamp(0, 1)
+    lost = ((torch.from_numpy(heights) / 100 - 1 + loss) / random.uniform(0.1, 0.4) + 0.5).clamp(0, 1) * painted[1]
+    painted[0] -= lost * float(brightness[3] - brightness[tissues.CSF_IN_SULCI])
+    painted[1] -= lost
+    return painted
+
+
+def _diseased(
+    labels: np.ndarray, in_template: Grid, lesion_masks: Sequence[Volume], random: np.random.Generator
+) -> Tensor:
+    """Where white matter is diseased, from 0 to 1: nowhere, in the map's own lesions, or in added ones too."""
+    kind = random.choice(["none", "own", "real", "confluent"], p=[0.25, 0.1, 0.3, 0.35])
+    own = torch.from_numpy(tissues.IS_LESION[labels] & (kind != "none")).float()
+    if kind in ("none", "own"):
+        return own
+    real_masks = lesion_masks if kind == "real" else ()
+    ventricles = torch.from_numpy(tissues.IS_VENTRICLE[labels]).float()
+    added = pathology.white_matter_lesions(ventricles, real_masks, in_template, HEMISPHERE_SPACING_MM, random)
+    return torch.maximum(own, added)
+
+
+def _degraded_hemisphere(image: Tensor, grid: Grid, random: np.random.Generator) -> Tensor:
+    if random.random() < 0.1:
+        image = scanner.with_motion(image, scanner.random_axes(grid, random)[0], random.uniform(0.2, 1.0), random)
+    if random.random() < 0.1:
+        image = scanner.with_noise(image, random.uniform(0.03, 0.12), random)
+    if random.random() < 0.4:  # as voxels of up to 2.4 mm look once they are resampled
+        blur_mm = random.uniform(0.6, 1.05) * np.exp(random.normal(0, 0.1, 3))
+        image = torch.from_numpy(ndimage.gaussian_filter(image.numpy(), blur_mm / HEMISPHERE_SPACING_MM))
+    return image
+
+
+def slab_sample(label_map: LabelMap, place: SlabPlace, random: np.random.Generator) -> tuple[Tensor, Tensor]:
+    """A slab as the encoder takes it (X, Y, Z), and the share of its thickness that each region fills (4, Y, Z)."""
+    _, rows, columns = SEEN
+    grid = place.grid.cropped((slice(-_SLAB_MARGIN, place.grid.shape[0] + _SLAB_MARGIN), rows, columns))
+    grid = random_affine(grid.moved(label_map.to_scan), random, degrees=2, scale=0.02, shift_mm=1.5)
+    box = label_map.labels.grid.box_around(grid)
+    part, labels = label_map.labels.cropped(box), label_map.labels.voxels
+    if random.random() < 0.25:
+        labels = label_map.ventricles.grown(labels, random, most_mm=2)
+    brightness = tissues.draw_brightness(random, stripped=True)
+    labels = labels[box]
+    for side in SIDES:
+        if random.random() < 0.6:
+            labels = atrophied(labels, "hippocampus", side, random.uniform(0.05, 0.5), random)
+    painted = _painted(labels, brightness, *map(_share_by_label, OUTLINED))
+    channels = warped(painted, part.affine, grid, random, warp_mm=2.5)
+    image = torch.from_numpy(scanner.simulate_acquisition(channels[0], random, spacing_mm=1.0, stripped=True))
+    image = functional.avg_pool3d(image[None, _SLAB_MARGIN:-_SLAB_MARGIN], 2)[0]
+    shares = functional.avg_pool2d(channels[1:, _SLAB_MARGIN:-_SLAB_MARGIN].mean(1), 2)
+    return torch.from_numpy(normalised(image.numpy())), shares
+
+
+def _share_by_label(region: str) -> np.ndarray:
+    return tissues.IS_BRAIN if region == "brain" else tissues.shares(region, "left") + tissues.shares(region, "right")
+
+
+def _widened(grid: Grid) -> Grid:
     """Room for the warp to reach beyond the window."""
     return grid.cropped(tuple(slice(-2, size + 2) for size in grid.shape))
 
 
-def _painted(labels: np.ndarray, table: np.ndarray) -> Tensor:
-    return torch.from_numpy(table.take(labels, axis=0)).permute(3, 0, 1, 2)
+def _painted(labels: np.ndarray, *tables: np.ndarray) -> Tensor:
+    """(tables, X, Y, Z): each table's value for each voxel's label."""
+    return torch.from_numpy(np.stack(tables, -1, dtype=np.float32).take(labels, axis=0)).permute(3, 0, 1, 2)
 
 
-def network_input(image: Tensor) -> Tensor:
+def _network_input(image: Tensor) -> Tensor:
     return torch.from_numpy(normalised(image.numpy()))[None].float()

@@ -1,5 +1,7 @@
 """What each number in a whole-head label map is, and how bright it may look in a T1."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from emad.catalogue.measure import Side
@@ -22,18 +24,26 @@ MEMBERS: dict[str, dict[Side, tuple[int, ...]]] = {
     "lateral_ventricle": {"left": (4, 136), "right": (43, 163)},
 }
 FLUID = (4, 43, 5, 44, 14, 15, 72, 136, 137, 163, 164, CSF_AROUND, CSF_IN_SULCI)
-IS_INTRACRANIAL = np.isin(np.arange(LABEL_COUNT), [*range(1, 500), *ALVEUS.values(), AMYGDALA_ROOF, CSF_IN_SULCI])
-IS_BRAIN = IS_INTRACRANIAL & ~np.isin(np.arange(LABEL_COUNT), FLUID)
-IS_WHITE = np.isin(np.arange(LABEL_COUNT), (2, 41))
-IS_CORTEX = np.isin(np.arange(LABEL_COUNT), (3, 42))
-IS_CEREBELLUM = np.isin(np.arange(LABEL_COUNT), (7, 46, 8, 47))
-IS_LESION = np.isin(np.arange(LABEL_COUNT), (25, 57))
-IS_RIGHT_WHITE = np.isin(np.arange(LABEL_COUNT), (41, 57))
-IS_VENTRICLE = np.isin(np.arange(LABEL_COUNT), (4, 43, 5, 44))
-IS_VENTRICLE_BODY = np.isin(np.arange(LABEL_COUNT), sum(MEMBERS["lateral_ventricle"].values(), ()))
-IS_DEEP_GREY = np.isin(np.arange(LABEL_COUNT), (10, 49, 11, 50, 12, 51, 13, 52, 26, 58))
-IS_MEASURED_GREY = IS_CORTEX | np.isin(np.arange(LABEL_COUNT), (17, 53, 18, 54, *ALVEUS.values()))
-IS_CISTERN = np.isin(np.arange(LABEL_COUNT), (CSF_AROUND, CSF_IN_SULCI))
+
+
+def _is_one_of(labels: Sequence[int]) -> np.ndarray:
+    """A look-up table, by label number."""
+    return np.isin(np.arange(LABEL_COUNT), labels)
+
+
+IS_INTRACRANIAL = _is_one_of([*range(1, 500), *ALVEUS.values(), AMYGDALA_ROOF, CSF_IN_SULCI])
+IS_BRAIN = IS_INTRACRANIAL & ~_is_one_of(FLUID)
+IS_WHITE = _is_one_of((2, 41))
+IS_CORTEX = _is_one_of((3, 42))
+IS_CEREBELLUM = _is_one_of((7, 46, 8, 47))
+IS_LESION = _is_one_of((25, 57))
+IS_CEREBRAL_WHITE = IS_WHITE | IS_LESION
+IS_RIGHT_WHITE = _is_one_of((41, 57))
+IS_VENTRICLE = _is_one_of((4, 43, 5, 44))
+IS_VENTRICLE_BODY = _is_one_of(sum(MEMBERS["lateral_ventricle"].values(), ()))
+IS_DEEP_GREY = _is_one_of((10, 49, 11, 50, 12, 51, 13, 52, 26, 58))
+IS_MEASURED_GREY = IS_CORTEX | _is_one_of((17, 53, 18, 54, *ALVEUS.values()))
+IS_CISTERN = _is_one_of((CSF_AROUND, CSF_IN_SULCI))
 _ENHANCING = ((136, 137, 163, 164), (502,), (509,), (514,))  # choroid plexus, arteries, mucosa, veins
 
 # Brightness as a range on a scale where CSF is -1, cortex 0 and white matter 1.
@@ -68,7 +78,7 @@ _OUTSIDE: dict[tuple[int, ...], tuple[float, float]] = {
 }
 
 
-def draw_brightness(random: np.random.Generator, stripped: bool) -> np.ndarray:
+def draw_brightness(random: np.random.Generator, stripped: bool, gadolinium: bool = False) -> np.ndarray:
     """A brightness for each label number, with white matter at 1."""
     grey = random.uniform(0.48, 0.78)
     fluid = grey * random.uniform(0.12, 0.55)
@@ -86,10 +96,11 @@ def draw_brightness(random: np.random.Generator, stripped: bool) -> np.ndarray:
             brightness[list(labels)] = random.uniform(*limits)
     elif (tightness := random.random()) < 0.7:
         brightness[[CSF_AROUND, CSF_IN_SULCI] if tightness < 0.3 else [CSF_AROUND]] = 0
-    return brightness.clip(0).astype(np.float32)
+    brightness = brightness.clip(0).astype(np.float32)
+    return _enhanced(brightness, random) if gadolinium else brightness
 
 
-def enhanced(brightness: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _enhanced(brightness: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """After gadolinium: blood and plexus are bright, and grey matter, with its richer supply, is nearer to white."""
     gain = random.uniform(0, 0.4) * (1 - brightness[3])
     result = np.where(IS_BRAIN, brightness + gain * ((1 - brightness) / (1 - brightness[3])).clip(0, 1), brightness)
@@ -100,6 +111,6 @@ def enhanced(brightness: np.ndarray, random: np.random.Generator) -> np.ndarray:
 
 def shares(structure: str, side: Side) -> np.ndarray:
     """How much of a voxel with each label number is the structure. The horn's plexus is a sheet, and half fluid."""
-    share = np.isin(np.arange(LABEL_COUNT), MEMBERS[structure][side]).astype(np.float32)
+    share = _is_one_of(MEMBERS[structure][side]).astype(np.float32)
     share[CHOROID_IN_HORN[side]] = 0.5 * (structure == "temporal_horn")
     return share

@@ -1,19 +1,104 @@
-"""The small preset's Llama, with the parameter names of transformers' LlamaModel.
+"""A small BERT, Longformer and Llama to train from scratch, with the parameter names of transformers' models.
 
-At this size, transformers' own takes twice as long for each token.
+At this size, transformers' own take twice as long for each token. `hub` has the pretrained ones.
 """
 
+from collections.abc import Sequence
 from typing import cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from emad.model.bert import initialise
 from emad.model.config import HEAD_WIDTH
-from emad.model.segformer_blocks import attend
+from emad.model.inputs import PAD, START
+from emad.model.layers import attend
 
+_PROJECTIONS = ("query", "key", "value")
+_GLOBAL_PROJECTIONS = ("query_global", "key_global", "value_global")  # Longformer's, for the first token
+_BERT_EPSILON, _LLAMA_EPSILON = 1e-12, 1e-6  # of their normalisation
 _CACHE_GROWTH = 16  # tokens
+
+
+def initialise(network: nn.Module) -> None:
+    for module in network.modules():
+        if isinstance(module, nn.Linear | nn.Embedding):
+            nn.init.normal_(module.weight, std=0.02)
+        if isinstance(module, nn.Linear) and module.bias is not None:
+            nn.init.zeros_(module.bias)
+
+
+class Bert(nn.Module):
+    """With an attention `window`, it is a Longformer whose first token is global."""
+
+    def __init__(self, vocabulary: int, width: int, layers: int, positions: int, window: int | None = None) -> None:
+        super().__init__()
+        self.width, self.pad_token, self.start_token = width, PAD, START
+        self.embeddings = nn.ModuleDict(
+            {
+                "word_embeddings": nn.Embedding(vocabulary, width),
+                "token_type_embeddings": nn.Embedding(1 if window else 2, width),
+                "LayerNorm": nn.LayerNorm(width, _BERT_EPSILON),
+                "position_embeddings": nn.Embedding(positions, width),
+            }
+        )
+        self.layers = [_BertLayer(width, window) for _ in range(layers)]
+        self.encoder = nn.ModuleDict({"layer": nn.ModuleList(self.layers)})
+        initialise(self)
+
+    def embed(self, ids: Tensor) -> Tensor:
+        return self.embeddings["word_embeddings"](ids)
+
+    def forward(self, embeddings: Tensor, padding_mask: Tensor, positions: Tensor) -> Tensor:
+        """Token embeddings (B, N, C), a mask that is false for padding (B, N), and position ids -> (B, N, C)."""
+        token_type = self.embeddings["token_type_embeddings"](positions.new_zeros(1))
+        position = self.embeddings["position_embeddings"](positions)
+        hidden = self.embeddings["LayerNorm"](embeddings + token_type + position)
+        for layer in self.layers:
+            hidden = layer(hidden, padding_mask)
+        return hidden
+
+
+class _BertLayer(nn.Module):
+    def __init__(self, width: int, window: int | None) -> None:
+        super().__init__()
+        self.heads, self.window = width // HEAD_WIDTH, window
+        names = [*_PROJECTIONS, *_GLOBAL_PROJECTIONS] if window else _PROJECTIONS
+        projections = nn.ModuleDict({name: nn.Linear(width, width) for name in names})
+        self.attention = nn.ModuleDict({"self": projections, "output": _BertOutput(width, width)})
+        self.intermediate = nn.ModuleDict({"dense": nn.Linear(width, 2 * width)})
+        self.output = _BertOutput(2 * width, width)
+
+    def forward(self, hidden: Tensor, padding_mask: Tensor) -> Tensor:
+        """(B, N, C) -> the same. With a window, the first token attends to all, and the others to it and the near."""
+        mask = padding_mask[:, None, None]
+        if self.window:
+            indices = torch.arange(hidden.shape[1], device=hidden.device)
+            sliding_window = ((indices[1:, None] - indices).abs() <= self.window // 2) | (indices == 0)
+            first = self._attend(hidden[:, :1], hidden, mask, _GLOBAL_PROJECTIONS)
+            others = self._attend(hidden[:, 1:], hidden, mask & sliding_window, _PROJECTIONS)
+            attended = torch.cat([first, others], 1)
+        else:
+            attended = self._attend(hidden, hidden, mask, _PROJECTIONS)
+        hidden = self.attention["output"](attended, hidden)
+        return self.output(functional.gelu(self.intermediate["dense"](hidden)), hidden)
+
+    def _attend(self, queries: Tensor, hidden: Tensor, mask: Tensor, projections: Sequence[str]) -> Tensor:
+        query, key, value = (
+            getattr(self.attention["self"], name)(tokens).unflatten(2, (self.heads, -1)).transpose(1, 2)
+            for name, tokens in zip(projections, (queries, hidden, hidden), strict=True)
+        )
+        return attend(query, key, value, mask).transpose(1, 2).flatten(2)
+
+
+class _BertOutput(nn.Module):
+    def __init__(self, in_width: int, width: int) -> None:
+        super().__init__()
+        self.dense = nn.Linear(in_width, width)
+        self.LayerNorm = nn.LayerNorm(width, _BERT_EPSILON)
+
+    def forward(self, update: Tensor, residual: Tensor) -> Tensor:
+        return self.LayerNorm(residual + self.dense(update))
 
 
 class KVCache:
@@ -42,10 +127,9 @@ class Llama(nn.Module):
     def __init__(self, vocabulary: int, width: int, layers: int) -> None:
         super().__init__()
         embeddings = nn.Embedding(vocabulary, width)
-        self.layers = [_Layer(width, index) for index in range(layers)]
-        self.model = nn.ModuleDict(
-            {"embed_tokens": embeddings, "layers": nn.ModuleList(self.layers), "norm": nn.RMSNorm(width, 1e-6)}
-        )
+        norm = nn.RMSNorm(width, _LLAMA_EPSILON)
+        self.layers = [_LlamaLayer(width, index) for index in range(layers)]
+        self.model = nn.ModuleDict({"embed_tokens": embeddings, "layers": nn.ModuleList(self.layers), "norm": norm})
         initialise(self)
 
     def embed(self, ids: Tensor) -> Tensor:
@@ -90,15 +174,15 @@ def _rotary_embedding(positions: Tensor) -> Tensor:
     return torch.stack([angles.cos().repeat(1, 2), torch.cat([-angles.sin(), angles.sin()], 1)])
 
 
-class _Layer(nn.Module):
+class _LlamaLayer(nn.Module):
     def __init__(self, width: int, index: int) -> None:
         super().__init__()
         self.index, inner = index, width * 5 // 2
         shapes = {"gate_proj": (width, inner), "up_proj": (width, inner), "down_proj": (inner, width)}
         self.self_attn = nn.ModuleDict({f"{name}_proj": nn.Linear(width, width, bias=False) for name in "qkvo"})
         self.mlp = nn.ModuleDict({name: nn.Linear(*shape, bias=False) for name, shape in shapes.items()})
-        self.input_layernorm = nn.RMSNorm(width, 1e-6)
-        self.post_attention_layernorm = nn.RMSNorm(width, 1e-6)
+        self.input_layernorm = nn.RMSNorm(width, _LLAMA_EPSILON)
+        self.post_attention_layernorm = nn.RMSNorm(width, _LLAMA_EPSILON)
 
     def forward(self, hidden: Tensor, rotary: Tensor, mask: Tensor | None, kv_cache: KVCache | None) -> Tensor:
         """(B, N, C) -> the same."""

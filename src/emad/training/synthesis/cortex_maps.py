@@ -1,14 +1,15 @@
-"""Divide a label map's cortex into lobes, with the CerebrA atlas.
+"""Label maps for the cortex segmenter, with their cortex divided into lobes by the CerebrA atlas.
 
 The lobes are those of the Neuromorphometrics protocol, in which the cingulate and the insula belong to none.
 """
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 from nibabel.affines import apply_affine
-from scipy import ndimage
+from scipy import ndimage, stats
 
 from emad.anatomy.registration import to_itk
 from emad.anatomy.template import tissue_template
@@ -16,6 +17,8 @@ from emad.anatomy.windows import PARCELS, TEMPLATE_CENTRE_MM
 from emad.core.errors import ModelError
 from emad.core.volume import Grid, Volume
 from emad.readers.scan import read_scan
+from emad.training.synthesis import tissues
+from emad.training.synthesis.label_maps import LabelMap, Ventricles, bounding_box
 
 FRONTAL, TEMPORAL, PARIETAL, OCCIPITAL, OTHER, ENTORHINAL = range(len(PARCELS))
 
@@ -33,6 +36,61 @@ _PARACENTRAL, _POSTCENTRAL, _PRECUNEUS, _LATERAL_OCCIPITAL = 16, 13, 31, 34
 _GREY_BRIGHTNESS = 0.55  # of the images that are registered, with white matter at 1
 _DEMONS_LEVELS = ((4.0, 50), (2.0, 15))  # spacing in mm, iterations
 _REGISTERED_MM = np.array([160, 192, 168])
+
+
+@dataclass(frozen=True)
+class CortexMap:
+    """A label map, with arrays on the same grid that describe its cortex."""
+
+    labels: Volume
+    to_scan: np.ndarray
+    ventricles: Ventricles
+    parcels: np.ndarray  # each voxel's place in `PARCELS`
+    is_right: np.ndarray
+    # Two orders in which atrophy may take the cortex, each a percentile that is highest for the voxel that goes first:
+    # from the top of the ribbon, which opens closed sulci, and from the fluid that is already there.
+    heights: tuple[np.ndarray, np.ndarray]
+
+
+def cortex_map(label_map: LabelMap, atlas: Volume) -> CortexMap:
+    head = label_map.labels.cropped(bounding_box(tissues.IS_BRAIN[label_map.labels.voxels], margin=16))
+    labels = head.voxels
+    cortex, white = tissues.IS_CORTEX[labels], tissues.IS_CEREBRAL_WHITE[labels]
+    level = tissues.draw_brightness(np.random.default_rng(0), stripped=True)
+    is_white = white | (tissues.IS_BRAIN & (level > 0.9))[labels]
+    grey = Volume(tissues.IS_BRAIN[labels] & ~is_white, head.affine)
+    parcels = _warped_atlas(atlas, grey, Volume(is_white, head.affine), label_map.to_scan)
+
+    from_white, nearest_white = ndimage.distance_transform_edt(~white, return_indices=True)
+    from_white = ndimage.gaussian_filter(from_white.astype(np.float32), 0.5)
+    thickness = ndimage.uniform_filter(ndimage.maximum_filter(from_white * cortex, 5), 3)
+    nearby_fluid = ndimage.gaussian_filter((~tissues.IS_BRAIN[labels]).astype(np.float32), 1.0)
+    height = from_white[cortex] / thickness[cortex]
+    return CortexMap(
+        Volume(_with_dura(labels), head.affine),
+        label_map.to_scan,
+        Ventricles.of(head),
+        _along_gyri(parcels, white, nearest_white),
+        tissues.IS_RIGHT_WHITE[labels][tuple(nearest_white)],
+        (_percentiles(height, cortex), _percentiles(nearby_fluid[cortex] + 0.1 * height, cortex)),
+    )
+
+
+def _percentiles(values: np.ndarray, where: np.ndarray) -> np.ndarray:
+    percentiles = np.zeros(where.shape, np.uint8)
+    percentiles[where] = 100 * stats.rankdata(values) / len(values)
+    return percentiles
+
+
+def _with_dura(labels: np.ndarray) -> np.ndarray:
+    """The maps draw the meninges as fluid. In a T1 they are nearly as bright as cortex."""
+
+    def near(is_tissue: np.ndarray, size: int) -> np.ndarray:
+        return ndimage.maximum_filter(is_tissue[labels], size)
+
+    tentorium = near(tissues.IS_CEREBELLUM, 5) & near(tissues.IS_CORTEX, 5)
+    lining = near(~tissues.IS_INTRACRANIAL, 3)
+    return np.where(tissues.IS_CISTERN[labels] & (tentorium | lining), tissues.DURA, labels)
 
 
 def read_atlas(folder: Path) -> Volume:
@@ -65,7 +123,7 @@ def _lobes_of(numbers: np.ndarray, places_mm: np.ndarray) -> np.ndarray:
     return lobes
 
 
-def warped_atlas(atlas: Volume, grey: Volume, white: Volume, to_scan: np.ndarray) -> np.ndarray:
+def _warped_atlas(atlas: Volume, grey: Volume, white: Volume, to_scan: np.ndarray) -> np.ndarray:
     """The atlas on the grid of a head's grey and white matter, by demons registration from the affine `to_scan`."""
     head = Volume(np.float32(_GREY_BRIGHTNESS) * grey.voxels + white.voxels, grey.affine)
     template_grey, template_white = tissue_template("gm"), tissue_template("wm")
@@ -90,7 +148,7 @@ def _demons(fixed: sitk.Image, moving: sitk.Image, coarser: sitk.Image | None, i
     return demons.Execute(fixed, moving, sitk.Resample(coarser, fixed))
 
 
-def along_gyri(parcels: np.ndarray, white: np.ndarray, nearest_white: np.ndarray) -> np.ndarray:
+def _along_gyri(parcels: np.ndarray, white: np.ndarray, nearest_white: np.ndarray) -> np.ndarray:
     """Each voxel takes the lobe of the nearest white matter, after a vote there. So no lobe leaks across a fissure.
 
     The entorhinal cortex has little white matter beneath it, and stays where the atlas put it.

@@ -1,5 +1,5 @@
 from emad.model.inputs import END
-from emad.model.tokenizer import phrase_tokenizer
+from emad.training.tokenizer import phrase_tokenizer
 
 PHRASES = ["<Reasoning>\n", "CSF Aβ42 ({csf_abeta42})", " is reduced.\n", " is normal.\n", " is"]
 TOKENIZER = phrase_tokenizer(PHRASES)
