@@ -7,9 +7,10 @@ import pytest
 import emad
 from emad.anatomy.norms import Norms
 from emad.anatomy.scaling import Scaling
-from emad.anatomy.segmenters import CortexSegmenter
+from emad.anatomy.segmenters import CortexSegmenter, Segmenters
 from emad.anatomy.views import SlabPlace
 from emad.anatomy.windows import WINDOWS
+from emad.core.volume import Volume
 from emad.model.folder import ModelFolder
 from emad.training.config import PRESETS
 from emad.training.synthesis import tissues
@@ -51,6 +52,8 @@ def test_the_segmenter_stages_train_with_and_without_text(little_data, two_steps
     two_steps.write_text(two_steps.read_text().replace("decoder_layers = 2", f"fixed_masks = {fixed_masks}"))
     folder = ModelFolder.open(emad.train(two_steps, little_data, tmp_path / "run", ["head", "structures"]))
     assert any("cross_attention" in name for name in folder.read_weights("structures")) == (not fixed_masks)
+    window = Volume(np.ones(WINDOWS[0].grid.shape, np.float32), np.eye(4))
+    assert len(Segmenters.load(folder).in_window(window, 0)) == 4
 
 
 def test_the_norms_stage_scales_the_table_and_places_the_slab(little_data, two_steps, tmp_path):

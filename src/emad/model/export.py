@@ -65,7 +65,7 @@ def _without_weights(model: ModelProto, weights: dict[str, Any]) -> bytes:
 
     They are inputs while the graph is simplified, which would otherwise fold them into constants of its own.
     """
-    graph, count = model.graph, len(model.graph.input)
+    graph = model.graph
     described = [
         onnx.helper.make_tensor_value_info(name, onnx.helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
         for name, array in weights.items()
@@ -80,10 +80,11 @@ def _without_weights(model: ModelProto, weights: dict[str, Any]) -> bytes:
     graph.input.extend(described)
     model = optimizer.optimize(model)
     graph = model.graph
-    # ONNX Runtime drops an unused initializer unless it is also an input, and would then refuse its weights.
     used = {name for node in graph.node for name in node.input}
-    del graph.input[count:]
-    graph.input.extend(each for each in described if each.name not in used)
+    arguments = [each for each in graph.input if each.name in used and each.name not in weights]
+    del graph.input[:]
+    # ONNX Runtime drops an unused initializer unless it is also an input, and would then refuse its weights.
+    graph.input.extend([*arguments, *(each for each in described if each.name not in used)])
     for name, array in weights.items():
         tensor = graph.initializer.add(name=name, dims=array.shape, data_location=onnx.TensorProto.EXTERNAL)
         tensor.data_type = onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
