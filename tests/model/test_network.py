@@ -80,7 +80,8 @@ def test_the_image_and_the_numbers_reach_the_estimate(estimator):
 def test_a_simulated_case_can_be_kept_to_the_weights_of_its_own_variables():
     with torch.inference_mode(False), torch.enable_grad():
         estimator = Estimator.load(ModelFolder.open())
-        estimator.linear_head([Inputs(None, [], "", {"mmse": 1.0, "faq": 1.0})], {"faq"})[0, 2].backward()
+        batch = estimator.batch_of([Inputs(None, [], "", {"mmse": 1.0, "faq": 1.0})])
+        estimator.linear_head(batch, {"faq"})[0, 2].backward()
     assert [name for name, slope in zip(estimator.config.variables, estimator.slopes.grad, strict=True) if slope] == [
         "faq"
     ]

@@ -7,8 +7,7 @@ from torch import nn
 from emad.core.errors import ModelError
 from emad.training.config import Schedule
 from emad.training.log import read_log
-from emad.training.loop import fit
-from emad.training.optimiser import make_optimisers, orthogonalised
+from emad.training.loop import fit, make_optimisers, orthogonalised
 
 SCHEDULE = Schedule(steps=120, batch=8, learning_rate=0.02)
 

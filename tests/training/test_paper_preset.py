@@ -178,7 +178,7 @@ def test_a_pretrained_longformer_can_tell_which_word_belongs_to_which_line(run):
     encoders = Network.load(ModelFolder.open(run / "model")).encoders
     cases = [[("faq", 0.0), ("moca", 0.0)], [("moca", 0.0), ("faq", 0.0)]]
     with torch.no_grad():
-        lines = encoders.encode([Inputs(None, lines, "") for lines in cases]).text
+        lines = encoders.encode(encoders.batch_of([Inputs(None, lines, "") for lines in cases])).text
     assert not torch.allclose(lines[0, 1], lines[1, 2], atol=0.01)
 
 

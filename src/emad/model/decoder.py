@@ -53,25 +53,26 @@ class Decoder(nn.Module):
             size = max(_BUCKET_TOKENS // lengths[waiting[0]], _LEAST_BUCKET)
             rows, waiting = waiting[:size], waiting[size:]
             inputs = [torch.cat([prompts[row], self.embed(answers[row][:-1])]) for row in rows]
-            # Padding on the right lies after every token that counts, so the causal mask is enough.
-            padded = nn.utils.rnn.pad_sequence(inputs, batch_first=True)
-            scored = torch.zeros(padded.shape[:2], dtype=torch.bool, device=padded.device)
-            for place, row in enumerate(rows):
-                scored[place, len(prompts[row]) - 1 : len(inputs[place])] = True
-            targets = torch.tensor([token for row in rows for token in answers[row]], device=padded.device)
-            logits = self.causal(padded, scored=scored).float() / temperature
+            counts = [len(answers[row]) for row in rows]
+            logits = self._last_logits(inputs, counts) / temperature
+            targets = torch.tensor([token for row in rows for token in answers[row]], device=logits.device)
             losses = functional.cross_entropy(logits, targets, reduction="none")
-            log_probabilities.update(zip(rows, (-losses).split([len(answers[row]) for row in rows]), strict=True))
+            log_probabilities.update(zip(rows, (-losses).split(counts), strict=True))
         return [log_probabilities[row] for row in range(len(prompts))]
 
     def choice_logits(self, prompts: Sequence[Tensor], answers: Sequence[str]) -> Tensor:
         """-> (prompts, answers): the logits of the token at which the answers part, after what they share."""
         shared, options = fork(self.tokenizer, answers)
         asked = [torch.cat([prompt, self.embed(shared)]) for prompt in prompts]
-        padded = nn.utils.rnn.pad_sequence(asked, batch_first=True)
-        ends = torch.tensor([len(each) - 1 for each in asked], device=padded.device)
-        is_last = torch.arange(padded.shape[1], device=padded.device) == ends[:, None]
-        return self.causal(padded, scored=is_last)[:, options].float()
+        return self._last_logits(asked, [1] * len(asked))[:, options]
+
+    def _last_logits(self, inputs: list[Tensor], counts: list[int]) -> Tensor:
+        """-> (Σ counts, vocabulary). Padding lies after every token that counts, so the causal mask is enough."""
+        padded = nn.utils.rnn.pad_sequence(inputs, batch_first=True)
+        scored = torch.zeros(padded.shape[:2], dtype=torch.bool, device=padded.device)
+        for row, (embeddings, count) in enumerate(zip(inputs, counts, strict=True)):
+            scored[row, len(embeddings) - count : len(embeddings)] = True
+        return self.causal(padded, scored=scored).float()
 
     def write(self, prompts: Sequence[Tensor], max_tokens: int | None = None) -> list[str]:
         """Greedy decoding, which gives the same report on every run."""

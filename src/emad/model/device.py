@@ -2,7 +2,7 @@
 
 import logging
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
 from torch import nn
@@ -19,11 +19,6 @@ def for_inference(network: Module, device: Device) -> Module:
         return network.eval()
     torch.backends.cudnn.deterministic, torch.backends.cudnn.allow_tf32 = True, False
     return network.cuda().eval()
-
-
-def as_tensors(arrays: Any, device: torch.device | str = "cpu") -> Any:
-    """A named tuple of NumPy's arrays to the same tuple of tensors."""
-    return type(arrays)(*(torch.from_numpy(array).to(device) for array in arrays))
 
 
 @cache

@@ -10,9 +10,8 @@ from torch.nn import functional
 
 from emad.model.backbones import Bert, initialise
 from emad.model.config import HEAD_WIDTH, Backbone, ImageEncoderConfig, NetworkConfig
-from emad.model.device import as_tensors
 from emad.model.folder import ModelFolder
-from emad.model.inputs import DISTANCES, Images, Inputs, Text, images_of, text_of
+from emad.model.inputs import DISTANCES, Batch, Inputs, batch_of
 from emad.model.layers import Attention, channels_last, to_tokens
 
 if TYPE_CHECKING:
@@ -52,25 +51,25 @@ class Encoders(nn.Module):
         self.text_encoder = TextEncoder(config.text_encoder, folder, config.reads_distances)
         self.fusion = BidirectionalCrossAttention(config.image_encoder.width, self.text_encoder.width, self.width)
 
-    def forward(self, cases: Sequence[Inputs]) -> Features:
+    def batch_of(self, cases: Sequence[Inputs], variables: Sequence[str] = ()) -> Batch[Tensor]:
+        text = self.text_encoder
+        arrays = batch_of(cases, self.image_shape, text.tokenizer, variables, text.longformer.start_token)
+        return Batch(*(torch.from_numpy(array).to(self.no_image.device) for array in arrays))
+
+    def forward(self, batch: Batch[Tensor]) -> Features:
         """-> the fused features, z_v and z_t."""
-        return self.fuse(self.encode(cases))
+        return self.fuse(self.encode(batch))
 
-    def encode(self, cases: Sequence[Inputs]) -> Features:
+    def encode(self, batch: Batch[Tensor]) -> Features:
         """-> each modality's own features, h_v and h_t. A case without a scan has one learnt token in its place."""
-        images, device = images_of(cases, self.image_shape), self.no_image.device
-        text = text_of(cases, self.text_encoder.tokenizer, self.text_encoder.longformer.start_token)
-        return self.encode_tensors(as_tensors(images, device), as_tensors(text, device))
-
-    def encode_tensors(self, scans: Images[Tensor], text: Text[Tensor]) -> Features:
-        images, has_scan = scans
+        images, has_scan = batch.images, batch.has_scan
         tokens = self.no_image.expand(len(images), len(self.image_encoder.positions), -1).clone()
         if torch.compiler.is_exporting():  # a graph cannot skip the cases without a scan
             tokens = self.image_encoder(images).where(has_scan[:, None, None], tokens)
         elif has_scan.any():
             tokens[has_scan] = self.image_encoder(images[has_scan]).to(tokens.dtype)
         is_first_token = torch.arange(tokens.shape[1], device=tokens.device) == 0
-        return Features(tokens, has_scan[:, None] | is_first_token, *self.text_encoder(text))
+        return Features(tokens, has_scan[:, None] | is_first_token, *self.text_encoder(batch))
 
     def fuse(self, encoded: Features) -> Features:
         image, text = self.fusion(*encoded)
@@ -185,14 +184,14 @@ class TextEncoder(nn.Module):
         if self.distances:
             initialise(self.distances)
 
-    def forward(self, text: Text[Tensor]) -> tuple[Tensor, Tensor]:
+    def forward(self, batch: Batch[Tensor]) -> tuple[Tensor, Tensor]:
         """-> h_t (B, lines + 1, C) and its mask. The first vector is the start token's, which attends globally.
 
         A line's tokens are mean-pooled, so the decoder's prompt has one vector for each evidence item.
         """
-        ids, numbers, line_numbers, distances = text
+        ids, line_numbers, distances = batch.ids, batch.line_numbers, batch.distances
         embeddings = self.longformer.embed(ids)
-        embeddings = embeddings + numbers[..., None] * self.value_direction(embeddings)
+        embeddings = embeddings + batch.numbers[..., None] * self.value_direction(embeddings)
         lines = torch.arange(distances.shape[1], device=ids.device) + 1
         in_line = (lines[:, None] == line_numbers[:, None]).to(embeddings.dtype)  # (B, lines + 1, tokens)
         if self.distances:

@@ -14,10 +14,10 @@ from torch.nn import functional
 
 from emad.core.report import STAGES
 from emad.model.config import EstimatorConfig, NetworkConfig
-from emad.model.device import as_tensors, for_inference
-from emad.model.encoders import PREDICTED, Encoders, Features
+from emad.model.device import for_inference
+from emad.model.encoders import PREDICTED, Encoders
 from emad.model.folder import ModelFolder
-from emad.model.inputs import Images, Inputs, Values, images_of, values_of, with_log_odds
+from emad.model.inputs import Batch, Inputs, with_log_odds
 from emad.model.network import Network
 
 # The linear head's weights are multiplied by this. They share a learning rate with the network, and must move further.
@@ -33,12 +33,14 @@ class Estimator(nn.Module):
         self.encoders: Encoders | None = None
         if config.reads_decoder:
             network = network or Network.load(folder)
-            self.stem, self._ask_decoder = deepcopy(network.encoders.image_encoder.stem), network.diagnose
+            encoders, self._ask_decoder = network.encoders, network.diagnose
+            self.stem = deepcopy(encoders.image_encoder.stem)
         else:
             encoders = self.encoders = Encoders(self.network_config, folder)
             last = nn.Linear(encoders.width, len(STAGES))
             nn.init.zeros_(last.weight)
             self.item_score = nn.Sequential(nn.Linear(encoders.width, encoders.width), nn.GELU(), last)
+        self._batch_of = encoders.batch_of
         self.slopes = nn.Parameter(torch.zeros(len(config.variables)))
         self.offsets = nn.Parameter(torch.zeros(len(config.variables)))  # added when the variable is not missing
         self.middle = nn.Parameter(torch.zeros(2))  # the slope and intercept of MCI's logit on the severity
@@ -55,55 +57,49 @@ class Estimator(nn.Module):
 
     def forward(self, cases: Sequence[Inputs]) -> Tensor:
         """-> uncalibrated logits (B, 3)."""
-        return self.linear_head(self.with_decoder(cases)) + self.neural_head(cases)
+        batch = self.batch_of(cases)
+        return self.linear_head(batch) + self.neural_head(batch)
 
     @torch.inference_mode()
     def logits(self, cases: Sequence[Inputs]) -> np.ndarray:
         return self(cases).cpu().numpy()
 
-    def with_decoder(self, cases: Sequence[Inputs]) -> Sequence[Inputs]:
+    def batch_of(self, cases: Sequence[Inputs]) -> Batch[Tensor]:
         """With the decoder's own diagnosis among their values, if the estimator reads it."""
-        return with_log_odds(cases, self._ask_decoder(cases)) if self.config.reads_decoder else cases
+        if self.config.reads_decoder:
+            cases = with_log_odds(cases, self._ask_decoder(cases))
+        return self._batch_of(cases, self.config.variables)
 
-    def linear_head(self, cases: Sequence[Inputs], train_only: Collection[str] | None = None) -> Tensor:
+    def linear_head(self, batch: Batch[Tensor], train_only: Collection[str] | None = None) -> Tensor:
         """-> logits (B, 3). All three come from one linear score of severity, which a few hundred people can fit.
 
         With `train_only`, the gradient reaches only the slopes and offsets of those variables.
         """
-        arrays = values_of(cases, self.config.variables), images_of(cases, self.network_config.image_shape)
-        values, images = (as_tensors(each, self.slopes.device) for each in arrays)
-        return self.linear_logits(values, images, train_only)
-
-    def linear_logits(
-        self, given: Values[Tensor], images: Images[Tensor], train_only: Collection[str] | None = None
-    ) -> Tensor:
         per_variable, shared = torch.stack([self.slopes, self.offsets]), torch.cat([self.intercept, self.middle])
         if train_only is not None:
             trained = torch.tensor([name in train_only for name in self.config.variables], device=shared.device)
             per_variable, shared = per_variable.where(trained, per_variable.detach()), shared.detach()
         slopes, offsets = per_variable
         intercept, mci_slope, mci_intercept = shared
-        score = (given.values.nan_to_num() * slopes + ~given.values.isnan() * offsets).sum(1) + intercept
-        severity = _LINEAR_GAIN * (score + self._image_score(images, given.has_volumes))
+        score = (batch.values.nan_to_num() * slopes + ~batch.values.isnan() * offsets).sum(1) + intercept
+        severity = _LINEAR_GAIN * (score + self._image_score(batch))
         mci = _LINEAR_GAIN * (mci_slope * severity / 3 + mci_intercept)
         return torch.stack([-severity, mci, severity], 1)
 
-    def _image_score(self, scans: Images[Tensor], has_volumes: Tensor) -> Tensor | float:
+    def _image_score(self, batch: Batch[Tensor]) -> Tensor | float:
         """-> (B,): a linear score of the volumes that the stem predicts from each case's slab; zero without one."""
         stem = self.encoders.image_encoder.stem if self.encoders else self.stem
         if self.image_weights is None or stem is None:
             return 0.0
-        predicted = stem.volumes(stem(scans.images))
+        predicted = stem.volumes(stem(batch.images))
         terms = functional.pad(predicted.clamp(-_FURTHEST_VOLUME, _FURTHEST_VOLUME) / 2, (0, 1), value=1)
-        return (terms * self.image_weights[has_volumes.long()]).sum(1) * scans.has_scan
+        return (terms * self.image_weights[batch.has_volumes.long()]).sum(1) * batch.has_scan
 
-    def neural_head(self, cases: Sequence[Inputs]) -> Tensor:
+    def neural_head(self, batch: Batch[Tensor]) -> Tensor:
         """-> logits (B, 3). Items are summed and not averaged, so that a missing one does not reweight the others."""
         if self.encoders is None:
-            return self.intercept.new_zeros(len(cases), len(STAGES))
-        return self.neural_logits(self.encoders(cases))
-
-    def neural_logits(self, features: Features) -> Tensor:
+            return self.intercept.new_zeros(len(batch.values), len(STAGES))
+        features = self.encoders(batch)
         pooled_image, _ = features.pooled()
         text_scores = (self.item_score(features.text) * features.text_mask[..., None]).sum(1)
         return (text_scores + self.item_score(pooled_image)) / 4

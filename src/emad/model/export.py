@@ -3,6 +3,7 @@
 import logging
 import warnings
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import onnx
@@ -11,24 +12,24 @@ from onnx import ModelProto
 from onnxscript import optimizer
 from torch import Tensor, nn
 
-from emad.model import inputs
 from emad.model.backbones import KVCache
-from emad.model.config import HEAD_WIDTH, EstimatorConfig, GrounderConfig, NetworkConfig, SegmenterConfig
-from emad.model.device import as_tensors
+from emad.model.config import HEAD_WIDTH, EstimatorConfig, GrounderConfig, SegmenterConfig
 from emad.model.estimator import Estimator
 from emad.model.folder import ModelFolder
-from emad.model.inputs import Images, Inputs, Text, Values
+from emad.model.inputs import Batch, Inputs
 from emad.model.network import Network
 from emad.model.sea_head import Grounder, Segmenter
 
 _PREFIX = "network."  # of the weights' names in a `_Traced`
-_TEXT_AXES = dict.fromkeys(Text._fields, (1,))  # those that vary
+_EXAMPLE = Inputs(None, [("age of a person", 0.0)] * 3, "")
+_TEXT_AXES = dict.fromkeys(("ids", "numbers", "line_numbers", "distances"), (1,))  # those that vary
 
 Axes = Mapping[str, tuple[int, ...]]
 
 
 def export(folder: ModelFolder, name: str, shape: tuple[int, ...] = ()) -> bytes:
     """`shape` is that of a segmenter's images."""
+    folder = replace(folder, device="cpu")  # where the examples are
     model = _segmenter(folder, name, shape) if shape else _GRAPHS[name](folder)
     return _without_weights(model, folder.read_arrays(name.partition(".")[0]))
 
@@ -103,18 +104,13 @@ def _segmenter(folder: ModelFolder, part: str, shape: tuple[int, ...]) -> ModelP
         "windows": torch.zeros(1, dtype=torch.long),
         "ids": torch.ones(1, 3, 2, dtype=torch.long),
     }
-    varying: Axes = {} if network.config.fixed_masks else {"ids": (1, 2)}
-    return _trace(network, lambda *tensors: network.logits(*tensors).sigmoid(), examples, varying)
+    return _trace(network, lambda *tensors: network.logits(*tensors).sigmoid(), examples, {"ids": (1, 2)})
 
 
 def _encoders(folder: ModelFolder) -> ModelProto:
     network = Network(folder)
-    images, text = _example_case(folder)
-
-    def compute(*tensors: Tensor) -> tuple[Tensor, ...]:
-        return tuple(network.encoders.fuse(network.encoders.encode_tensors(Images(*tensors[:2]), Text(*tensors[2:]))))
-
-    return _trace(network, compute, images._asdict() | text._asdict(), _TEXT_AXES)
+    example = network.encoders.batch_of([_EXAMPLE])
+    return _trace(network, lambda *tensors: tuple(network.encoders(Batch(*tensors))), example._asdict(), _TEXT_AXES)
 
 
 class _ExportedCache(KVCache):
@@ -148,19 +144,12 @@ def _decoder(folder: ModelFolder) -> ModelProto:
 
 def _estimator(folder: ModelFolder) -> ModelProto:
     estimator = Estimator(folder.read("estimator", EstimatorConfig), folder)
-    images, text = _example_case(folder)
-    values = as_tensors(inputs.values_of([Inputs(None, [], "")], estimator.config.variables))
 
     def compute(*tensors: Tensor) -> Tensor:
-        images = Images(*tensors[2:4])
-        logits = estimator.linear_logits(Values(*tensors[:2]), images)
-        if encoders := estimator.encoders:
-            fused = encoders.fuse(encoders.encode_tensors(images, Text(*tensors[4:])))
-            logits = logits + estimator.neural_logits(fused)
-        return logits
+        batch = Batch(*tensors)
+        return estimator.linear_head(batch) + estimator.neural_head(batch)
 
-    examples = values._asdict() | images._asdict() | (text._asdict() if estimator.encoders else {})
-    return _trace(estimator, compute, examples, _TEXT_AXES)
+    return _trace(estimator, compute, estimator.batch_of([_EXAMPLE])._asdict(), _TEXT_AXES)
 
 
 def _grounder(folder: ModelFolder) -> ModelProto:
@@ -171,12 +160,6 @@ def _grounder(folder: ModelFolder) -> ModelProto:
         return grounder.scores(grounder.pooled(sentences), grounder.pooled(evidence))
 
     return _trace(grounder, compute, examples, dict.fromkeys(examples, (0, 1)))
-
-
-def _example_case(folder: ModelFolder) -> tuple[Images[Tensor], Text[Tensor]]:
-    config, cases = folder.read("network", NetworkConfig), [Inputs(None, [("age of a person", 0.0)] * 3, "")]
-    text = inputs.text_of(cases, config.text_encoder.tokenizer(folder, "text"))
-    return as_tensors(inputs.images_of(cases, config.image_shape)), as_tensors(text)
 
 
 _GRAPHS = {"network.encoders": _encoders, "network.decoder": _decoder, "estimator": _estimator, "grounder": _grounder}

@@ -32,31 +32,23 @@ class Inputs:
     distances: Sequence[Sequence[float]] = ()  # for each line, of its value from its limits
 
 
-class Images(NamedTuple, Generic[Array]):
+class Batch(NamedTuple, Generic[Array]):
+    """B cases as arrays. An exported graph takes those that it needs, by these names."""
+
     images: Array  # (B, X, Y, Z), zero for a case without a scan
     has_scan: Array  # (B,)
-
-
-class Text(NamedTuple, Generic[Array]):
-    """Each token's id, and the value and number of its line. The start token is line 1, and padding is line 0."""
-
     ids: Array  # (B, tokens)
-    numbers: Array  # (B, tokens)
-    line_numbers: Array  # (B, tokens)
+    numbers: Array  # (B, tokens): the value of each token's line
+    line_numbers: Array  # (B, tokens): the start token is line 1, and padding is line 0
     distances: Array  # (B, lines + 1, DISTANCES)
-
-
-class Values(NamedTuple, Generic[Array]):
     values: Array  # (B, variables), NaN where one is missing
     has_volumes: Array  # (B,): whether they were measured
 
 
-def images_of(cases: Sequence[Inputs], shape: tuple[int, ...]) -> Images[np.ndarray]:
-    images = [np.zeros(shape) if case.image is None else case.image for case in cases]
-    return Images(np.array(images, np.float32), np.array([case.image is not None for case in cases]))
-
-
-def text_of(cases: Sequence[Inputs], tokenizer: Tokenizer, start: int = START) -> Text[np.ndarray]:
+def batch_of(
+    cases: Sequence[Inputs], shape: tuple[int, ...], tokenizer: Tokenizer, variables: Sequence[str], start: int = START
+) -> Batch[np.ndarray]:
+    """`shape` is that of an image, `tokenizer` and `start` are the text encoder's, and `variables` the estimator's."""
     ids, numbers, line_numbers = [], [], []
     distances = np.zeros((len(cases), 1 + max(len(case.lines) for case in cases), DISTANCES), np.float32)
     for row, case in enumerate(cases):
@@ -66,7 +58,16 @@ def text_of(cases: Sequence[Inputs], tokenizer: Tokenizer, start: int = START) -
         numbers.append(np.repeat([0, *(value for _, value in case.lines)], lengths))
         line_numbers.append(np.repeat(np.arange(len(lines)) + 1, lengths))
         distances[row, 1 : 1 + len(case.distances)] = np.reshape(case.distances, (-1, DISTANCES))
-    return Text(padded(ids), padded(numbers, np.float32), padded(line_numbers), distances)
+    return Batch(
+        images=np.array([np.zeros(shape) if case.image is None else case.image for case in cases], np.float32),
+        has_scan=np.array([case.image is not None for case in cases]),
+        ids=padded(ids),
+        numbers=padded(numbers, np.float32),
+        line_numbers=padded(line_numbers),
+        distances=distances,
+        values=np.array([[case.values.get(name, np.nan) for name in variables] for case in cases], np.float32),
+        has_volumes=np.array(["hippocampus" in case.values for case in cases]),
+    )
 
 
 def line_tokens(tokenizer: Tokenizer, text: str) -> list[int]:
@@ -75,11 +76,6 @@ def line_tokens(tokenizer: Tokenizer, text: str) -> list[int]:
 
 def tokens(tokenizer: Tokenizer, text: str) -> list[int]:
     return tokenizer.encode(text, add_special_tokens=False).ids
-
-
-def values_of(cases: Sequence[Inputs], variables: Sequence[str]) -> Values[np.ndarray]:
-    rows = [[case.values.get(name, np.nan) for name in variables] for case in cases]
-    return Values(np.array(rows, np.float32), np.array(["hippocampus" in case.values for case in cases]))
 
 
 def with_log_odds(cases: Sequence[Inputs], stage_logits: np.ndarray) -> list[Inputs]:

@@ -31,7 +31,7 @@ class Network(nn.Module):
 
     def forward(self, cases: Sequence[Inputs]) -> list[Tensor]:
         """-> for each case, the prompt as embeddings (length, C)."""
-        image, image_mask, text, text_mask = self.encoders(cases)
+        image, image_mask, text, text_mask = self.encoders(self.encoders.batch_of(cases))
         prompts = []
         for row, case in enumerate(cases):
             parts = prompt_parts(case.instruction, image[row][image_mask[row]], text[row][text_mask[row]])

@@ -110,8 +110,8 @@ class NetworkSession:
         return drafts
 
     def _prompt(self, case: Inputs) -> np.ndarray:
-        images, text = inputs.images_of([case], self.config.image_shape), inputs.text_of([case], self._text_tokenizer)
-        z_image, image_mask, z_text, text_mask = self.encoders(**images._asdict(), **text._asdict())
+        batch = inputs.batch_of([case], self.config.image_shape, self._text_tokenizer, variables=())
+        z_image, image_mask, z_text, text_mask = self.encoders(**batch._asdict())
         parts = inputs.prompt_parts(case.instruction, z_image[image_mask], z_text[text_mask])
         return np.concatenate(
             [self._embed(inputs.tokens(self._tokenizer, part)) if isinstance(part, str) else part for part in parts]
@@ -136,20 +136,15 @@ class EstimatorSession:
         self.network_config = folder.read("network", NetworkConfig)
         self.graph = Graph(folder, "estimator")
         self._network = network if self.config.reads_decoder else None
-        self._tokenizer = None if self._network else self.network_config.text_encoder.tokenizer(folder, "text")
+        self._tokenizer = self.network_config.text_encoder.tokenizer(folder, "text")
 
     def logits(self, cases: Sequence[Inputs]) -> np.ndarray:
         """-> (B, 3), uncalibrated."""
         if self._network:
             cases = inputs.with_log_odds(cases, self._network.diagnose(cases))
-        return np.concatenate([self.graph(**self._arrays(case))[0] for case in cases])
-
-    def _arrays(self, case: Inputs) -> dict[str, np.ndarray]:
-        return {
-            **inputs.values_of([case], self.config.variables)._asdict(),
-            **inputs.images_of([case], self.network_config.image_shape)._asdict(),
-            **(inputs.text_of([case], self._tokenizer)._asdict() if self._tokenizer else {}),
-        }
+        shape, variables = self.network_config.image_shape, self.config.variables
+        batches = (inputs.batch_of([case], shape, self._tokenizer, variables) for case in cases)
+        return np.concatenate([self.graph(**batch._asdict())[0] for batch in batches])
 
 
 class GrounderSession:

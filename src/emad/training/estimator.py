@@ -154,7 +154,7 @@ def _loss(estimator: Estimator, examples: Examples, run: Run) -> Loss:
         drawn = [real(batch.random) for _ in range(real_count)]
         drawn += [simulated(batch.random) for _ in range(batch.size - real_count)]
         shown = [case.without(*defining).for_estimate(stage.reads_markers) for _, case in drawn]
-        inputs = estimator.with_decoder([case.inputs(run.config.network) for case in shown])
+        inputs = estimator.batch_of([case.inputs(run.config.network) for case in shown])
         neural = estimator.neural_head(inputs)
         shifts = neural.new_tensor([shifts_by_study.get(record.study, _NO_SHIFT) for record, _ in drawn])
         real_logits = (estimator.linear_head(inputs) + neural + shifts)[:real_count]

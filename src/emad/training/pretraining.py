@@ -91,7 +91,7 @@ class _Projected(nn.Module):
 
     def forward(self, cases: Sequence[Inputs]) -> tuple[Features, Tensor]:
         """-> h_v and h_t, and their unit vectors (2, B, C)."""
-        encoded = self.encoders.encode(cases)
+        encoded = self.encoders.encode(self.encoders.batch_of(cases))
         vectors = torch.stack([head(pooled) for head, pooled in zip(self.heads, encoded.pooled(), strict=True)])
         return encoded, functional.normalize(vectors.float(), dim=2)
 
