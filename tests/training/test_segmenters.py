@@ -15,7 +15,7 @@ from emad.model.folder import ModelFolder
 from emad.training.config import PRESETS
 from emad.training.synthesis import tissues
 from emad.training.synthesis.label_maps import read_label_map
-from emad.training.synthesis.pathology import atrophied
+from emad.training.synthesis.pathology import with_atrophy
 from emad.training.synthesis.samples import hemisphere_sample, window_sample
 
 
@@ -82,7 +82,7 @@ def test_ventricles_grow_and_shrink_and_leave_the_grey_matter_that_is_measured(r
 
 def test_atrophy_takes_its_share_from_one_side(real_data):
     labels = np.asarray(nib.load(real_data / "label_maps" / "training_seg_03.nii.gz").dataobj).astype(np.int16)
-    after = atrophied(labels, "hippocampus", "left", 0.4, np.random.default_rng(0))
+    after = with_atrophy(labels, "hippocampus", "left", 0.4, np.random.default_rng(0))
     assert np.sum(after == 17) == pytest.approx(0.6 * np.sum(labels == 17), rel=0.01)
     assert set(labels[after != labels]) == {17}
 

@@ -14,7 +14,7 @@ from torch.nn import functional
 from emad.model.backbones import Llama
 from emad.model.config import DecoderConfig
 from emad.model.folder import ModelFolder
-from emad.model.inputs import END, fork, tokens
+from emad.model.inputs import END, split_answers, tokens
 
 if TYPE_CHECKING:
     from emad.model.hub import HubCausal
@@ -62,7 +62,7 @@ class Decoder(nn.Module):
 
     def choice_logits(self, prompts: Sequence[Tensor], answers: Sequence[str]) -> Tensor:
         """-> (prompts, answers): the logits of the token at which the answers part, after what they share."""
-        shared, options = fork(self.tokenizer, answers)
+        shared, options = split_answers(self.tokenizer, answers)
         asked = [torch.cat([prompt, self.embed(shared)]) for prompt in prompts]
         return self._last_logits(asked, [1] * len(asked))[:, options]
 

@@ -91,7 +91,7 @@ def prompt_parts(instruction: str, image: Array, text: Array) -> list[str | Arra
     return [features.get(piece, piece) for piece in re.split(f"({'|'.join(features)})", instruction)]
 
 
-def fork(tokenizer: Tokenizer, answers: Sequence[str]) -> tuple[list[int], list[int]]:
+def split_answers(tokenizer: Tokenizer, answers: Sequence[str]) -> tuple[list[int], list[int]]:
     """The tokens with which all the answers begin, and each answer's next one."""
     options = [tokens(tokenizer, answer) for answer in answers]
     place = next(place for place, each in enumerate(zip(*options, strict=False)) if len(set(each)) > 1)

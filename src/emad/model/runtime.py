@@ -89,7 +89,7 @@ class NetworkSession:
         self.encoders, self.decoder = Graph(folder, "network.encoders"), Graph(folder, "network.decoder")
         self._text_tokenizer = self.config.text_encoder.tokenizer(folder, "text")
         self._tokenizer = self.config.decoder.tokenizer(folder, "decoder")
-        self._shared, self._stage_tokens = inputs.fork(self._tokenizer, self.config.stage_answers)
+        self._shared, self._stage_tokens = inputs.split_answers(self._tokenizer, self.config.stage_answers)
 
     def diagnose(self, cases: Sequence[Inputs]) -> np.ndarray:
         """-> (B, 3): the logits of the likeliest stage, when the decoder is asked for nothing else."""

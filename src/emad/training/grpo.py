@@ -111,7 +111,7 @@ def roll_out(
         cases += [example.assessment for example in drawn]
         generators += [torch.Generator().manual_seed(batch.seed)] * size
     sampled = decoder.sample(prompts, stage.max_tokens, stage.group, stage.temperature, generators)
-    by_reward = _rewarded(decoder.tokenizer.decode_batch(sampled), cases, rewards)
+    by_reward = _score_drafts(decoder.tokenizer.decode_batch(sampled), cases, rewards)
     rollouts = {}
     for place, batch in enumerate(batches):
         own = slice(place * size, (place + 1) * size)
@@ -121,7 +121,7 @@ def roll_out(
     return rollouts
 
 
-def _rewarded(drafts: list[str], cases: list[Assessment], rewards: Mapping[str, Reward]) -> dict[str, Tensor]:
+def _score_drafts(drafts: list[str], cases: list[Assessment], rewards: Mapping[str, Reward]) -> dict[str, Tensor]:
     """-> each reward (cases, G). A draft that a case got several times is scored once."""
     for reward in rewards.values():
         if isinstance(reward, Consistency):

@@ -50,7 +50,7 @@ Pool = Callable[[np.random.Generator, int], list[GroundingExample]]  # draws tha
 
 def train_teacher(run: Run) -> None:
     stage = run.config.grounder
-    pool = annotated_pool(run.examples(stage), stage.annotated)
+    pool = annotated_pool(run)
     torch.manual_seed(stage.schedule.seed)
     teacher = Grounder(stage.network, run.folder)
 
@@ -61,8 +61,9 @@ def train_teacher(run: Run) -> None:
     run.save_weights("grounder", "grounder", teacher)
 
 
-def annotated_pool(examples: Examples, count: int) -> Pool:
-    """The same `count` reports at every stage. A smaller pool is the beginning of a larger one."""
+def annotated_pool(run: Run) -> Pool:
+    """The same reports at every stage. A smaller pool is the beginning of a larger one."""
+    examples, count = run.examples(run.config.grounder), run.config.grounder.annotated
 
     @cache
     def report(number: int) -> GroundingExample:

@@ -129,9 +129,9 @@ def _controls(records: Iterable[Record]) -> list[Record]:
 def _measured(
     run: Run, segmenters: Segmenters, training: Mapping[str, Record], ixi_people: Mapping[str, ixi.Person]
 ) -> Measured:
-    kept = ModelFolder(run.out / "norms")
-    if (kept.path / "measured.json").exists():
-        earlier = kept.read("measured", Measured)
+    cache = ModelFolder(run.out / "norms")
+    if (cache.path / "measured.json").exists():
+        earlier = cache.read("measured", Measured)
         if (earlier.segmenter, earlier.cortex_segmenter) == (segmenters.checksum, segmenters.cortex_checksum):
             return earlier
     volumes = {}
@@ -143,9 +143,9 @@ def _measured(
                 volumes[name] = found.volumes
     if training:
         volumes |= _measure_oasis(run, segmenters, training)
-    kept.path.mkdir(exist_ok=True)
+    cache.path.mkdir(exist_ok=True)
     measured = Measured(segmenter=segmenters.checksum, cortex_segmenter=segmenters.cortex_checksum, volumes_ml=volumes)
-    kept.write("measured", measured)
+    cache.write("measured", measured)
     return measured
 
 

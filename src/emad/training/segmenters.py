@@ -29,7 +29,7 @@ from emad.training.config import SegmenterStage
 from emad.training.loop import MicroBatch, Terms, accelerator
 from emad.training.run import Run
 from emad.training.synthesis.cortex_maps import cortex_map, read_atlas
-from emad.training.synthesis.label_maps import LabelMap, coarsened, read_label_maps
+from emad.training.synthesis.label_maps import LabelMap, downsample, read_label_maps
 from emad.training.synthesis.pathology import read_lesion_masks
 from emad.training.synthesis.samples import head_sample, hemisphere_sample, window_sample
 
@@ -52,7 +52,7 @@ class _Batch(NamedTuple):
 
 
 def train_head(run: Run) -> None:
-    maps = [coarsened(label_map, HEAD_SPACING_MM / 2) for label_map in label_maps_for(run, "head")]
+    maps = [downsample(label_map, HEAD_SPACING_MM / 2) for label_map in label_maps_for(run, "head")]
     lesion_masks = _lesion_masks(run)
 
     def draw(batch: MicroBatch) -> _Batch:

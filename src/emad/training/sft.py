@@ -40,7 +40,7 @@ def fine_tune(run: Run) -> None:
     student = Grounder(run.config.grounder.network, run.folder)
     run.folder.load_into(student, run.weights_of("grounder", "grounder"))
     teacher = deepcopy(student).eval().to(accelerator().device)
-    pool = annotated_pool(run.examples(run.config.grounder), run.config.grounder.annotated)
+    pool = annotated_pool(run)
     drafts: dict[int, list[GroundingExample]] = {}
 
     def loss(batch: MicroBatch) -> Terms:

@@ -18,7 +18,7 @@ from emad.core.errors import ModelError
 from emad.core.volume import Grid, Volume
 from emad.readers.scan import read_scan
 from emad.training.synthesis import tissues
-from emad.training.synthesis.label_maps import LabelMap, Ventricles, bounding_box
+from emad.training.synthesis.label_maps import LabelMap, bounding_box
 
 FRONTAL, TEMPORAL, PARIETAL, OCCIPITAL, OTHER, ENTORHINAL = range(len(PARCELS))
 
@@ -39,12 +39,9 @@ _REGISTERED_MM = np.array([160, 192, 168])
 
 
 @dataclass(frozen=True)
-class CortexMap:
+class CortexMap(LabelMap):
     """A label map, with arrays on the same grid that describe its cortex."""
 
-    labels: Volume
-    to_scan: np.ndarray
-    ventricles: Ventricles
     parcels: np.ndarray  # each voxel's place in `PARCELS`
     is_right: np.ndarray
     # Two orders in which atrophy may take the cortex, each a percentile that is highest for the voxel that goes first:
@@ -69,7 +66,6 @@ def cortex_map(label_map: LabelMap, atlas: Volume) -> CortexMap:
     return CortexMap(
         Volume(_with_dura(labels), head.affine),
         label_map.to_scan,
-        Ventricles.of(head),
         _along_gyri(parcels, white, nearest_white),
         tissues.IS_RIGHT_WHITE[labels][tuple(nearest_white)],
         (_percentiles(height, cortex), _percentiles(nearby_fluid[cortex] + 0.1 * height, cortex)),

@@ -53,7 +53,7 @@ def read_label_map(path: Path) -> LabelMap:
     return LabelMap(Volume(labels, volume.affine), align(brain.averaged(head_grid(centre_mm(brain)))).to_scan)
 
 
-def coarsened(label_map: LabelMap, spacing_mm: float) -> LabelMap:
+def downsample(label_map: LabelMap, spacing_mm: float) -> LabelMap:
     grid = label_map.labels.grid
     shape = tuple(int(size) for size in np.array(grid.shape) * grid.spacing_mm / spacing_mm)
     coarse = Grid(shape, grid.affine @ np.diag([*(spacing_mm / grid.spacing_mm), 1]))

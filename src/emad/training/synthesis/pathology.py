@@ -71,7 +71,9 @@ def focal_lesion(
     return (depth_mm / (spacing_mm * random.uniform(1, 2)) + 0.5).clamp(0, 1).float(), brightness.float()
 
 
-def atrophied(labels: np.ndarray, structure: str, side: Side, share: float, random: np.random.Generator) -> np.ndarray:
+def with_atrophy(
+    labels: np.ndarray, structure: str, side: Side, share: float, random: np.random.Generator
+) -> np.ndarray:
     """`labels` with a share of one structure turned into the nearest fluid: as a shell, from one direction, or both."""
     inside = np.isin(labels, tissues.MEMBERS[structure][side])
     if not inside.any():

@@ -28,11 +28,11 @@ from emad.anatomy.windows import (
 from emad.catalogue.measure import SIDES, Side
 from emad.core.volume import Grid, Volume
 from emad.model.encoders import OUTLINED
-from emad.training.synthesis import pathology, scanner, tissues
+from emad.training.synthesis import scanner, tissues
 from emad.training.synthesis.cortex_maps import ENTORHINAL, OTHER, TEMPORAL, CortexMap
 from emad.training.synthesis.label_maps import LabelMap
-from emad.training.synthesis.pathology import atrophied
-from emad.training.synthesis.scanner import random_affine, sampled, smooth_noise, warped
+from emad.training.synthesis.pathology import focal_lesion, white_matter_lesions, with_atrophy, with_vessels
+from emad.training.synthesis.scanner import apply_warp, elastic_warp, random_affine, random_warp, smooth_noise
 
 MIRROR = np.diag([-1.0, 1, 1, 1])
 _TEMPORAL_LOBE_MM = np.array([34, -6, -24, 1])  # in the template; most resections and many voids lie here
@@ -60,23 +60,23 @@ def head_sample(
     labels = label_map.ventricles.varied(label_map.labels.voxels, random)
     stripped = random.random() < 0.45
     brightness = tissues.draw_brightness(random, stripped, gadolinium=random.random() < 0.15)
-    painted = _painted(labels, brightness, tissues.IS_BRAIN, tissues.IS_INTRACRANIAL)
+    painted = _labels_to_image(labels, brightness, tissues.IS_BRAIN, tissues.IS_INTRACRANIAL)
     # Half a voxel's shift, from averaging pairs, is lost in the random pose.
     boxed = functional.avg_pool3d(painted[None], 2, 1)[0]
-    clean, brain, icv = warped(boxed, label_map.labels.affine, grid, random, warp_mm=3.5)
+    clean, brain, icv = elastic_warp(boxed, label_map.labels.affine, grid, random, warp_mm=3.5)
     if random.random() < 0.25:
         deep = torch.from_numpy(ndimage.minimum_filter(icv.numpy(), 13))
-        white = brain * ((clean - brightness[3]) / (1 - brightness[3])).clamp(0, 1)
+        white = brain * ((clean - brightness[tissues.CORTEX]) / (1 - brightness[tissues.CORTEX])).clamp(0, 1)
         clean = _with_white_matter_disease(clean, white, deep * (1 - brain), lesion_masks, in_template, random)
     lesion = torch.zeros_like(clean)
     if random.random() < 0.35:
         centre = _lesion_centre(brain, in_template, random)
-        lesion, look = pathology.focal_lesion(grid.shape, centre, HEAD_SPACING_MM, brightness[4], random)
+        lesion, look = focal_lesion(grid.shape, centre, HEAD_SPACING_MM, brightness[tissues.VENTRICLE], random)
         lesion = lesion * icv * (clean > 0.02)
         clean, brain = torch.lerp(clean, look, lesion), brain * (1 - lesion)
     if stripped and random.random() < 0.25:
         clean = clean * _too_tight_a_mask(brain + lesion, random)
-    image = scanner.acquired(clean, random, HEAD_SPACING_MM, stripped)
+    image = scanner.random_acquisition(clean, random, HEAD_SPACING_MM, stripped)
     axis = scanner.random_axes(grid, random)[0]
     if random.random() < 0.15:
         image = scanner.with_motion(image, axis, random.uniform(0.1, 0.7), random)
@@ -108,33 +108,33 @@ def window_sample(
     side: Side = SIDES[random.integers(2)]
     grid = window.grid if side == window.side else window.grid.moved(MIRROR)
     grid = random_affine(grid.moved(label_map.to_scan), random, degrees=6, scale=0.05, shift_mm=2)
-    box = label_map.labels.grid.box_around(_widened(grid))
+    box = label_map.labels.grid.box_around(_with_margin(grid))
     part = label_map.labels.cropped(box)
     labels = label_map.ventricles.grown(label_map.labels.voxels, random)[box] if random.random() < 0.35 else part.voxels
     if "hippocampus" in window.structures:
         for structure, chance in (("hippocampus", 0.4), ("amygdala", 0.15)):
             if random.random() < chance:
-                labels = atrophied(labels, structure, side, random.uniform(0.05, 0.55), random)
+                labels = with_atrophy(labels, structure, side, random.uniform(0.05, 0.55), random)
     stripped, gadolinium = random.random() < 0.4, random.random() < 0.15
     brightness = tissues.draw_brightness(random, stripped, gadolinium)
     cisterns = tissues.IS_CISTERN * (brightness > 0)
     members = [tissues.shares(name, side) for name in WINDOW_STRUCTURES]
-    painted = _painted(labels, brightness, tissues.IS_WHITE, cisterns, *members)
-    channels = warped(painted, part.affine, grid, random, warp_mm=2.2)
+    painted = _labels_to_image(labels, brightness, tissues.IS_WHITE, cisterns, *members)
+    channels = elastic_warp(painted, part.affine, grid, random, warp_mm=2.2)
     (clean, white, cistern), masks = channels[:3], channels[3:]
     clean = clean * (1 + masks[0] * _layers(grid.shape, random))
     if gadolinium or random.random() < 0.4:
         blood = random.uniform(1.2, 2.4) if gadolinium else random.uniform(0.4, 1.3)
-        clean = pathology.with_vessels(clean, cistern, blood, random)
+        clean = with_vessels(clean, cistern, blood, random)
     if random.random() < 0.3:
         in_template = grid.moved(np.linalg.inv(label_map.to_scan))
         clean = _with_white_matter_disease(clean, white, masks[2] + masks[3], lesion_masks, in_template, random)
     if random.random() < 0.05:
         centre = np.array(grid.shape) * random.random(3)
-        lesion, look = pathology.focal_lesion(grid.shape, centre, 1.0, brightness[4], random)
+        lesion, look = focal_lesion(grid.shape, centre, 1.0, brightness[tissues.VENTRICLE], random)
         clean, masks = torch.lerp(clean, look, lesion), masks * (1 - lesion)
-    image = scanner.acquired(clean, random, 1.0, stripped)
-    return _network_input(_degraded_window(image, scanner.random_axes(grid, random), random)), masks
+    image = scanner.random_acquisition(clean, random, 1.0, stripped)
+    return _network_input(_window_artefacts(image, scanner.random_axes(grid, random), random)), masks
 
 
 def _layers(shape: tuple[int, ...], random: np.random.Generator) -> Tensor:
@@ -143,7 +143,7 @@ def _layers(shape: tuple[int, ...], random: np.random.Generator) -> Tensor:
     return random.uniform(0, 0.12) * bright - random.uniform(0, 0.25) * dark
 
 
-def _degraded_window(image: Tensor, axes: np.ndarray, random: np.random.Generator) -> Tensor:
+def _window_artefacts(image: Tensor, axes: np.ndarray, random: np.random.Generator) -> Tensor:
     """A window with each artefact by its own chance. Four in ten have none."""
     if random.random() < 0.22:
         image = scanner.with_motion(image, axes[0], float(np.exp(random.uniform(np.log(0.3), np.log(2.6)))), random)
@@ -171,7 +171,7 @@ def _with_white_matter_disease(
 ) -> Tensor:
     real_masks = lesion_masks if lesion_masks and random.random() < 0.4 else ()
     spacing_mm = float(in_template.spacing_mm.mean())
-    diseased = pathology.white_matter_lesions(ventricles, real_masks, in_template, spacing_mm, random)
+    diseased = white_matter_lesions(ventricles, real_masks, in_template, spacing_mm, random)
     return (clean - random.uniform(0.15, 0.6) * white * diseased).clamp(min=0)
 
 
@@ -182,7 +182,7 @@ def hemisphere_sample(
     window = HEMISPHERES[random.integers(len(HEMISPHERES))]
     crop = tuple(slice(0, size) for size in HEMISPHERE_SHAPE) if whole else _random_crop(random)
     grid = random_affine(window.grid.cropped(crop).moved(head.to_scan), random, degrees=2, scale=0.02, shift_mm=1.5)
-    box = head.labels.grid.box_around(_widened(grid))
+    box = head.labels.grid.box_around(_with_margin(grid))
     part = head.labels.cropped(box)
     labels = head.ventricles.varied(head.labels.voxels, random)[box]
     stripped, gadolinium = random.random() < 0.35, random.random() < 0.15
@@ -191,13 +191,13 @@ def hemisphere_sample(
     brightness[tissues.DURA] = brightness[tissues.CSF_AROUND]
     if not stripped and random.random() < 0.7:
         brightness[tissues.DURA] = random.uniform(0.1, 1.5 if gadolinium else 0.7)
-    grey, fluid = float(brightness[3]), float(brightness[tissues.CSF_IN_SULCI])
+    grey, fluid = float(brightness[tissues.CORTEX]), float(brightness[tissues.CSF_IN_SULCI])
 
     painted = _with_thinned_cortex(labels, brightness, head.heights[random.random() < 0.35][box], random)
-    warp = scanner.random_warp(labels.shape, part.affine, grid, random, warp_mm=2.2)
-    clean, cortex, white = sampled(painted, warp)
+    warp = random_warp(labels.shape, part.affine, grid, random, warp_mm=2.2)
+    clean, cortex, white = apply_warp(painted, warp)
     voxel_numbers = torch.arange(labels.size, dtype=torch.float32).view(1, *labels.shape)
-    nearest = sampled(voxel_numbers, warp, "nearest")[0].long().numpy()
+    nearest = apply_warp(voxel_numbers, warp, "nearest")[0].long().numpy()
     labels = labels.take(nearest)
 
     # Myelin brings the motor and visual cortex nearer to white matter.
@@ -206,11 +206,12 @@ def hemisphere_sample(
     if gadolinium or random.random() < 0.3:
         blood = random.uniform(1.2, 2.4) if gadolinium else random.uniform(0.4, 1.2)
         cisterns = torch.from_numpy((tissues.IS_CISTERN & (brightness > 0))[labels])
-        clean = pathology.with_vessels(clean, cisterns, blood, random)
-    lesions = white * _diseased(labels, grid.moved(np.linalg.inv(head.to_scan)), lesion_masks, random)
+        clean = with_vessels(clean, cisterns, blood, random)
+    lesions = white * _lesion_map(labels, grid.moved(np.linalg.inv(head.to_scan)), lesion_masks, random)
     darkness = random.uniform(0.45, 1.4) * (1 - grey) * (0.35 * smooth_noise(random, grid.shape, 4)[0]).exp()
     clean = (clean - lesions * darkness.clamp(max=1 - fluid)).clamp(min=0)
-    image = _degraded_hemisphere(scanner.acquired(clean, random, HEMISPHERE_SPACING_MM, stripped), grid, random)
+    image = scanner.random_acquisition(clean, random, HEMISPHERE_SPACING_MM, stripped)
+    image = _hemisphere_artefacts(image, grid, random)
 
     is_own_side = head.is_right[box].take(nearest) == (window.side == "right")
     parcels = torch.from_numpy(np.where(is_own_side, head.parcels[box].take(nearest), OTHER))
@@ -234,17 +235,17 @@ def _with_thinned_cortex(
 
     Every head loses a little throughout, as real sulci hold more fluid than the maps'. Half also lose more in patches.
     """
-    painted = _painted(labels, brightness, tissues.IS_CORTEX, tissues.IS_CEREBRAL_WHITE).contiguous()
+    painted = _labels_to_image(labels, brightness, tissues.IS_CORTEX, tissues.IS_CEREBRAL_WHITE).contiguous()
     loss = torch.tensor(random.uniform(-0.15, 0.12), dtype=torch.float32)
     if random.random() < 0.5:
         loss = loss + random.uniform(0.15, 0.5) * (0.3 + 1.5 * smooth_noise(random, labels.shape, 45)[0]).clamp(0, 1)
     lost = ((torch.from_numpy(heights) / 100 - 1 + loss) / random.uniform(0.1, 0.4) + 0.5).clamp(0, 1) * painted[1]
-    painted[0] -= lost * float(brightness[3] - brightness[tissues.CSF_IN_SULCI])
+    painted[0] -= lost * float(brightness[tissues.CORTEX] - brightness[tissues.CSF_IN_SULCI])
     painted[1] -= lost
     return painted
 
 
-def _diseased(
+def _lesion_map(
     labels: np.ndarray, in_template: Grid, lesion_masks: Sequence[Volume], random: np.random.Generator
 ) -> Tensor:
     """Where white matter is diseased, from 0 to 1: nowhere, in the map's own lesions, or in added ones too."""
@@ -254,11 +255,11 @@ def _diseased(
         return own
     real_masks = lesion_masks if kind == "real" else ()
     ventricles = torch.from_numpy(tissues.IS_VENTRICLE[labels]).float()
-    added = pathology.white_matter_lesions(ventricles, real_masks, in_template, HEMISPHERE_SPACING_MM, random)
+    added = white_matter_lesions(ventricles, real_masks, in_template, HEMISPHERE_SPACING_MM, random)
     return torch.maximum(own, added)
 
 
-def _degraded_hemisphere(image: Tensor, grid: Grid, random: np.random.Generator) -> Tensor:
+def _hemisphere_artefacts(image: Tensor, grid: Grid, random: np.random.Generator) -> Tensor:
     if random.random() < 0.1:
         image = scanner.with_motion(image, scanner.random_axes(grid, random)[0], random.uniform(0.2, 1.0), random)
     if random.random() < 0.1:
@@ -282,9 +283,9 @@ def slab_sample(label_map: LabelMap, place: SlabPlace, random: np.random.Generat
     labels = labels[box]
     for side in SIDES:
         if random.random() < 0.6:
-            labels = atrophied(labels, "hippocampus", side, random.uniform(0.05, 0.5), random)
-    painted = _painted(labels, brightness, *map(_share_by_label, OUTLINED))
-    channels = warped(painted, part.affine, grid, random, warp_mm=2.5)
+            labels = with_atrophy(labels, "hippocampus", side, random.uniform(0.05, 0.5), random)
+    painted = _labels_to_image(labels, brightness, *map(_share_by_label, OUTLINED))
+    channels = elastic_warp(painted, part.affine, grid, random, warp_mm=2.5)
     image = torch.from_numpy(scanner.simulate_acquisition(channels[0], random, spacing_mm=1.0, stripped=True))
     image = functional.avg_pool3d(image[None, _SLAB_MARGIN:-_SLAB_MARGIN], 2)[0]
     shares = functional.avg_pool2d(channels[1:, _SLAB_MARGIN:-_SLAB_MARGIN].mean(1), 2)
@@ -295,12 +296,12 @@ def _share_by_label(region: str) -> np.ndarray:
     return tissues.IS_BRAIN if region == "brain" else tissues.shares(region, "left") + tissues.shares(region, "right")
 
 
-def _widened(grid: Grid) -> Grid:
+def _with_margin(grid: Grid) -> Grid:
     """Room for the warp to reach beyond the window."""
     return grid.cropped(tuple(slice(-2, size + 2) for size in grid.shape))
 
 
-def _painted(labels: np.ndarray, *tables: np.ndarray) -> Tensor:
+def _labels_to_image(labels: np.ndarray, *tables: np.ndarray) -> Tensor:
     """(tables, X, Y, Z): each table's value for each voxel's label."""
     return torch.from_numpy(np.stack(tables, -1, dtype=np.float32).take(labels, axis=0)).permute(3, 0, 1, 2)
 

@@ -42,12 +42,14 @@ def smooth_noise(random: np.random.Generator, shape: tuple[int, ...], period: fl
     return functional.interpolate(torch.from_numpy(knots), shape, mode="trilinear", align_corners=True)[0]
 
 
-def warped(channels: Tensor, affine: np.ndarray, grid: Grid, random: np.random.Generator, warp_mm: float) -> Tensor:
+def elastic_warp(
+    channels: Tensor, affine: np.ndarray, grid: Grid, random: np.random.Generator, warp_mm: float
+) -> Tensor:
     """`channels` (C, X, Y, Z), which lie at `affine`, sampled on `grid` under a smooth random warp."""
-    return sampled(channels, random_warp(channels.shape[1:], affine, grid, random, warp_mm))
+    return apply_warp(channels, random_warp(channels.shape[1:], affine, grid, random, warp_mm))
 
 
-def sampled(channels: Tensor, warp: Tensor, mode: str = "bilinear") -> Tensor:
+def apply_warp(channels: Tensor, warp: Tensor, mode: str = "bilinear") -> Tensor:
     return functional.grid_sample(channels[None], warp, mode, align_corners=True)[0]
 
 
@@ -66,7 +68,7 @@ def random_warp(
     return places.permute(0, 2, 3, 4, 1)
 
 
-def acquired(clean: Tensor, random: np.random.Generator, spacing_mm: float, stripped: bool) -> Tensor:
+def random_acquisition(clean: Tensor, random: np.random.Generator, spacing_mm: float, stripped: bool) -> Tensor:
     """`simulate_acquisition`, with the shading and the rescaling that some scans have."""
     shaded = with_signal_loss(clean, spacing_mm, random) if random.random() < 0.12 else clean
     if random.random() < 0.35:

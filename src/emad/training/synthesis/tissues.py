@@ -7,6 +7,7 @@ import numpy as np
 from emad.catalogue.measure import Side
 
 LABEL_COUNT = 600
+CORTEX, VENTRICLE = 3, 4  # the left's, whose brightness the right's share
 CSF_AROUND = 24
 CSF_IN_SULCI = 599  # ours: the part of 24 that a tight skull-stripping leaves
 ALVEUS = {"left": 597, "right": 598}  # ours: the white-matter sheet on top of the hippocampus
@@ -102,8 +103,9 @@ def draw_brightness(random: np.random.Generator, stripped: bool, gadolinium: boo
 
 def _enhanced(brightness: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """After gadolinium: blood and plexus are bright, and grey matter, with its richer supply, is nearer to white."""
-    gain = random.uniform(0, 0.4) * (1 - brightness[3])
-    result = np.where(IS_BRAIN, brightness + gain * ((1 - brightness) / (1 - brightness[3])).clip(0, 1), brightness)
+    gain = random.uniform(0, 0.4) * (1 - brightness[CORTEX])
+    greyness = ((1 - brightness) / (1 - brightness[CORTEX])).clip(0, 1)
+    result = np.where(IS_BRAIN, brightness + gain * greyness, brightness)
     for labels in _ENHANCING:
         result[list(labels)] = random.uniform(1.0, 2.2) * (brightness[list(labels)] > 0)
     return result.astype(np.float32)
