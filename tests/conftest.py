@@ -15,7 +15,7 @@ from hypothesis import settings
 import emad
 from emad.anatomy.measure import measure
 from emad.anatomy.painting import lost_tissue, painted
-from emad.anatomy.template import template_path
+from emad.anatomy.registration import template_path
 from emad.core.processes import run_each
 from emad.core.scan import Scan
 from emad.core.volume import Volume

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from emad.anatomy.template import template_path
+from emad.anatomy.registration import template_path
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text(encoding="utf-8")

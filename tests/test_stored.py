@@ -19,8 +19,7 @@ from emad.model.estimator import Estimator
 from emad.model.folder import ModelFolder
 from emad.model.inputs import Inputs
 from emad.model.network import Network
-from emad.model.sea_grounder import Grounder
-from emad.model.segmenter import Segmenter
+from emad.model.sea_head import Grounder, Segmenter
 from emad.readers.tables.typed_values import read_form
 from emad.store.report_folder import read_report
 

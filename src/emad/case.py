@@ -6,7 +6,7 @@ import numpy as np
 
 from emad.anatomy.norms import Norms, Volumes
 from emad.anatomy.rating import Doubts, imaging_evidence
-from emad.anatomy.views import encoder_image
+from emad.anatomy.windows import encoder_image
 from emad.clinical.assessment import Assessment
 from emad.clinical.cutoffs import Cutoffs
 from emad.clinical.rating import clinical_evidence

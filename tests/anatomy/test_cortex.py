@@ -16,7 +16,7 @@ from emad.catalogue.structures import CORTEX, LOBES, REGIONS
 from emad.core.scan import Scan
 from emad.core.visit import Visit
 from emad.core.volume import Grid, Volume
-from emad.evaluation.anatomy.overlap import dice
+from emad.evaluation.anatomy.accuracy import dice
 from emad.model.folder import SHIPPED
 from emad.pipeline.reporter import Reporter
 from emad.readers.scan import read_scan

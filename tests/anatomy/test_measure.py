@@ -10,9 +10,8 @@ from emad.cohorts.labelled_scans import freesurfer_scans, manual_scans
 from emad.core.errors import ScanError
 from emad.core.scan import Scan
 from emad.core.volume import Grid, Volume
-from emad.evaluation.anatomy.evidence_text import wording
-from emad.evaluation.anatomy.overlap import dice
-from emad.evaluation.anatomy.robustness import stripped
+from emad.evaluation.anatomy.accuracy import dice
+from emad.evaluation.anatomy.robustness import stripped, wording
 from emad.readers.scan import read_scan
 
 LIA = np.array([[-1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1.0]])

@@ -18,8 +18,7 @@ from emad.core.volume import Volume
 from emad.language.prompt import is_model_input
 from emad.model.config import NetworkConfig
 from emad.model.folder import ModelFolder
-from emad.outputs.brain import Brain, region_colour
-from emad.outputs.slices import picture
+from emad.outputs.slices import Brain, picture, region_colour
 
 stored = Path(sys.argv[1])
 # A slab of 1 mL for each label.

@@ -13,7 +13,7 @@ from emad.clinical.reported_stage import Opinion, likeliest
 from emad.core.evidence import Evidence
 from emad.core.report import STAGES, Provenance, Report, Sentence
 from emad.core.visit import Reading, Visit
-from emad.language.write.report_format import filled
+from emad.language.write.phrases import filled
 from emad.model.folder import SHIPPED
 from emad.pipeline.estimate import Estimate
 from emad.pipeline.generator import diagnosis_of

@@ -9,7 +9,7 @@ from cohorts.downloads import ADNIMERGE, AIBL, imported, written
 from typer.testing import CliRunner
 
 import emad
-from emad.anatomy.views import BRAIN_GRID, SLAB_SHAPE
+from emad.anatomy.windows import BRAIN_GRID, SLAB_SHAPE
 from emad.cli.main import app
 from emad.cohorts import prepare_scans
 from emad.cohorts.manifest import manifest_rows

@@ -11,10 +11,9 @@ from emad.cohorts.records import Record, read_records
 from emad.cohorts.written_reports import report_sentences
 from emad.core.errors import ClinicalError
 from emad.core.visit import Visit
-from emad.language.read.decoder_prose import read_prose
+from emad.language.read.free.reader import read_prose
 from emad.language.rewards import category, is_faultless
-from emad.language.write.draft import stated
-from emad.language.write.report_format import rendered
+from emad.language.write.draft import rendered, stated
 from emad.model.folder import ModelFolder
 from emad.training.config import read_config
 

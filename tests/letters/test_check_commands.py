@@ -9,7 +9,8 @@ from letters.patient import VISITS
 import emad
 from emad.cli.main import main
 from emad.core.report import Diagnosis, Provenance, Report
-from emad.evaluation.clinical.sentences import bm25_ranking, chance_scores, ranking_scores, read_cases
+from emad.evaluation.clinical.labelled_letters import read_cases
+from emad.evaluation.ranking import bm25_ranking, chance_scores, ranking_scores
 
 TUNING = Path(__file__).parents[1] / "data" / "prose_tuning.json"
 CASE = read_cases(TUNING)[0]

@@ -5,7 +5,7 @@ from clinical.builders import assess
 from letters.patient import CASE, verdict
 
 from emad.core.errors import EmadError
-from emad.evaluation.clinical.real_letters import evaluate_real_letters
+from emad.evaluation.clinical.letter_check import evaluate_real_letters
 from emad.letters.checking import MAX_SENTENCES, check_text
 
 FULL = assess(

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from letters.patient import CASE, verdict
 
 from emad.evaluation.clinical.labelled_letters import read_letters
-from emad.evaluation.clinical.written_letters import error_outcomes
+from emad.evaluation.clinical.letter_check import error_outcomes
 from emad.letters.checking import check_text
 
 LETTERS = Path(__file__).parents[1] / "data" / "letters"

@@ -8,7 +8,7 @@ import pytest
 import torch
 from clinical.builders import norms
 
-from emad.anatomy.views import SLAB_SHAPE
+from emad.anatomy.windows import SLAB_SHAPE
 from emad.cohorts.cases import case_of
 from emad.cohorts.records import Record
 from emad.core.errors import ModelError

@@ -8,7 +8,7 @@ from emad.outputs.page import page
 from emad.outputs.shapes import Label
 from emad.outputs.view_model import status_text
 from emad.pipeline.history import history_through
-from emad.readers.tables.person_visits import read_visit
+from emad.readers.tables.table_visits import read_visit
 
 
 def last_report(reporter, *visits, scans=()):

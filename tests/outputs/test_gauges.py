@@ -2,7 +2,7 @@ import pytest
 
 from emad.outputs.charts import BEYOND, CLEAR, GREY_ZONE, gauges
 from emad.outputs.shapes import Area
-from emad.readers.tables.person_visits import read_visit
+from emad.readers.tables.table_visits import read_visit
 
 ZONES = {"normal": CLEAR, "borderline": GREY_ZONE, "abnormal": BEYOND}
 

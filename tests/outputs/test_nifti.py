@@ -5,7 +5,7 @@ import SimpleITK as sitk
 from emad.catalogue.structures import INTRACRANIAL
 from emad.core.volume import Volume
 from emad.outputs.nifti import label_file
-from emad.readers.images.nifti import read_nifti
+from emad.readers.images.formats import read_nifti
 
 
 def test_a_mask_names_its_labels_and_keeps_those_over_255(tmp_path):

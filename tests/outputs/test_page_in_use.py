@@ -17,7 +17,7 @@ from emad.outputs.page import page as render
 from emad.outputs.pdf import pdf
 from emad.outputs.view_model import ReportView
 from emad.pipeline.history import history_through
-from emad.readers.tables.person_visits import read_visit
+from emad.readers.tables.table_visits import read_visit
 from emad.store.report_folder import read_report
 
 NOW = "age=74 date=2025-03-04 mmse=22 csf_assay=elecsys2 csf_ptau181=27.5 plasma_ptau217=0.5 tau_pet=positive"

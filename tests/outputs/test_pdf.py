@@ -13,7 +13,7 @@ from emad.outputs.pdf import pdf
 from emad.outputs.slices import Brain, overview
 from emad.outputs.view_model import status_text
 from emad.pipeline.history import history_through
-from emad.readers.tables.person_visits import read_visit
+from emad.readers.tables.table_visits import read_visit
 
 pytestmark = pytest.mark.skipif(not shutil.which("pdftotext"), reason="poppler's pdftotext is not on the PATH")
 WORK_UP = """id=a date=2025-03-04 age=78 sex=female education_years=12 decline=yes onset=gradual amnestic=yes mmse=21

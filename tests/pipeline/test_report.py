@@ -7,7 +7,7 @@ import oracle
 import pytest
 
 import emad
-from emad.anatomy.template import template_path
+from emad.anatomy.registration import template_path
 from emad.case import Case
 from emad.clinical.cutoffs import Cutoffs
 from emad.clinical.rating import clinical_evidence

@@ -13,8 +13,8 @@ from emad.core.errors import ClinicalError, ReportError
 from emad.core.scan import Subject
 from emad.core.visit import Visit
 from emad.outputs.outcome import folder_name
+from emad.pipeline.findings import header_findings
 from emad.pipeline.reporter import Reporter
-from emad.pipeline.scan_subject import header_findings
 from emad.store.rendering import given_scan
 from emad.store.report_folder import read_report
 from emad.store.transaction import PARTIAL

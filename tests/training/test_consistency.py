@@ -1,7 +1,7 @@
 import pytest
 from clinical.builders import assess
 
-from emad.language.read.decoder_prose import read_prose
+from emad.language.read.free.reader import read_prose
 from emad.training.nli_reward import Consistency, premise
 
 NLI = "cross-encoder/nli-deberta-v3-xsmall"

@@ -28,7 +28,7 @@ import emad
 from emad.cohorts.records import read_records
 from emad.core.errors import ModelError
 from emad.evaluation.paper import cross_validation, label_efficiency
-from emad.evaluation.paper.seeds import across_seeds
+from emad.evaluation.paper.evaluate import across_seeds
 from emad.model import SHIPPED
 from emad.model.folder import ModelFolder
 from emad.model.inputs import Inputs

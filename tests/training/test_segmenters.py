@@ -8,8 +8,7 @@ import emad
 from emad.anatomy.norms import Norms
 from emad.anatomy.scaling import Scaling
 from emad.anatomy.segmenters import CortexSegmenter, Segmenters
-from emad.anatomy.views import SlabPlace
-from emad.anatomy.windows import WINDOWS
+from emad.anatomy.windows import WINDOWS, SlabPlace
 from emad.core.volume import Volume
 from emad.model.folder import ModelFolder
 from emad.training.config import PRESETS

@@ -18,7 +18,7 @@ from emad.clinical.cutoffs import Cutoff
 from emad.cohorts.records import read_records, write_records
 from emad.core.errors import ModelError
 from emad.core.visit import Visit
-from emad.language.write.report_format import Line
+from emad.language.write.draft import Line
 from emad.model.config import EstimatorConfig
 from emad.model.folder import SHIPPED, ModelFolder
 from emad.training import loop

@@ -5,7 +5,7 @@ import torch
 
 import emad
 from emad.anatomy.scaling import Scaling
-from emad.anatomy.views import SlabPlace, encoder_image
+from emad.anatomy.windows import SlabPlace, encoder_image
 from emad.model.encoders import OUTLINED, PREDICTED, Stem
 from emad.model.folder import ModelFolder
 from emad.model.network import Network

@@ -6,7 +6,7 @@ import numpy as np
 
 import emad
 from emad.anatomy.norms import Norms
-from emad.anatomy.views import BRAIN_GRID, SLAB_SHAPE
+from emad.anatomy.windows import BRAIN_GRID, SLAB_SHAPE
 from emad.cohorts.records import write_records
 from emad.cohorts.simulate import simulated
 from emad.model.folder import ModelFolder

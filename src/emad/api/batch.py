@@ -7,13 +7,13 @@ from pathlib import Path
 from emad.cohorts.manifest import manifest_rows
 from emad.core.device import Device
 from emad.core.errors import EmadError
-from emad.core.files import Place
+from emad.core.files import StrPath
 from emad.core.report import Framework
 from emad.outputs.files import parse_formats
 from emad.outputs.outcome import Outcome
 from emad.pipeline.choices import Choices
 from emad.pipeline.reporter import Reporter
-from emad.readers.tables.batch_rows import read_rows
+from emad.readers.tables.table_visits import read_rows
 from emad.store.batch import BatchPlan, run_batch
 from emad.store.clinic import Clinic
 
@@ -21,16 +21,16 @@ logger = logging.getLogger(__name__)
 
 
 def batch(
-    table: Place,
+    table: StrPath,
     *,
-    out: Place,
-    dictionary: Place | None = None,
+    out: StrPath,
+    dictionary: StrPath | None = None,
     dry_run: bool = False,
     formats: str | Iterable[str] = (),
-    model: Place | None = None,
+    model: StrPath | None = None,
     criteria: Framework | None = None,
-    cutoffs: Place | None = None,
-    norms: Place | None = None,
+    cutoffs: StrPath | None = None,
+    norms: StrPath | None = None,
     device: Device = "auto",
     workers: int = 1,
     on_outcome: Callable[[Outcome], object] | None = None,

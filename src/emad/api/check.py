@@ -4,15 +4,15 @@ from pathlib import Path
 
 from emad.clinical.assessment import Assessment
 from emad.core.errors import EmadError
-from emad.core.files import Place
+from emad.core.files import StrPath
 from emad.core.report import Report
-from emad.language.checker import Checked
+from emad.language.judge.ruling import Checked
 from emad.letters.checking import CheckedLetter, check_text
 from emad.letters.files import read_text
 from emad.store.report_folder import read_report
 
 
-def check(text_file: Place, report: Report | Place, *, html: Place | None = None) -> list[Checked]:
+def check(text_file: StrPath, report: Report | StrPath, *, html: StrPath | None = None) -> list[Checked]:
     """Check each sentence of a letter against a report's evidence.
 
     Args:
@@ -26,7 +26,7 @@ def check(text_file: Place, report: Report | Place, *, html: Place | None = None
     return list(check_letter(text_file, report, html=html).sentences)
 
 
-def check_letter(text_file: Place, report: Report | Place, *, html: Place | None = None) -> CheckedLetter:
+def check_letter(text_file: StrPath, report: Report | StrPath, *, html: StrPath | None = None) -> CheckedLetter:
     """As `check`, with the letter's text and the abnormal findings that it leaves out."""
     path = Path(text_file)
     text = read_text(path)
@@ -38,7 +38,10 @@ def check_letter(text_file: Place, report: Report | Place, *, html: Place | None
     if not letter.sentences:
         raise EmadError(f"{path.name} holds no sentence to check.")
     if html is not None:
-        from emad.outputs.letter_page import letter_page, write_letter_page  # here, since it is slow to import
+        from emad.outputs.page import (
+            letter_page,
+            write_letter_page,  # here, since it is slow to import
+        )
 
         write_letter_page(Path(html), letter_page(letter, report, folder))
     return letter

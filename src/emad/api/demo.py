@@ -10,12 +10,12 @@ from scipy import ndimage
 
 from emad.anatomy.intensity import fluid_brightness
 from emad.anatomy.painting import lost_tissue, painted, thinned_cortex
-from emad.anatomy.template import template_path
+from emad.anatomy.registration import template_path
 from emad.catalogue.structures import OTHER_BRAIN, REGIONS
 from emad.core.device import Device
 from emad.core.errors import ScanError
 from emad.core.evidence import Finding
-from emad.core.files import Place
+from emad.core.files import StrPath
 from emad.core.report import History, Report
 from emad.core.scan import Scan
 from emad.core.visit import Visit
@@ -24,7 +24,7 @@ from emad.outputs.files import parse_formats
 from emad.pipeline.history import history_through
 from emad.pipeline.reporter import Reporter
 from emad.readers.scan import read_scan
-from emad.readers.tables.person_visits import PersonsRows, read_visit
+from emad.readers.tables.table_visits import PersonsRows, read_visit
 from emad.store.changes import GivenFiles
 from emad.store.person import Person
 from emad.store.rendering import given_scan
@@ -49,7 +49,7 @@ _SHARES_LOST = {"hippocampus_left": 0.26, "hippocampus_right": 0.2, "amygdala_le
 _CORTEX_LOST = {"temporal_cortex_left": 0.09, "temporal_cortex_right": 0.045}
 
 
-def demo(out: Place = "demo-report", *, formats: str | Iterable[str] = (), device: Device = "auto") -> Report:
+def demo(out: StrPath = "demo-report", *, formats: str | Iterable[str] = (), device: Device = "auto") -> Report:
     """Write an example report: the last of an invented person's four visits, with atrophy painted into the template.
 
     Args:

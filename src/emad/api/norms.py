@@ -7,12 +7,12 @@ from pathlib import Path
 from emad.anatomy.norms import Control, Norms
 from emad.catalogue.structures import with_totals
 from emad.core.errors import ReportError
-from emad.core.files import Place
+from emad.core.files import StrPath
 from emad.core.report import Report
 from emad.store.report_folder import read_report
 
 
-def fit_norms(reports: Sequence[Place], out: Place) -> Norms:
+def fit_norms(reports: Sequence[StrPath], out: StrPath) -> Norms:
     """Fit norms on the report folders of controls, and write them to a new JSON file.
 
     A person with several reports counts once, by the first that has a scan.

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from emad.core.device import Device
 from emad.core.errors import ReportError, ScanError
-from emad.core.files import Place
+from emad.core.files import StrPath
 from emad.core.report import Framework, Report
 from emad.outputs.files import parse_formats
 from emad.pipeline.choices import Choices
 from emad.pipeline.reporter import Reporter
 from emad.readers.tables.cell_values import parse_id
-from emad.readers.tables.person_visits import read_visits
+from emad.readers.tables.table_visits import read_visits
 from emad.store.changes import GivenFiles
 from emad.store.person import Person
 from emad.store.rendering import given_scan
@@ -22,22 +22,22 @@ from emad.store.update import make_change
 
 
 def report(
-    scan: Place | None = None,
+    scan: StrPath | None = None,
     *,
-    out: Place,
+    out: StrPath,
     series: int | None = None,
-    clinical: Place | None = None,
-    dictionary: Place | None = None,
+    clinical: StrPath | None = None,
+    dictionary: StrPath | None = None,
     id: str | None = None,
     date: datetime.date | str | None = None,
     values: Mapping[str, object] | Sequence[str] = (),
-    prior: Place | None = None,
-    labels: Place | None = None,
+    prior: StrPath | None = None,
+    labels: StrPath | None = None,
     formats: str | Iterable[str] = (),
-    model: Place | None = None,
+    model: StrPath | None = None,
     criteria: Framework | None = None,
-    cutoffs: Place | None = None,
-    norms: Place | None = None,
+    cutoffs: StrPath | None = None,
+    norms: StrPath | None = None,
     device: Device = "auto",
 ) -> Report:
     """Write a report folder, or raise an `EmadError` and write nothing.
@@ -83,5 +83,5 @@ def report(
     return written
 
 
-def _optional(place: Place | None) -> Path | None:
+def _optional(place: StrPath | None) -> Path | None:
     return None if place is None else Path(place)

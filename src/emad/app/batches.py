@@ -25,13 +25,13 @@ from emad.core.report import Framework
 from emad.core.visit import Visit
 from emad.outputs.outcome import Outcome
 from emad.pipeline.choices import Choices
+from emad.pipeline.findings import date_findings
 from emad.pipeline.reporter import Reporter
-from emad.pipeline.scan_subject import date_findings
 from emad.readers.scan import describe_scan
-from emad.readers.tables.batch_rows import Row, read_rows
 from emad.readers.tables.codebook import read_dictionary
 from emad.readers.tables.preview import ColumnReading, preview_columns
 from emad.readers.tables.scan_matching import date_in, match_scans, possible_scans
+from emad.readers.tables.table_visits import Row, read_rows
 from emad.store.batch import BatchPlan, PlannedRow, run_batch
 from emad.store.rendering import given_scan
 

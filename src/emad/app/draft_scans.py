@@ -23,7 +23,7 @@ from emad.core.scan import Subject
 from emad.outputs.files import DICOM_SOURCE, MEASUREMENT
 from emad.pipeline.reporter import Reporter
 from emad.readers.dicom.files import is_dicom_input
-from emad.readers.images.image_size import size_text
+from emad.readers.images.limits import size_text
 from emad.readers.scan import read_scan
 from emad.readers.tables.scan_matching import date_in, one_scan
 

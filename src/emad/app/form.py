@@ -17,7 +17,7 @@ from emad.outputs.files import DICOM_SOURCE, MEASUREMENT
 from emad.outputs.outcome import folder_name
 from emad.outputs.view_model import GROUP_NAMES
 from emad.pipeline.choices import Choices
-from emad.pipeline.scan_subject import date_findings, header_findings
+from emad.pipeline.findings import date_findings, header_findings
 from emad.readers.tables.cell_values import parse_id
 from emad.readers.tables.typed_values import FormReading, as_typed, read_form
 from emad.store.changes import Edit, GivenFiles, without_visit

@@ -7,8 +7,6 @@ from emad.catalogue.measure import AtnGroup
 from emad.catalogue.structures import CORTEX
 from emad.clinical.atrophy import earlier_scan
 from emad.clinical.biomarkers import MarkerResult
-from emad.clinical.carrying import own_evidence as own_evidence  # moved
-from emad.clinical.carrying import own_visit as own_visit  # moved
 from emad.clinical.carrying import visit_name
 from emad.clinical.change import (
     CROSSWALK,

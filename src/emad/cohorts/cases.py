@@ -16,15 +16,13 @@ from emad.case import Case, evidence_of
 from emad.clinical.assessment import Assessment
 from emad.clinical.carrying import with_earlier_visits
 from emad.clinical.cutoffs import Cutoffs
-from emad.clinical.model_choice import StageChoice, choosable_stages
+from emad.clinical.reported_stage import StageChoice, choosable_stages
 from emad.cohorts.records import Record, ReportSentence, write_records
 from emad.cohorts.simulate import every_combination
 from emad.cohorts.simulated_values import drawn_doubts
 from emad.core.report import STAGES
-from emad.language.gate import Fact
 from emad.language.rewards import omitted, true_sentences
-from emad.language.write.draft import completed, reader_named, reference_draft
-from emad.language.write.report_format import Line, rendered
+from emad.language.write.draft import Fact, Line, completed, reader_named, reference_draft, rendered
 from emad.model.config import NetworkConfig
 from emad.model.folder import ModelFolder
 

@@ -26,9 +26,9 @@ from emad.cohorts.studies.observations import Dropped, read_download
 from emad.cohorts.studies.study_layout import Download
 from emad.cohorts.studies.visits import CohortBuilder, StudyVisit
 from emad.cohorts.written_reports import read_reports
-from emad.core.cells import inert
+from emad.core.cells import escape_formula
 from emad.core.errors import ClinicalError, ModelError
-from emad.core.files import Place
+from emad.core.files import StrPath
 from emad.model.folder import ModelFolder
 from emad.readers.tables.codebook import Codebook, read_dictionary
 from emad.readers.tables.column_names import READABLE, is_named_diagnosis
@@ -50,20 +50,20 @@ class Imported:
 
 
 def import_cohort(
-    studies: Mapping[str, Place | Sequence[Place]],
+    studies: Mapping[str, StrPath | Sequence[StrPath]],
     *,
-    out: Place,
-    freesurfer: Place | Sequence[Place] = (),
-    slabs: Place | None = None,
-    folds: Place | None = None,
-    reports: Place | None = None,
+    out: StrPath,
+    freesurfer: StrPath | Sequence[StrPath] = (),
+    slabs: StrPath | None = None,
+    folds: StrPath | None = None,
+    reports: StrPath | None = None,
     columns: Mapping[str, str] = MappingProxyType({}),
     values: Mapping[str, object] = MappingProxyType({}),
-    dictionary: Place | None = None,
+    dictionary: StrPath | None = None,
     window_days: int = 90,
     measure: bool = True,
     workers: int = 1,
-    model: Place | None = None,
+    model: StrPath | None = None,
 ) -> Imported:
     """Write a cohort file, and beside it the table of what was left out.
 
@@ -118,7 +118,7 @@ def import_cohort(
     return Imported(records, dropped, table)
 
 
-def _paths(places: Place | Sequence[Place]) -> list[Path]:
+def _paths(places: StrPath | Sequence[StrPath]) -> list[Path]:
     return [Path(places)] if isinstance(places, str | os.PathLike) else [Path(place) for place in places]
 
 
@@ -237,4 +237,4 @@ def _dropped_path(cohort: Path) -> Path:
 def _write_dropped(dropped: Iterable[Dropped], path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        csv.writer(file).writerows([_DROPPED_HEADER, *(map(inert, astuple(each)) for each in dropped)])
+        csv.writer(file).writerows([_DROPPED_HEADER, *(map(escape_formula, astuple(each)) for each in dropped)])

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from emad.anatomy.measure import measure
 from emad.anatomy.segmenters import CortexSegmenter, Segmenters
-from emad.anatomy.views import SlabPlace, cut
+from emad.anatomy.windows import SlabPlace, cut
 from emad.catalogue.structures import REQUIRED_REGIONS
 from emad.cohorts.records import Record
 from emad.cohorts.studies.observations import Dropped

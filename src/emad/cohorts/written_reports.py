@@ -9,8 +9,8 @@ from emad.cohorts.studies.observations import Dropped
 from emad.cohorts.studies.visits import CohortBuilder, StudyVisit
 from emad.core.errors import ClinicalError, EmadError
 from emad.core.report import Section
+from emad.language.read.claims import named_stage
 from emad.language.read.free.reader import read_free
-from emad.language.read.prose_conclusions import named_stage
 from emad.letters.files import read_text
 from emad.letters.passages import passages
 from emad.readers.tables.fields import Value

@@ -11,6 +11,3 @@ SUMMARY_COLUMNS = (  # of summary.csv, ahead of a column for each evidence id
 def escape_formula(text: str) -> str:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
     return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
-
-
-from emad.core.cells import escape_formula as inert  # moved  # noqa: E402, F401

@@ -45,6 +45,3 @@ def unwritable(folder: Path, error: OSError) -> ReportError:
     """Windows cannot replace a file that Excel or a PDF viewer has open."""
     advice = " If a program has one of its files open, close it." if isinstance(error, PermissionError) else ""
     return ReportError(f"{folder} cannot be written ({error.strerror}).{advice}")
-
-
-from emad.core.files import StrPath as Place  # moved  # noqa: E402, F401

@@ -9,10 +9,9 @@ from typing import Literal
 
 from emad.catalogue.variables import SCREENING_TESTS
 from emad.clinical.assessment import Assessment
-from emad.clinical.causes import ALZHEIMERS_CAUSES
+from emad.clinical.causes import ALZHEIMERS, ALZHEIMERS_CAUSES
 from emad.clinical.conclusion import Conclusion
 from emad.clinical.items import ids, in_group, rated
-from emad.clinical.likely_cause import ALZHEIMERS
 from emad.core.evidence import PERCENTILE_LIMITS, Evidence, Items
 from emad.core.report import Section, Sentence
 from emad.language.judge import check_reading, items_of

@@ -13,7 +13,7 @@ from emad.clinical.carrying import LASTING, visit_name
 from emad.clinical.causes import all_of
 from emad.clinical.change import changes
 from emad.clinical.items import present
-from emad.clinical.model_choice import StageChoice
+from emad.clinical.reported_stage import StageChoice
 from emad.core.evidence import Evidence
 from emad.core.report import EarlierVisit, History
 from emad.language.judge import items_of, judge

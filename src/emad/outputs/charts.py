@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from emad.catalogue import measure_and_side
 from emad.catalogue.measure import Number
 from emad.catalogue.variables import VARIABLES
-from emad.clinical.course import own_visit
+from emad.clinical.carrying import own_visit
 from emad.clinical.items import is_users_own
 from emad.core.evidence import Evidence, Items
 from emad.core.report import Centiles, Course, Report, Scale

@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from emad.clinical.carrying import visit_name
+from emad.clinical.carrying import own_visit, visit_name
 from emad.clinical.change import changes, not_repeated, trends
-from emad.clinical.course import own_visit
 from emad.clinical.items import ids, present, word
 from emad.clinical.staging import stage_words
 from emad.core.evidence import Evidence

@@ -8,7 +8,7 @@ from emad.catalogue.structures import CORTEX, IMAGING
 from emad.clinical.assessment import Assessment
 from emad.clinical.causes import FRAMEWORK_NAMES
 from emad.clinical.items import present
-from emad.clinical.model_choice import shares_among
+from emad.clinical.reported_stage import shares_among
 from emad.clinical.staging import SHORT_STAGES
 from emad.core.evidence import AtnGroup, Evidence, Finding
 from emad.core.report import Report, Section, Sentence, Share, Stage

@@ -8,7 +8,7 @@ import numpy as np
 
 from emad.case import Case
 from emad.catalogue.variables import CDR
-from emad.clinical.model_choice import Opinion
+from emad.clinical.reported_stage import Opinion
 from emad.core.report import STAGES, Driver, Stage
 from emad.model.calibration import softmax
 from emad.model.config import EstimatorConfig, NetworkConfig

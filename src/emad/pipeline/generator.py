@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from emad.anatomy.views import SlabPlace
+from emad.anatomy.windows import SlabPlace
 from emad.case import Case
 from emad.clinical.assessment import Assessment
-from emad.clinical.likely_cause import cause_notes
+from emad.clinical.causes import cause_notes
 from emad.core.extras import require_train_extra
 from emad.core.report import DecoderDiagnosis, Diagnosis, Sentence
+from emad.language.gate import release
 from emad.language.prompt import evidence_text
-from emad.language.release import release
 from emad.language.write.draft import reader_named, stated
 from emad.language.write.headline import Headline, course_of
 from emad.model.config import NetworkConfig

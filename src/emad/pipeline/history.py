@@ -1,7 +1,6 @@
 """A person's earlier visits, and which of their scans compare with a new one."""
 
-from emad.clinical.carrying import visit_name
-from emad.clinical.course import own_visit
+from emad.clinical.carrying import own_visit, visit_name
 from emad.core.evidence import Finding
 from emad.core.report import EarlierVisit, History, Report
 

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from emad.anatomy.measurement import Measurement
 from emad.anatomy.norms import Norms
 from emad.anatomy.rating import imaging_evidence
-from emad.anatomy.views import cut
+from emad.anatomy.windows import cut
 from emad.case import Case
 from emad.catalogue.structures import REGIONS, THROUGHOUT_THE_BRAIN, VOLUMES
 from emad.clinical.carrying import with_earlier_visits, with_lasting_values

@@ -113,7 +113,7 @@ class Reporter:
 
     def norms_for(self, measured_by: MeasuredBy, own: Norms | None) -> Norms:
         """The first that fit these segmenters, of a user's own, those kept with a measurement, and the model's."""
-        from emad.anatomy.norm_conversion import conversions, norms_on_scale_of
+        from emad.anatomy.scaling import conversions, norms_on_scale_of
 
         is_current = measured_by.checksums == self.measured_by.checksums
         retired = (each.norms_before for each in conversions(self.folder) if each.before == measured_by.segmenter)

@@ -23,7 +23,7 @@ from emad.outputs.outcome import Outcome, Status, folder_name, joined, warnings_
 from emad.pipeline.choices import Choices
 from emad.pipeline.reporter import Reporter
 from emad.readers.scan import describe_scan
-from emad.readers.tables.batch_rows import Row
+from emad.readers.tables.table_visits import Row
 from emad.readers.tables.typed_values import as_typed
 from emad.store.changes import Changed
 from emad.store.checks import folded_id

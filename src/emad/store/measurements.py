@@ -22,8 +22,7 @@ from emad.core.errors import ScanError
 from emad.core.scan import Scan
 from emad.core.volume import Volume
 from emad.pipeline.reporter import MeasuredBy, Reporter
-from emad.readers.images.image_file import check_affine
-from emad.readers.images.image_size import MAX_IMAGE_BYTES
+from emad.readers.images.limits import MAX_IMAGE_BYTES, check_affine
 
 FORMAT_VERSION = 1
 _MARGIN_VOXELS = 2  # around the cranial cavity: for resampling at its edge, and for a mask that is edited outwards

@@ -13,8 +13,7 @@ from pydantic import ValidationError
 
 from emad.catalogue.measure import LaboratoryValue
 from emad.catalogue.variables import VARIABLES
-from emad.clinical.carrying import visit_name
-from emad.clinical.course import own_evidence
+from emad.clinical.carrying import own_evidence, visit_name
 from emad.clinical.cutoffs import Cutoff, Cutoffs
 from emad.core.checksum import checksum
 from emad.core.errors import Code, ReportError, first_problem

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from emad.clinical.course import own_visit
+from emad.clinical.carrying import own_visit
 from emad.core.checksum import checksum
 from emad.core.errors import ReportError
 from emad.core.evidence import Finding

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
 
-from emad.core.cells import inert
+from emad.core.cells import escape_formula
 from emad.core.checksum import checksum
 from emad.core.errors import ReportError
-from emad.outputs.summary_table import Row, csv_bytes, csv_line
+from emad.outputs.outcome import Row, csv_bytes, csv_line
 
 _SIGNATURE = {"id", "status", "message", "stage"}  # the columns by which a table is known as emad's
 _EXCELS_PLAIN_CSV = "mbcs" if os.name == "nt" else "cp1252"
@@ -51,7 +51,7 @@ class SavedSummary:
     def after(self, moves: Sequence[Move]) -> "SavedSummary":
         rows = list(self.rows)
         for old, new, person in moves:
-            moved = {"folder": new, "id": inert(person)}
+            moved = {"folder": new, "id": escape_formula(person)}
             rows = [{**row, **moved} if row.get("folder", "").removeprefix("./") == old else row for row in rows]
         return replace(self, rows=rows)
 

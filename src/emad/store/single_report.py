@@ -9,7 +9,7 @@ from emad.core.report import History, Report
 from emad.core.visit import Visit
 from emad.pipeline.choices import DEFAULTS, Choices
 from emad.pipeline.history import history_through
-from emad.readers.tables.person_visits import PersonsRows
+from emad.readers.tables.table_visits import PersonsRows
 from emad.store.changes import Changed, GivenFiles, Submission, submitted, with_facts
 from emad.store.checks import (
     Demographics,

@@ -15,8 +15,7 @@ from emad.core.checksum import checksum
 from emad.core.errors import ReportError
 from emad.core.files import unwritable, write_to_disk
 from emad.outputs.index import index
-from emad.outputs.outcome import Outcome, folder_name, probability_cells
-from emad.outputs.summary_table import columns_of, row_of, summary_bytes
+from emad.outputs.outcome import Outcome, columns_of, folder_name, probability_cells, row_of, summary_bytes
 from emad.store.clinic import APPS_BATCH, Clinic
 from emad.store.person import INDEX, is_batch_folder
 from emad.store.report_folder import read_report

@@ -11,7 +11,7 @@ from emad.core.errors import EmadError, ReportError, ScanError
 from emad.core.evidence import Finding
 from emad.core.visit import Visit
 from emad.pipeline.choices import Choices
-from emad.readers.tables.batch_rows import Row
+from emad.readers.tables.table_visits import Row
 from emad.readers.tables.typed_values import as_typed
 from emad.store.changes import Changed, GivenFiles, Submission, facts_read, submitted, with_facts
 from emad.store.checks import (

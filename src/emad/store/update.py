@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from emad.clinical.carrying import visit_name
-from emad.clinical.course import own_visit
+from emad.clinical.carrying import own_visit, visit_name
 from emad.core.checksum import checksum
 from emad.core.errors import EmadError, ModelError, ReportError, without_path
 from emad.core.files import unwritable

@@ -12,11 +12,10 @@ from emad.case import Case
 from emad.catalogue import measure_and_side
 from emad.catalogue.variables import CDR
 from emad.clinical.assessment import Assessment
-from emad.cohorts.cases import case_of, case_with_mishaps, target_of, truth_of
+from emad.cohorts.cases import annotated_sentences, case_of, case_with_mishaps, reference_of, target_of, truth_of
 from emad.cohorts.records import Record
-from emad.cohorts.references import annotated_sentences, reference_of
 from emad.cohorts.simulate import KINDS, simulated
-from emad.language.write.report_format import Line
+from emad.language.write.draft import Line
 from emad.model.inputs import Inputs
 from emad.training.config import DecoderStage, StageSettings
 from emad.training.loop import MicroBatch

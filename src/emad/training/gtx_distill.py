@@ -11,8 +11,7 @@ from torch import Tensor
 
 from emad.clinical.assessment import Assessment
 from emad.language.prompt import evidence_text
-from emad.language.write.draft import completed
-from emad.language.write.report_format import Line, parsed
+from emad.language.write.draft import Line, completed, parsed
 from emad.model.losses import distillation_loss, multi_positive_info_nce
 from emad.model.network import Network
 from emad.model.sea_head import Grounder

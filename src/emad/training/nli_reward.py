@@ -13,11 +13,9 @@ from emad.catalogue.variables import FUNCTION, TESTS
 from emad.clinical.assessment import Assessment
 from emad.clinical.staging import CN, DEMENTIA, MCI, Allowed
 from emad.core.errors import ModelError
-from emad.language.read.claims import Reader
+from emad.language.read.claims import CONCLUDING_SUBJECTS, Reader
 from emad.language.read.closed import read_closed
-from emad.language.read.prose_conclusions import CONCLUDING_SUBJECTS
-from emad.language.write.draft import is_on_scores, open_conclusions, stated
-from emad.language.write.report_format import parsed
+from emad.language.write.draft import is_on_scores, open_conclusions, parsed, stated
 from emad.model.hub import from_hub
 from emad.training.loop import accelerator
 

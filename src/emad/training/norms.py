@@ -9,14 +9,11 @@ from pydantic import BaseModel
 from torch.nn import functional
 
 from emad.anatomy.measure import measure
-from emad.anatomy.norm_conversion import Conversion, conversions
 from emad.anatomy.norms import LEAST_CONTROLS, Control, Norms, Volumes
-from emad.anatomy.scaling import Scaling
+from emad.anatomy.scaling import Conversion, Scaling, conversions
 from emad.anatomy.segmenters import Segmenters
-from emad.anatomy.views import SLAB_SHAPE, SlabPlace
-from emad.anatomy.windows import TEMPLATE_CENTRE_MM
-from emad.cohorts import ixi
-from emad.cohorts.labelled_scans import manual_scans
+from emad.anatomy.windows import SLAB_SHAPE, TEMPLATE_CENTRE_MM, SlabPlace
+from emad.cohorts.labelled_scans import IXI, IxiPerson, manual_scans, read_ixi
 from emad.cohorts.open_data import read_oasis1
 from emad.cohorts.records import Record
 from emad.cohorts.split import oasis_release
@@ -44,7 +41,7 @@ def fit_norms(run: Run) -> None:
 
 def _fit(run: Run) -> None:
     data, segmenters = run.config.data, Segmenters.load(run.folder)
-    ixi_people = ixi.read_people(run.data / data.ixi) if data.ixi else {}
+    ixi_people = read_ixi(run.data / data.ixi) if data.ixi else {}
     sessions = read_oasis1(run.data / data.oasis1) if data.oasis1 and data.manual_labels else {}
     training = {name: each for name, each in sessions.items() if each.fold != data.held_out_fold}
     measured = _measured(run, segmenters, training, ixi_people).volumes_ml
@@ -70,7 +67,7 @@ def scaling_of(people: Mapping[str, Record], measured: Mapping[str, Volumes]) ->
 
 def norms_of(
     records: Iterable[Record],
-    ixi_people: Mapping[str, ixi.Person],
+    ixi_people: Mapping[str, IxiPerson],
     measured: Mapping[str, Volumes],
     segmenter: str,
     cortex_segmenter: str = "",
@@ -89,14 +86,14 @@ def norms_of(
     if ixi_people:
         controls += _ixi_controls(ixi_people, measured)
         scanned += [Control(p.age, p.sex, measured[name]) for name, p in ixi_people.items() if name in measured]
-        studies.add(ixi.STUDY)
+        studies.add(IXI)
     people = f"healthy people of {' and '.join(sorted(studies))}"
     norms = Norms.fit(controls, f"{len(controls)} {people}", segmenter)
     norms = norms.with_lobes([*imported, *scanned], people, cortex_segmenter)
     return norms.widened(scanned) if len(scanned) >= LEAST_CONTROLS else norms
 
 
-def _ixi_controls(people: Mapping[str, ixi.Person], measured: Mapping[str, Volumes]) -> list[Control]:
+def _ixi_controls(people: Mapping[str, IxiPerson], measured: Mapping[str, Volumes]) -> list[Control]:
     """emad's own volumes where there is a scan; otherwise the table's, put on emad's scale at that person's age.
 
     One factor would not do: the table's hippocampi fall with age far less than emad's, or FreeSurfer's.
@@ -127,7 +124,7 @@ def _controls(records: Iterable[Record]) -> list[Record]:
 
 
 def _measured(
-    run: Run, segmenters: Segmenters, training: Mapping[str, Record], ixi_people: Mapping[str, ixi.Person]
+    run: Run, segmenters: Segmenters, training: Mapping[str, Record], ixi_people: Mapping[str, IxiPerson]
 ) -> Measured:
     cache = ModelFolder(run.out / "norms")
     if (cache.path / "measured.json").exists():

@@ -12,13 +12,11 @@ import numpy as np
 
 from emad.anatomy.norms import Norms
 from emad.anatomy.scaling import Scaling
-from emad.anatomy.views import encoder_image
+from emad.anatomy.windows import encoder_image
 from emad.catalogue.variables import VARIABLES
-from emad.cohorts.brainlat import read_brainlat
-from emad.cohorts.cases import case_of, target_of
-from emad.cohorts.open_data import read_csf_cohort, read_oasis1
+from emad.cohorts.cases import case_of, paid_sentences, target_of
+from emad.cohorts.open_data import read_brainlat, read_csf_cohort, read_oasis1
 from emad.cohorts.records import Record, read_records
-from emad.cohorts.references import paid_sentences
 from emad.cohorts.split import check_split
 from emad.core.checksum import checksum
 from emad.core.errors import ModelError

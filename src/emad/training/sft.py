@@ -15,8 +15,7 @@ from emad.case import Case
 from emad.cohorts.cases import case_of
 from emad.core.errors import ModelError
 from emad.language.rewards import is_consistent
-from emad.language.write.draft import reader_named
-from emad.language.write.report_format import rendered
+from emad.language.write.draft import reader_named, rendered
 from emad.model.hub import HubCausal, checkpoint_layers, from_hub
 from emad.model.inputs import in_buckets
 from emad.model.losses import stage_loss

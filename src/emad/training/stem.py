@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from emad.anatomy.views import SlabPlace, encoder_image
+from emad.anatomy.windows import SlabPlace, encoder_image
 from emad.cohorts.records import Record
 from emad.model.encoders import PREDICTED, Stem
 from emad.model.losses import dice_bce

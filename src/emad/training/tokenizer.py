@@ -8,8 +8,7 @@ from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, train
 
 from emad.clinical.items import rated
 from emad.language.prompt import evidence_text
-from emad.language.write.draft import completed, finding_phrases, open_conclusions
-from emad.language.write.report_format import SECTIONS, rendered
+from emad.language.write.draft import SECTIONS, completed, finding_phrases, open_conclusions, rendered
 from emad.training.examples import Example
 from emad.training.run import Run
 

@@ -11,7 +11,8 @@ from letters.patient import sentences
 
 from emad.clinical.assessment import Assessment
 from emad.core.evidence import Evidence
-from emad.evaluation.clinical.sentences import Trial, read_cases
+from emad.evaluation.clinical.labelled_letters import read_cases
+from emad.evaluation.clinical.letter_check import Trial
 from emad.language.read.free.reader import read_free
 from emad.language.read.free.spelling import spelled
 from emad.language.write.phrases import filled

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from emad.anatomy.cortex import LESION
-from emad.anatomy.evans import evans_index
-from emad.anatomy.measure import measure
+from emad.anatomy.measure import evans_index, measure
 from emad.anatomy.norms import Volumes
+from emad.anatomy.segment import LESION
 from emad.anatomy.segmenters import Segmenters
 from emad.anatomy.windows import WINDOW_STRUCTURES
 from emad.catalogue.measure import SIDES

@@ -16,8 +16,15 @@ from emad.anatomy.rating import Doubts, imaging_evidence
 from emad.anatomy.segmenters import Segmenters
 from emad.catalogue.measure import SIDES
 from emad.catalogue.structures import LOBES, REGIONS
-from emad.cohorts import ixi
-from emad.cohorts.labelled_scans import WHITE_MATTER, LabelledScan, manual_scans, study_rows
+from emad.cohorts.labelled_scans import (
+    WHITE_MATTER,
+    IxiPerson,
+    LabelledScan,
+    labelled_ixi_scan,
+    manual_scans,
+    read_ixi,
+    study_rows,
+)
 from emad.cohorts.open_data import read_oasis1
 from emad.cohorts.records import Record
 from emad.core.evidence import Evidence
@@ -49,7 +56,7 @@ class Person:
 
 def healthy(data: Path, segmenters: Segmenters) -> Iterator[Table]:
     """In each fold, a fifth of the scanned people are left out of both scalings, the curves and their spread."""
-    oasis, of_ixi = read_oasis1(data / "oasis1", with_slabs=False), ixi.read_people(data / "ixi")
+    oasis, of_ixi = read_oasis1(data / "oasis1", with_slabs=False), read_ixi(data / "ixi")
     people = []
     for name, group, scan, visit in _healthy_scans(data, oasis, of_ixi):
         logger.info("Measuring %s", name)
@@ -85,13 +92,13 @@ def healthy(data: Path, segmenters: Segmenters) -> Iterator[Table]:
 
 
 def _healthy_scans(
-    data: Path, oasis: Mapping[str, Record], of_ixi: Mapping[str, ixi.Person]
+    data: Path, oasis: Mapping[str, Record], of_ixi: Mapping[str, IxiPerson]
 ) -> Iterator[tuple[str, str, LabelledScan, Visit]]:
     """Each with its name and its group."""
     for name, person in of_ixi.items():
         if person.scan:
             visit = Visit.model_validate({"age": person.age, "sex": person.sex})
-            yield name, _OLDER if person.age >= 55 else _YOUNGER, ixi.labelled_scan(person.scan), visit
+            yield name, _OLDER if person.age >= 55 else _YOUNGER, labelled_ixi_scan(person.scan), visit
     for scan in manual_scans(data / "manual_labels"):
         name = str(scan.session)
         if name.endswith("MR1") and oasis[name].label in (None, "CN"):

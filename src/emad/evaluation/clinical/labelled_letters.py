@@ -16,14 +16,14 @@ from emad.catalogue.variables import VARIABLES
 from emad.clinical.assessment import Assessment
 from emad.clinical.carrying import with_earlier_visits, with_lasting_values
 from emad.clinical.cutoffs import Cutoffs
-from emad.clinical.model_choice import StageChoice
 from emad.clinical.rating import clinical_evidence
+from emad.clinical.reported_stage import StageChoice
 from emad.core.errors import EmadError, first_problem
 from emad.core.evidence import Evidence, Status
 from emad.core.report import Biomarkers, History, ReportedStage
 from emad.core.visit import Reading, Visit
-from emad.language.checker import Verdict
-from emad.readers.tables.person_visits import read_visits
+from emad.language.judge.ruling import Verdict
+from emad.readers.tables.table_visits import read_visits
 
 _ABNORMAL_TAIL, _BORDERLINE_TAIL = 5.0, 10.0  # the percentiles by which the letters were labelled
 

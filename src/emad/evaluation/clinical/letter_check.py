@@ -16,7 +16,7 @@ from emad.evaluation.clinical.labelled_letters import (
 )
 from emad.evaluation.ranking import bm25_ranking, chance_scores, ranking_scores
 from emad.evaluation.result_table import Table, count_of
-from emad.language.checker import Checked, Verdict
+from emad.language.judge.ruling import Checked, Verdict
 from emad.letters.checking import CheckedLetter, check_sentence, check_text
 
 _GRAVEST_FIRST: tuple[Verdict, ...] = ("contradicted", "unverifiable", "supported", "not_checked")

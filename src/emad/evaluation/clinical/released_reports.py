@@ -17,8 +17,7 @@ from emad.clinical.assessment import Assessment
 from emad.core.errors import ModelError
 from emad.evaluation.result_table import Table
 from emad.evaluation.unseen import cases_of, clinic_cases
-from emad.language.gate import screen
-from emad.language.release import release
+from emad.language.gate import release, screen
 from emad.language.write.draft import reader_named
 from emad.model.config import NetworkConfig
 from emad.model.folder import ModelFolder

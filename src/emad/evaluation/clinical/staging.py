@@ -6,8 +6,8 @@ from pathlib import Path
 
 from emad.anatomy.norms import Norms
 from emad.clinical.assessment import Assessment
-from emad.cohorts import brainlat
 from emad.cohorts.cases import case_of
+from emad.cohorts.open_data import BRAINLAT, BRAINLAT_GROUPS, BRAINLAT_TABLE, brainlat_groups, read_brainlat
 from emad.cohorts.records import Record
 from emad.core.report import STAGES
 from emad.evaluation.paper.cross_validation import fold_run
@@ -29,17 +29,17 @@ def brainlat_tables(data: Path, model: Path | None) -> list[Table]:
     """
     folder, held_out_fold = ModelFolder.open(model), read_config("small").data.held_out_fold
     network = folder.read("network", NetworkConfig)
-    records = brainlat.read_brainlat(data / brainlat.TABLE)
+    records = read_brainlat(data / BRAINLAT_TABLE)
     unseen = [each for each in records if each.fold == held_out_fold or not network.knows_age(each.visit.age)]
     return [
-        _table(title, _assessed(people, folder), data / brainlat.TABLE)
+        _table(title, _assessed(people, folder), data / BRAINLAT_TABLE)
         for title, people in (("BrainLat, everyone", records), ("BrainLat, people left out of training", unseen))
     ]
 
 
 def out_of_fold_table(run: Run, folds: Sequence[int]) -> Table:
     """Each person is staged with the estimator that was trained without their fold."""
-    records = [each for each in run.everyone.records if each.study == brainlat.STUDY]
+    records = [each for each in run.everyone.records if each.study == BRAINLAT]
     assessed: dict[str, Assessment] = {}
     for fold in folds:
         assessed |= _assessed([each for each in records if each.fold == fold], fold_run(run, fold).folder)
@@ -58,8 +58,8 @@ def _assessed(records: Sequence[Record], folder: ModelFolder) -> dict[str, Asses
 
 
 def _table(title: str, assessed: dict[str, Assessment], table: Path) -> Table:
-    groups, rows = brainlat.read_groups(table), []
-    for group in brainlat.GROUPS.values():
+    groups, rows = brainlat_groups(table), []
+    for group in BRAINLAT_GROUPS.values():
         people = [found for person, found in assessed.items() if groups[person] == group]
         outcomes = Counter(map(_outcome, people))
         impaired = sum(person.staging.is_impaired for person in people)

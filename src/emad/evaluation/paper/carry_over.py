@@ -4,7 +4,7 @@ import numpy as np
 
 from emad.anatomy.measure import measure
 from emad.anatomy.segmenters import Segmenters
-from emad.anatomy.views import SlabPlace, cut
+from emad.anatomy.windows import SlabPlace, cut
 from emad.cohorts.cases import case_of
 from emad.cohorts.labelled_scans import manual_scans
 from emad.evaluation.result_table import Table

@@ -9,18 +9,16 @@ from torch import Tensor
 
 from emad.case import Case
 from emad.clinical.assessment import Assessment
-from emad.cohorts.cases import target_of
+from emad.cohorts.cases import reference_of, target_of
 from emad.cohorts.records import Record
-from emad.cohorts.references import reference_of
 from emad.evaluation import unseen
-from emad.language.write.draft import reader_named
-from emad.language.write.report_format import Line
+from emad.language.write.draft import Line, reader_named
 from emad.model.folder import halved
 from emad.model.network import Network
 from emad.training.grpo import load_policy
 from emad.training.loop import accelerator
 from emad.training.run import Run
-from emad.training.validation import greedy_drafts
+from emad.training.sft import greedy_drafts
 
 logger = logging.getLogger(__name__)
 BEFORE, AFTER = "No RFT", "All rewards"

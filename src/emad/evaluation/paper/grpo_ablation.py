@@ -13,7 +13,7 @@ from emad.evaluation.bootstrap import Metrics, mean, resamples, table_of
 from emad.evaluation.paper.drafting import AFTER, BEFORE, Drafter, Trial
 from emad.evaluation.result_table import Table
 from emad.language import rewards
-from emad.language.write.report_format import rendered
+from emad.language.write.draft import rendered
 from emad.model.network import Network
 from emad.training.grpo import built_in_rewards, fit_policy, load_policy
 from emad.training.log import read_log

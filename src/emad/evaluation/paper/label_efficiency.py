@@ -21,8 +21,7 @@ from emad.evaluation.bootstrap import Metrics, interval, mean, resamples
 from emad.evaluation.clinical.labelled_letters import LabelledCase, LabelledLetter, read_cases, read_letters
 from emad.evaluation.ranking import bm25_scores, ranking_scores
 from emad.evaluation.result_table import Cell, Table
-from emad.training.gtx_distill_letters import Recipe, grounders_scores
-from emad.training.sentence_augmentation import Annotated
+from emad.training.gtx_distill_letters import Annotated, Recipe, grounders_scores
 
 logger = logging.getLogger(__name__)
 SHARES = (0.02, 0.05, 0.1, 0.25, 1.0)

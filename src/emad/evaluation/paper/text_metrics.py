@@ -14,8 +14,7 @@ from transformers import AutoModel, AutoTokenizer
 from emad.evaluation.bootstrap import mean, resamples, table_of
 from emad.evaluation.paper.drafting import AFTER, BEFORE, Drafter, Trial
 from emad.evaluation.result_table import Table
-from emad.language.write.draft import completed
-from emad.language.write.report_format import Line, parsed
+from emad.language.write.draft import Line, completed, parsed
 from emad.model.hub import from_hub
 
 Metric = Callable[[str, str], float]  # of a draft against its reference

@@ -10,12 +10,10 @@ from dataclasses import replace
 from emad.catalogue.measure import AtnGroup, Choice
 from emad.catalogue.variables import EITHER_ELECSYS, VARIABLES
 from emad.clinical.assessment import Assessment
-from emad.clinical.causes import ALZHEIMERS_CAUSES, FRAMEWORK_NAMES, Truth, all_of
+from emad.clinical.causes import ALZHEIMERS, ALZHEIMERS_CAUSES, FRAMEWORK_NAMES, NOT_ALZHEIMERS, Truth, all_of
 from emad.clinical.conclusion import Conclusion
 from emad.clinical.items import ids, in_group, present, rated
-from emad.clinical.likely_cause import ALZHEIMERS, NOT_ALZHEIMERS
-from emad.clinical.scores import staging_evidence
-from emad.clinical.symptoms import is_amnestic
+from emad.clinical.scores import is_amnestic, staging_evidence
 from emad.language.judge.ruling import Ruling, negated_if
 from emad.language.read.claims import Claim, Predicate
 from emad.language.topics import members, name_of

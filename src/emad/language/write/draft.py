@@ -12,8 +12,8 @@ from typing import get_args
 
 from emad.clinical.assessment import Assessment
 from emad.clinical.conclusion import Conclusion
+from emad.clinical.flags import LEADING_FLAGS
 from emad.clinical.items import is_users_own, rated
-from emad.clinical.likely_cause import LEADING_FLAGS
 from emad.clinical.remarks import MARKER_NAMES
 from emad.clinical.staging import CN, DEMENTIA, MCI, Allowed
 from emad.core.evidence import Evidence

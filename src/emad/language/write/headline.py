@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from emad.clinical.assessment import Assessment
-from emad.clinical.flags import URGENT
-from emad.clinical.likely_cause import LEADING_FLAGS
-from emad.clinical.model_choice import likeliest
+from emad.clinical.flags import LEADING_FLAGS, URGENT
+from emad.clinical.reported_stage import likeliest
 from emad.clinical.staging import SHORT_STAGES
 from emad.core.report import Biomarkers, CauseNote, Diagnosis, Flag, Marker, Stage
 

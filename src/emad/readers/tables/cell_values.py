@@ -9,8 +9,7 @@ from functools import partial
 from pydantic import ValidationError
 
 from emad.catalogue.measure import Choice, Number, Text, Variable, YesNo
-from emad.catalogue.spellings import POINTS, UNIT_WORDS
-from emad.catalogue.variables import VARIABLES
+from emad.catalogue.variables import POINTS, UNIT_WORDS, VARIABLES
 from emad.core.visit import Reading, Visit
 from emad.readers.tables.column_names import LABORATORY_UNITS, Column
 from emad.readers.tables.notation import (

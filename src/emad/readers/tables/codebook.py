@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from emad.catalogue.measure import Choice, Text, YesNo
-from emad.catalogue.spellings import POINTS, UNIT_WORDS
-from emad.catalogue.variables import VARIABLES
+from emad.catalogue.variables import POINTS, UNIT_WORDS, VARIABLES
 from emad.core.errors import ClinicalError
-from emad.core.files import Place
+from emad.core.files import StrPath
 from emad.readers.tables.cell_values import MissingCode, is_missing, parse_value
 from emad.readers.tables.column_names import Column, name_column
 from emad.readers.tables.notation import CONCENTRATION, Notation, conversion, plain_number
@@ -89,7 +88,7 @@ def _description(entry: Mapping[str, Any]) -> Description:
     return Description("" if is_missing(unit) else unit, levels)
 
 
-def read_dictionary(place: Place | None) -> Codebook:
+def read_dictionary(place: StrPath | None) -> Codebook:
     """REDCap's data dictionary, in which a field's choices read "1, Male | 2, Female"."""
     if place is None:
         return {}

@@ -11,8 +11,7 @@ from dataclasses import replace
 from itertools import islice, pairwise
 
 from emad.catalogue.measure import Choice, LaboratoryValue, Lookalike, Variable
-from emad.catalogue.spellings import SECONDS
-from emad.catalogue.variables import VARIABLES
+from emad.catalogue.variables import SECONDS, VARIABLES
 from emad.core.errors import ClinicalError
 from emad.readers.tables.cell_values import is_missing
 from emad.readers.tables.column_names import (

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from emad.core.files import Place
+from emad.core.files import StrPath
 from emad.readers.tables.clinical_table import Guide, read_table
 from emad.readers.tables.codebook import read_dictionary
 from emad.readers.tables.column_names import DATE_ORDERS, READABLE, Corrections, nearest_name
@@ -26,7 +26,7 @@ class ColumnReading:
 
 
 def preview_columns(
-    path: Path, markers: Mapping[str, str], corrections: Corrections, dictionary: Place | None = None
+    path: Path, markers: Mapping[str, str], corrections: Corrections, dictionary: StrPath | None = None
 ) -> list[ColumnReading]:
     table = read_table(path, Guide(markers, read_dictionary(dictionary), corrections))
     readers = {reader.indices[0]: reader for reader in field_readers(table)}

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from emad.catalogue.spellings import POINTS, SECONDS
+from emad.catalogue.variables import POINTS, SECONDS
 from emad.core.errors import ClinicalError
 from emad.readers.tables.cell_values import is_missing
 from emad.readers.tables.column_names import NUMERIC, READABLE

@@ -10,7 +10,7 @@ from types import MappingProxyType
 from emad.catalogue.variables import LAWTON
 from emad.core.errors import ClinicalError, EmadError
 from emad.core.evidence import Finding
-from emad.core.files import Place
+from emad.core.files import StrPath
 from emad.core.visit import Visit
 from emad.readers.tables.cell_values import parse_id
 from emad.readers.tables.clinical_table import Guide, Table, read_table
@@ -43,7 +43,7 @@ def read_rows(
     path: Path,
     markers: Mapping[str, str],
     corrections: Corrections = MappingProxyType({}),
-    dictionary: Place | None = None,
+    dictionary: StrPath | None = None,
 ) -> tuple[list[Row], list[Finding]]:
     """Every visit. A fault of the whole table is raised; a fault of one row stays with that row."""
     table = read_table(path, Guide(markers, read_dictionary(dictionary), corrections))
@@ -114,7 +114,7 @@ def read_visits(
     settings: Sequence[str],
     markers: Mapping[str, str] = MappingProxyType({}),
     date: str | None = None,
-    dictionary: Place | None = None,
+    dictionary: StrPath | None = None,
 ) -> PersonsRows:
     """The visit of `date` or else the latest; or a `ClinicalError` that lists every problem up to that visit.
 

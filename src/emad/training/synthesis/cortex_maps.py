@@ -11,8 +11,7 @@ import SimpleITK as sitk
 from nibabel.affines import apply_affine
 from scipy import ndimage, stats
 
-from emad.anatomy.registration import to_itk
-from emad.anatomy.template import tissue_template
+from emad.anatomy.registration import tissue_template, to_itk
 from emad.anatomy.windows import PARCELS, TEMPLATE_CENTRE_MM
 from emad.core.errors import ModelError
 from emad.core.volume import Grid, Volume

@@ -11,15 +11,16 @@ from scipy import ndimage
 from torch import Tensor
 from torch.nn import functional
 
-from emad.anatomy.views import SEEN, SlabPlace
 from emad.anatomy.windows import (
     HEAD_SPACING_MM,
     HEMISPHERE_SHAPE,
     HEMISPHERE_SPACING_MM,
     HEMISPHERES,
     PARCELS,
+    SEEN,
     TEMPLATE_CENTRE_MM,
     WINDOW_STRUCTURES,
+    SlabPlace,
     Window,
     head_grid,
     hemisphere_places,

@@ -1,1 +1,0 @@
-from emad.anatomy.segment import LESION as LESION  # moved

@@ -1,1 +1,0 @@
-from emad.anatomy.measure import evans_index as evans_index  # moved

@@ -1,1 +1,0 @@
-from emad.app.server import create_site as create_site  # moved

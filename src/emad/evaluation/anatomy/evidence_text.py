@@ -1,1 +1,0 @@
-from emad.evaluation.anatomy.robustness import wording as wording  # moved

@@ -1,1 +1,0 @@
-from emad.evaluation.anatomy.accuracy import dice as dice  # moved

@@ -1,1 +1,0 @@
-from emad.evaluation.paper.evaluate import across_seeds as across_seeds  # moved

@@ -1,1 +1,0 @@
-from emad.language.gate import release as release  # moved

@@ -1,1 +1,0 @@
-from emad.model.sea_head import Grounder as Grounder  # moved

@@ -1,1 +1,0 @@
-from emad.model.sea_head import Segmenter as Segmenter  # moved

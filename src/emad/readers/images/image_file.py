@@ -1,1 +1,0 @@
-from emad.readers.images.limits import check_affine as check_affine  # moved

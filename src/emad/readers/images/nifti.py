@@ -1,1 +1,0 @@
-from emad.readers.images.formats import read_nifti as read_nifti  # moved

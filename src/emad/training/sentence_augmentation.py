@@ -1,1 +1,0 @@
-from emad.training.gtx_distill_letters import Annotated as Annotated  # moved

@@ -1,1 +1,0 @@
-from emad.training.sft import greedy_drafts as greedy_drafts  # moved
