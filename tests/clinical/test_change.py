@@ -4,6 +4,7 @@ from datetime import date, timedelta
 
 import pytest
 from clinical.builders import rated
+from clinical.courses import followed, visits_of
 from language.samples import sample_of
 
 from emad.clinical.assessment import Assessment
@@ -175,3 +176,10 @@ def test_each_decline_is_told_from_the_visit_that_it_is_counted_from():
         (str(day(0)), True, False),
         (str(day(2)), False, True),
     ]
+
+
+@pytest.mark.parametrize(("before", "after"), [(10, 13.7), (11.1, 14.8), (14.8, 11.1)])
+def test_a_course_with_a_change_of_exactly_the_noise_is_stable(before, after):
+    """In floating point, 14.8 - 11.1 is just over the ADAS-Cog's 3.7."""
+    *_, last = followed(visits_of(f"mmse=26 adas13={before}", f"mmse=26 adas13={after}"))
+    assert [conclusion.name for conclusion in last.on("course")] == ["stable"]

@@ -194,18 +194,24 @@ def _difference(before: Point, after: Point) -> float:
     return 100 * difference / before.value if after.item.labels else difference
 
 
+def beyond_noise(difference: float, noise: float) -> int:
+    """1 for a difference above the noise, -1 for one below its negative, and else 0."""
+    difference = round(difference, 6)  # or 14.8 - 11.1 would be more than 3.7
+    return int(difference > noise) - int(difference < -noise)
+
+
 def _direction(difference: float, noise: float) -> Direction | None:
-    if round(abs(difference), 6) <= noise:
+    if not beyond_noise(difference, noise):
         return None
     return "low" if difference < 0 else "high"
 
 
 def _status(difference: float, item: Evidence, noise: Noise, years: float | None) -> Status:
     """Borderline is beyond noise, and within what ageing could add to it."""
-    worse_by = round(_worse_sign(item) * difference, 6)
-    if worse_by <= noise.size:
-        return "normal"
-    return "abnormal" if worse_by > noise.size + noise.ageing * (years or 0) else "borderline"
+    worse_by = _worse_sign(item) * difference
+    if beyond_noise(worse_by, noise.size + noise.ageing * (years or 0)) == 1:
+        return "abnormal"
+    return "borderline" if beyond_noise(worse_by, noise.size) == 1 else "normal"
 
 
 def _across_tests(history: Sequence[EarlierVisit], items: Items) -> list[Evidence]:
@@ -315,18 +321,14 @@ def worsening(before: Items, now: Evidence) -> int | None:
     then, noise = before.get(now.id), noise_of(now)
     if then is None:
         lost = _losses(before, {now.id: now}).get(now.id)
-        return None if lost is None else _beyond(lost, CROSSWALK_NOISE)
+        return None if lost is None else beyond_noise(lost, CROSSWALK_NOISE)
     if noise:
-        return _beyond(_worse_sign(now) * (float(now.value) - float(then.value)), noise.size)
+        return beyond_noise(_worse_sign(now) * (float(now.value) - float(then.value)), noise.size)
     if now.id == "cdr":
-        return _beyond(float(now.value) - float(then.value), 0)
+        return beyond_noise(float(now.value) - float(then.value), 0)
     statuses = ("normal", "borderline", "abnormal")
     is_rated = then.status in statuses and now.status in statuses
-    return _beyond(statuses.index(now.status) - statuses.index(then.status), 0) if is_rated else None
-
-
-def _beyond(worse_by: float, noise: float) -> int:
-    return int(worse_by > noise) - int(worse_by < -noise)
+    return beyond_noise(statuses.index(now.status) - statuses.index(then.status), 0) if is_rated else None
 
 
 def not_repeated(history: Sequence[EarlierVisit], items: Items) -> list[tuple[EarlierVisit, list[Evidence]]]:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from emad.catalogue.measure import Choice, LaboratoryValue, Variable
 from emad.catalogue.variables import MTA, VARIABLES
+from emad.clinical.change import beyond_noise
 from emad.clinical.cutoffs import BORDERLINE_MARGIN, Cutoff, Cutoffs
 from emad.core.evidence import Evidence, Items
 from emad.core.visit import Reading, Visit
@@ -207,7 +208,7 @@ def _is_near_limit(score: float, variable: Variable, rule: Cutoff, visit: Visit)
         return False
     if variable.id in NORMS and visit.age is not None:
         return bool(_z_score(variable.id, score, visit) > NEAR_LIMIT_Z)
-    return variable.noise is not None and abs(score - rule.limits[0]) <= variable.noise.size
+    return variable.noise is not None and not beyond_noise(score - rule.limits[0], variable.noise.size)
 
 
 def _why_unrated(variable: Variable, assay: str | None, visit: Visit) -> str | None:
