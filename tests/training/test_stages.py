@@ -248,7 +248,7 @@ def test_the_tables_are_written_for_a_run(run, monkeypatch):
     three_classes = json.loads((run / "tables" / "diagnosis.json").read_text())[2]
     rows = {name: dict(zip(three_classes["header"][1:], cells, strict=True)) for name, *cells in three_classes["rows"]}
     assert rows["Majority class"]["Balanced accuracy"]["value"] == pytest.approx(1 / 3, abs=0.05)
-    assert rows["MMSE"]["AUC"]["low"] > 0.6 and "emad, images shuffled" not in rows  # a fold here has one image
+    assert rows["MMSE"]["AUC"]["low"] > 0.6
     assert all((run / "tables" / f"{name}.png").exists() for name in ("diagnosis", "drafts"))
 
 

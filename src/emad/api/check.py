@@ -38,10 +38,7 @@ def check_letter(text_file: StrPath, report: Report | StrPath, *, html: StrPath 
     if not letter.sentences:
         raise EmadError(f"{path.name} holds no sentence to check.")
     if html is not None:
-        from emad.outputs.page import (
-            letter_page,
-            write_letter_page,  # here, since it is slow to import
-        )
+        from emad.outputs.page import letter_page, write_letter_page  # here, since it is slow to import
 
         write_letter_page(Path(html), letter_page(letter, report, folder))
     return letter

@@ -76,6 +76,11 @@ class Evidence(BaseModel):
         return fields
 
     @property
+    def rated_value(self) -> float | str:
+        """What is compared with `limits`: the percentile where there is one, and else the value."""
+        return self.value if self.percentile is None else self.percentile
+
+    @property
     def value_text(self) -> str:
         """The value with its unit, as prose and pages show it."""
         if isinstance(self.value, str):

@@ -67,14 +67,14 @@ def _value_and_limits(item: Evidence) -> tuple[float, Sequence[float | None]]:
 
     They are the cut-off, the borderline range's edge towards normal, its other edge, and two that the criteria turn on.
     """
-    if isinstance(item.value, str):
+    value = item.rated_value
+    if isinstance(value, str):
         return 0.0, [None] * 5
     cutoff, *zone = item.limits or (None,)
     if item.margin and cutoff is not None:
         zone = [cutoff * (1 - item.margin), cutoff * (1 + item.margin)]
     edges = zone[::-1] if item.worse == "low" else zone
     further = [*filter(None, [item.marked_limit]), *_LIMITS_OF_THE_CRITERIA.get(item.id, ())]
-    value = item.value if item.percentile is None else item.percentile
     return value, [cutoff, *[*edges, None, None][:2], *[*further, None, None][:2]]
 
 

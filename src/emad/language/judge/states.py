@@ -148,7 +148,7 @@ def _against_cutoff(state: str, item: Evidence) -> Truth:
         return True
     if state == "under_cutoff" and item.id in SCREENING_TESTS and item.status == "borderline":  # under its usual one
         return True
-    value = item.value if item.percentile is None else item.percentile
+    value = item.rated_value
     if not item.limits or isinstance(value, str):
         return None
     limit = item.limits[0]

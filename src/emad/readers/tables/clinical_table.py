@@ -9,13 +9,13 @@ from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path
 
+from emad.core.cells import SCAN_COLUMNS
 from emad.core.errors import ClinicalError
 from emad.readers.tables.cell_values import parse_id
 from emad.readers.tables.codebook import Codebook
 from emad.readers.tables.column_meanings import name_columns
 from emad.readers.tables.column_names import (
     READABLE,
-    SCAN_COLUMNS,
     Column,
     Corrections,
     is_strict,

@@ -8,6 +8,7 @@ from typing import Literal
 
 from emad.catalogue.measure import LaboratoryValue, Number, Variable
 from emad.catalogue.variables import VARIABLES
+from emad.core.cells import SCAN_COLUMNS
 from emad.readers.tables.notation import CONCENTRATION
 from emad.readers.tables.sheets import squash, tidy
 
@@ -19,7 +20,6 @@ LABORATORY_UNITS = {
     name: variable.unit for name, variable in _READ.items() if isinstance(variable.values, LaboratoryValue)
 }
 
-SCAN_COLUMNS = ("scan", "series")
 
 # What a user says that columns hold, by index: a variable, one of SCAN_COLUMNS or DATE_ORDERS, or "" for nothing.
 Corrections = Mapping[int, str]

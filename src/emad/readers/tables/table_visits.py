@@ -8,6 +8,7 @@ from pathlib import Path
 from types import MappingProxyType
 
 from emad.catalogue.variables import LAWTON
+from emad.core.cells import SCAN_COLUMNS
 from emad.core.errors import ClinicalError, EmadError
 from emad.core.evidence import Finding
 from emad.core.files import StrPath
@@ -16,7 +17,7 @@ from emad.readers.tables.cell_values import parse_id
 from emad.readers.tables.clinical_table import Guide, Table, read_table
 from emad.readers.tables.codebook import read_dictionary
 from emad.readers.tables.column_meanings import sampled_cells
-from emad.readers.tables.column_names import SCAN_COLUMNS, Corrections, nearest_name
+from emad.readers.tables.column_names import Corrections, nearest_name
 from emad.readers.tables.fields import RowValues, Value
 from emad.readers.tables.notation import parse_date
 from emad.readers.tables.table_files import naming

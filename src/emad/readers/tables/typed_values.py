@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from emad.catalogue.variables import LAWTON, VARIABLES
+from emad.core.cells import SCAN_COLUMNS
 from emad.core.evidence import Finding
 from emad.core.visit import Reading, Visit
 from emad.readers.tables.column_meanings import name_columns
-from emad.readers.tables.column_names import READABLE, SCAN_COLUMNS, Column, nearest_name
+from emad.readers.tables.column_names import READABLE, Column, nearest_name
 from emad.readers.tables.fields import Fault, Field, FieldReader, RowValues, Value, read_row
 from emad.readers.tables.notation import Notation, date_order, plain_number
 from emad.readers.tables.sheets import tidy
