@@ -8,7 +8,7 @@ import traceback
 import warnings
 import zipfile
 from functools import partial
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 import pytest
 from pydicom import uid
@@ -316,3 +316,19 @@ def test_geometry_that_was_zeroed_is_named_as_the_cause(tmp_path, keywords):
         for keyword in keywords:
             image[keyword].value = [0] * image[keyword].VM
     assert_refused(write(tmp_path / "study", slices), "may have been erased")
+
+
+def test_a_file_that_goes_while_its_folder_is_listed_is_not_named(tmp_path, monkeypatch):
+    (tmp_path / "SMITH_JOHN.dcm").write_bytes(b"")
+    is_file = os.path.isfile
+
+    def is_file_and_then_gone(path):
+        found = is_file(path)
+        if Path(path).name == "SMITH_JOHN.dcm":
+            Path(path).unlink(missing_ok=True)
+        return found
+
+    monkeypatch.setattr(os.path, "isfile", is_file_and_then_gone)
+    with pytest.raises(ScanError, match="1 level down cannot be opened") as refusal:
+        read_scan(tmp_path)
+    assert "SMITH" not in str(refusal.value)

@@ -68,7 +68,8 @@ class Estimator(nn.Module):
         """With the decoder's own diagnosis among their values, if the estimator reads it."""
         if self.config.reads_decoder:
             cases = with_log_odds(cases, self._ask_decoder(cases))
-        return self._batch_of(cases, self.config.variables)
+        batch = self._batch_of(cases, self.config.variables)  # on the decoder's device, which may be another
+        return Batch(*(each.to(self.slopes.device) for each in batch))
 
     def linear_head(self, batch: Batch[Tensor], train_only: Collection[str] | None = None) -> Tensor:
         """-> logits (B, 3). All three come from one linear score of severity, which a few hundred people can fit.

@@ -149,7 +149,10 @@ def _folder_files(root: Path) -> Iterator[File]:
 
 
 def _disk_file(path: Path, root: Path) -> File:
-    return File(PurePosixPath(path.relative_to(root).as_posix()), path.stat().st_size, lambda: path.open("rb"))
+    try:
+        return File(PurePosixPath(path.relative_to(root).as_posix()), path.stat().st_size, lambda: path.open("rb"))
+    except OSError as error:  # it has gone since it was listed, and its name may be the patient's
+        _refuse_closed(root, error)
 
 
 def _refuse_closed(root: Path, error: OSError) -> NoReturn:
