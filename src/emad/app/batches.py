@@ -372,7 +372,8 @@ def _refusal_of(scan: Path, series: int | None) -> str:
 def _with_corrected_dates(chosen: dict[str, str], before: dict[str, str], after: dict[str, str]) -> dict[str, str]:
     """A chosen scan follows its row, where that is the only one of its person whose date has changed."""
     gone = {key: before[key] for key in before.keys() - after.keys()}
-    new_keys = {after[key]: key for key in after.keys() - before.keys()}
-    counts = Counter((before | after)[key] for key in before.keys() ^ after.keys())
+    new = {key: after[key] for key in after.keys() - before.keys()}
+    new_keys = {person: key for key, person in new.items()}
+    counts = Counter(gone.values()) + Counter(new.values())
     moved = {key: new_keys[person] for key, person in gone.items() if counts[person] == 2 and person in new_keys}
     return {moved.get(key, key): scan for key, scan in chosen.items()}

@@ -34,10 +34,11 @@ class Bert(nn.Module):
     def __init__(self, vocabulary: int, width: int, layers: int, positions: int, window: int | None = None) -> None:
         super().__init__()
         self.width, self.pad_token, self.start_token = width, PAD, START
+        token_types = 1 if window else 2  # as transformers' Longformer and BERT have
         self.embeddings = nn.ModuleDict(
             {
                 "word_embeddings": nn.Embedding(vocabulary, width),
-                "token_type_embeddings": nn.Embedding(1 if window else 2, width),
+                "token_type_embeddings": nn.Embedding(token_types, width),
                 "LayerNorm": nn.LayerNorm(width, _BERT_EPSILON),
                 "position_embeddings": nn.Embedding(positions, width),
             }

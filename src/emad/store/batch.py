@@ -172,7 +172,7 @@ class BatchPlan:
 
     def _tried(self, table: PersonTable) -> tuple[PlannedPerson, bool]:
         """With whether the folder seems to be another person's."""
-        person = Person(table.home, Record(id=table.id), "")
+        person = Person(table.home, Record(id=table.id), "")  # stands in, if the folder or a scan cannot be read
         try:
             opened = Person.of(table.home, table.id) if table.id else person
             # A scan's files are read only to tell it from a stored one.
@@ -358,17 +358,27 @@ def _computed(reporter: Reporter, table: PersonTable) -> _Computed:
         try:
             update = prepare(person, changed, reporter, measurements) if changed.keys else None
             break
-        except VisitFailed as failed:  # the visit's own row is to blame or, if it has none, all of the person's
-            own = [number for number, key in changed.keys.items() if key == failed.visit.key]
-            for number in own or changed.keys:
-                refusal = failed.error
-                if not isinstance(refusal, EmadError):
-                    refusal = ReportError(table.message(number, refusal))
-                    faults.add(number)
-                table = table.refusing([number], refusal if own else indirect_refusal(failed.visit, refusal))
+        except VisitFailed as failed:
+            refusals = _rows_to_blame(table, changed.keys, failed)
+            for number, refusal in refusals.items():
+                table = table.refusing([number], refusal)
+            if not isinstance(failed.error, EmadError):
+                faults.update(refusals)
     changed.record = update.record if update else changed.record
     rows = {number: _planned_row(table, number, person.record, changed).outcome for number in table.rows}
     return _Computed(rows | {number: replace(rows[number], status="failed") for number in faults}, update)
+
+
+def _rows_to_blame(table: PersonTable, keys: Mapping[int, int], failed: VisitFailed) -> dict[int, EmadError]:
+    """The visit's own row or, if it has none, all of the person's, each with its refusal."""
+    own = [number for number, key in keys.items() if key == failed.visit.key]
+    refusals = {}
+    for number in own or keys:
+        error = failed.error
+        if not isinstance(error, EmadError):
+            error = ReportError(table.message(number, error))
+        refusals[number] = error if own else indirect_refusal(failed.visit, error)
+    return refusals
 
 
 def _saved(table: PersonTable, computed: _Computed | WorkerDied, clinic: Clinic) -> dict[int, Outcome]:

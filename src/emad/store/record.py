@@ -132,8 +132,10 @@ class Record(_Stored):
 
     def as_visit(self, visit: RecordedVisit | EarlierRow) -> Visit:
         """With the person's id and lasting facts. A marker that its cut-offs do not define counts as unread."""
-        defined = visit.choices.marker_units if isinstance(visit, RecordedVisit) else visit.values
-        lacking = [name for name, each in visit.values.items() if each.own_marker and name not in defined]
+        lacking = []
+        if isinstance(visit, RecordedVisit):  # an earlier row has no cut-offs of its own
+            defined = visit.choices.marker_units
+            lacking = [name for name, each in visit.values.items() if each.own_marker and name not in defined]
         values = {name: each for name, each in sorted((visit.values | self.facts).items()) if name not in lacking}
         return Visit.model_validate(
             {name: each.value for name, each in values.items() if not each.own_marker}

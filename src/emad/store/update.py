@@ -239,9 +239,10 @@ def _journal(update: Update) -> Journal:
     for old_name, new_name in update.renames.items():
         journal.move(old_name, new_name)
     for visit in record.visits:
-        for name in FILES:
-            if visit.key not in stored and name in update.reports[visit.key].files:
-                journal.write(f"{visit.folder}/{name}", update.reports[visit.key].files[name])
+        if visit.key not in stored:
+            files = update.reports[visit.key].files
+            for name in (name for name in FILES if name in files):
+                journal.write(f"{visit.folder}/{name}", files[name])
     journal.put(LISTING, update.listing.model_dump_json().encode() if is_kept else None)
     if record.id != before.id and record.id and home.name == folder_name(before.id or ""):
         renamed = home.with_name(folder_name(record.id))

@@ -102,6 +102,7 @@ def fit(
     log = Log(run, schedule.steps, rows)
     steps = range(len(log.rows), schedule.steps)
     numbers = range(runtime.process_index, schedule.parts, runtime.num_processes)  # of this process's micro-batches
+    # The DataLoader's data set is the order of the micro-batches, and its workers draw each one ahead of its step.
     order: Any = list(product(steps, numbers))
     load = partial(_micro_batch, schedule, draw)
     batches = iter(DataLoader(order, batch_size=None, collate_fn=load, num_workers=schedule.workers if draw else 0))
