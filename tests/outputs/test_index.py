@@ -7,9 +7,9 @@ from clinical.builders import whole_brain
 from emad.clinical.atrophy import atrophy_pattern
 from emad.core.evidence import Finding
 from emad.core.visit import Visit
-from emad.outputs.files import PAGE, PDF, THUMBNAIL
+from emad.outputs.files import PAGE, PDF, THUMBNAIL, folder_name
 from emad.outputs.index import index as index_page
-from emad.outputs.outcome import Outcome, folder_name, summary_bytes
+from emad.outputs.outcome import Outcome, summary_bytes
 from emad.store.report_folder import read_report
 
 SCANNED = "<script>alert(1)</script>"

@@ -12,7 +12,7 @@ from emad.core.cells import SUMMARY_COLUMNS
 from emad.core.errors import ClinicalError, ReportError
 from emad.core.scan import Subject
 from emad.core.visit import Visit
-from emad.outputs.outcome import folder_name
+from emad.outputs.files import folder_name
 from emad.pipeline.findings import header_findings
 from emad.pipeline.reporter import Reporter
 from emad.store.rendering import given_scan

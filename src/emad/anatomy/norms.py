@@ -1,4 +1,7 @@
-"""Percentiles for age, sex and head size. Norms hold only for the segmenter on whose scale they were fitted."""
+"""Norms: the curves that are fitted to healthy controls, and a volume's percentile for age, sex and head size.
+
+They hold only for the segmenter on whose scale they were fitted.
+"""
 
 import math
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""The segmenters' masks, merged into one label map on the scan's own grid.
+"""Runs the segmenters on a scan, and merges their masks into one label map on its own grid.
 
 First come the brain, the fluid around it and the deep structures. The lobes and the white-matter lesions may then take
 any voxel of the skull's cavity that is in no other structure. The head segmenter's outline of the brain is too coarse

@@ -1,1 +1,1 @@
-"""The functions behind the commands, which `import emad` gives."""
+"""The library's `report`, `batch`, `check`, `demo` and `fit_norms`, which the commands call."""

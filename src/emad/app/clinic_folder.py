@@ -11,7 +11,8 @@ from werkzeug.security import safe_join
 
 from emad.core.errors import ReportError
 from emad.core.files import replace_file, unwritable
-from emad.outputs.outcome import DATED_FOLDER, Outcome
+from emad.outputs.files import DATED_FOLDER
+from emad.outputs.outcome import Outcome
 from emad.store.clinic import Clinic, Listed
 from emad.store.person import Person
 from emad.store.record import HOME

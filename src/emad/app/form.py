@@ -13,8 +13,7 @@ from emad.catalogue.variables import VARIABLES
 from emad.clinical.carrying import visit_name
 from emad.core.errors import EmadError
 from emad.core.visit import Visit
-from emad.outputs.files import DICOM_SOURCE, MEASUREMENT
-from emad.outputs.outcome import folder_name
+from emad.outputs.files import DICOM_SOURCE, MEASUREMENT, folder_name
 from emad.outputs.view_model import GROUP_NAMES
 from emad.pipeline.choices import Choices
 from emad.pipeline.findings import date_findings, header_findings

@@ -1,4 +1,7 @@
-"""The criteria applied to one case. References, the checker and the report all read this one result."""
+"""The criteria applied to one case: all its conclusions, and the order and length of its Impression.
+
+References, the checker and the report all read this one result.
+"""
 
 import datetime
 from collections.abc import Iterable, Iterator

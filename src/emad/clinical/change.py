@@ -1,4 +1,4 @@
-"""Change since earlier visits, against the noise of measuring twice.
+"""Change since earlier visits, against the noise of measuring twice: trends, rapid loss and implausible volumes.
 
 `<id>_change` compares a value with its last measurement. `<id>_trend` is its slope over all visits.
 """

@@ -1,4 +1,7 @@
-"""Signs of something other than Alzheimer's disease. Each visit raises them anew, from all that still holds."""
+"""The flags: signs of something other than Alzheimer's disease, and the picture of a case that rules read.
+
+Each visit raises them anew, from all that still holds.
+"""
 
 import datetime
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Records to cases, and to the reference reports that a decoder is trained towards.
+"""Records to cases and to their reference reports; and the library's `write_simulated`, which stores both.
 
 A reference is the cohort's own report, or else one by rule. Both follow from a `target`, which holds only the evidence
 that the decoder is shown, and both earn every rule's reward.

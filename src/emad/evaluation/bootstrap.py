@@ -1,4 +1,4 @@
-"""Metrics with their intervals, by a cluster bootstrap: one person's visits or sentences are drawn together.
+"""Metrics of classification, and intervals by a cluster bootstrap, which draws one person's cases together.
 
 Each metric is vectorised over the rows of `resamples`. Tests hold them to scikit-learn's.
 """

@@ -1,4 +1,4 @@
-"""A case as the text encoder reads it: a line for each evidence item, with its value and its distances from its limits.
+"""A case as the networks read it: a line and its distances from its limits for each item, and the instruction.
 
 The lines hold no status, A/T/N, estimate or conclusion. The decoder reaches those itself.
 """

@@ -1,4 +1,4 @@
-"""The executable rewards. Each is a plain function from a draft and the criteria's view of its case to 0 … 1.
+"""The executable rewards, each from a draft and its assessment to 0 … 1, and whether a draft is consistent.
 
 Those that judge sentences take a reader: the closed one, unless the decoder is trained on free text.
 """

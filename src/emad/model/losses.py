@@ -1,4 +1,7 @@
-"""The paper's supervised losses: Dice + BCE, L_SE, L_itc, L_res and L_distill. GRPO's is in training/grpo.py."""
+"""The supervised losses: the paper's Dice + BCE, L_SE, L_itc, L_res and L_distill, and one on the stage.
+
+GRPO's is in training/grpo.py.
+"""
 
 import torch
 from torch import Tensor

@@ -1,9 +1,8 @@
-"""What became of each visit of a batch: its folder, its entry in a list, and its row of summary.csv."""
+"""What became of each visit of a batch, as an entry in a list and as a row of summary.csv."""
 
 import csv
 import datetime
 import io
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -11,21 +10,12 @@ from typing import Literal
 
 from emad.clinical.change import declining_scores
 from emad.core.cells import SUMMARY_COLUMNS, escape_formula
-from emad.core.checksum import checksum
 from emad.core.evidence import Evidence, Finding
 from emad.core.report import STAGES, Report, Stage
 from emad.language.write.headline import Headline
-from emad.outputs.files import PDF, THUMBNAIL
+from emad.outputs.files import PDF, THUMBNAIL, folder_name
 from emad.outputs.view_model import ReportView, dated_value, status_text
 
-# What a path cannot hold on some system, and the first letter of a name that is taken.
-_UNSAFE = re.compile(
-    r'[\x00-\x1f<>:"/\\|?*%]|^[. ]|[. ]$'
-    r"|^(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)|index\.html$|summary(?:-edited-\d+)?\.csv$).",
-    re.IGNORECASE,
-)
-_LONGEST_NAME = 60  # characters, of up to four bytes each
-DATED_FOLDER = "[12][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]"  # a visit's, inside the person's; both a glob and a regex
 Status = Literal["ok", "refused", "failed", "pending"]
 PENDING = "This report has not been written yet. If the run was stopped, run it again."
 Row = Mapping[str, str]  # by column, without its empty cells
@@ -150,14 +140,6 @@ class Outcome:
     def visit(self) -> str:
         """The id, and the date if there is one."""
         return f"{self.id} {self.date}".strip()
-
-
-def folder_name(person: str) -> str:
-    """The id itself where that is safe, and otherwise with %XX for the characters that are not."""
-    name = _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", person)
-    if len(name) > _LONGEST_NAME:
-        return f"{name[: _LONGEST_NAME - 13]}%{checksum(person.encode())}"
-    return name
 
 
 def joined(home: str, folder: str) -> str:

@@ -1,4 +1,4 @@
-"""A batch: a report for each row of a table.
+"""A batch: the plan of what each row of a table would change, and the run that writes their reports.
 
 Its plan finds whose each row is and what it would change, and measures and writes nothing. In its run, workers compute
 each person's reports, and this process saves them.
@@ -19,7 +19,8 @@ from emad.core.errors import EmadError, ModelError, ReportError
 from emad.core.evidence import Finding
 from emad.core.processes import WorkerDied, run_each
 from emad.core.visit import Visit
-from emad.outputs.outcome import Outcome, Status, folder_name, joined, warnings_text
+from emad.outputs.files import folder_name
+from emad.outputs.outcome import Outcome, Status, joined, warnings_text
 from emad.pipeline.choices import Choices
 from emad.pipeline.reporter import Reporter
 from emad.readers.scan import describe_scan

@@ -1,4 +1,4 @@
-"""A folder of people, as a batch and the app keep one.
+"""A folder of people, as a batch and the app keep one, and the stored listing of each person's reports.
 
 It is read from a listing beside each record, and not from the reports. Only folders that have changed are read again.
 """
@@ -18,8 +18,8 @@ from pydantic import BaseModel, ValidationError
 from emad.core.errors import ReportError
 from emad.core.files import replace_file
 from emad.core.report import Report
-from emad.outputs.files import JSON, is_whole
-from emad.outputs.outcome import DATED_FOLDER, Outcome, folder_name
+from emad.outputs.files import DATED_FOLDER, JSON, folder_name, is_whole
+from emad.outputs.outcome import Outcome
 from emad.store.checks import folded_id
 from emad.store.person import RENAMED, Person, recovered
 from emad.store.record import LISTING, Record

@@ -21,8 +21,7 @@ from emad.core.evidence import Evidence, Finding
 from emad.core.files import unwritable
 from emad.core.report import Report
 from emad.core.visit import Reading, Visit
-from emad.outputs.files import DICOM_SOURCE, FORMATS, JSON, MEASUREMENT, SEG
-from emad.outputs.outcome import DATED_FOLDER, folder_name
+from emad.outputs.files import DATED_FOLDER, DICOM_SOURCE, FORMATS, JSON, MEASUREMENT, SEG, folder_name
 from emad.pipeline.choices import Choices
 from emad.store.changes import Submission, submitted
 from emad.store.record import (

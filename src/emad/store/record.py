@@ -12,7 +12,7 @@ from emad.core.evidence import Finding
 from emad.core.report import History
 from emad.core.scan import Subject
 from emad.core.visit import Reading, Visit
-from emad.outputs.outcome import DATED_FOLDER
+from emad.outputs.files import DATED_FOLDER
 from emad.pipeline.choices import DEFAULTS, Choices
 
 RECORD, LISTING = "record.json", ".emad-listing.json"

@@ -1,4 +1,4 @@
-"""One visit's report and its files, computed from the record. Nothing is written here, so it can run in a worker."""
+"""One visit's measurement, history, report and files, computed from the record. Nothing is written here."""
 
 import datetime
 from collections.abc import Container

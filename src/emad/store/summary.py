@@ -1,4 +1,4 @@
-"""A batch's summary.csv and index.html, which list every report in its folder and the last table's other rows."""
+"""A batch's folder: its checks, its lock, and the summary.csv and index.html that follow each saved change."""
 
 import html
 import logging
@@ -14,8 +14,9 @@ from emad.catalogue.variables import STORED_ASSAYS
 from emad.core.checksum import checksum
 from emad.core.errors import ReportError
 from emad.core.files import unwritable, write_to_disk
+from emad.outputs.files import folder_name
 from emad.outputs.index import index
-from emad.outputs.outcome import Outcome, columns_of, folder_name, probability_cells, row_of, summary_bytes
+from emad.outputs.outcome import Outcome, columns_of, probability_cells, row_of, summary_bytes
 from emad.store.clinic import APPS_BATCH, Clinic
 from emad.store.person import INDEX, is_batch_folder
 from emad.store.report_folder import read_report

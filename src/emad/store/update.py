@@ -16,8 +16,7 @@ from emad.core.errors import EmadError, ModelError, ReportError, without_path
 from emad.core.files import unwritable
 from emad.core.report import History, Report
 from emad.core.scan import Subject
-from emad.outputs.files import DICOM_SOURCE, JSON, LABELS, MEASUREMENT, PDF
-from emad.outputs.outcome import folder_name
+from emad.outputs.files import DICOM_SOURCE, JSON, LABELS, MEASUREMENT, PDF, folder_name
 from emad.pipeline.reporter import Reporter
 from emad.store.changes import Changed, GivenFiles
 from emad.store.clinic import Clinic, Listing

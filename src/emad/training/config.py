@@ -1,4 +1,4 @@
-"""A training configuration, as read from TOML."""
+"""A training configuration: every stage's settings and schedule, read from a preset and a TOML file."""
 
 import tomllib
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The estimator's stage, and its calibration on people that it has not seen."""
+"""The stage that trains the estimator, and its calibration on people that it has not seen."""
 
 import logging
 import math

@@ -34,34 +34,6 @@ class Rollouts:
     old: list[Tensor] | None = None  # and under the policy that sampled it
 
 
-def train_grpo(run: Run) -> None:
-    save_policy(run, "grpo", fit_policy(run, "grpo", run.config.grpo))
-
-
-def fit_policy(run: Run, name: str, stage: GrpoStage) -> Network:
-    """From the SFT policy."""
-    network = load_policy(run, run.weights_of("sft", "network"), lora=stage.lora)
-    known = built_in_rewards(run, stage) | dict(run.rewards)
-    rewards = {key: known[key] for key, weight in stage.rewards.items() if weight}
-    # Switching the adapter off would give the base model, and the reference is the SFT policy.
-    sft_weights = {name: w.detach().clone() for name, w in network.decoder.named_parameters() if w.requires_grad}
-    rollouts: dict[int, Rollouts] = {}
-
-    def sample(batches: list[MicroBatch]) -> None:
-        network.eval()  # dropout would make the policy differ from itself
-        if batches[0].step % stage.updates == 0:
-            rollouts.update(roll_out(network, sft_weights, batches, rewards, stage))
-
-    def loss(batch: MicroBatch) -> Terms:
-        samples, (_, labelled) = rollouts[batch.number], batch.examples
-        log_p = network.decoder(samples.prompts, samples.answers, stage.temperature)
-        return grpo_terms(log_p, samples, stage) | stage_terms(network, labelled, stage) | samples.metrics
-
-    draw, validate = run.examples(stage).batch, validation(run, stage, network)
-    run.fit(name, stage, network.decoder, loss, draw=draw, before_step=sample, validate=validate)
-    return network
-
-
 def grpo_terms(log_p: list[Tensor], samples: Rollouts, stage: GrpoStage) -> Terms:
     """The GRPO loss, as the mean over all samples of each one's mean over its tokens."""
     if samples.old is None:  # at the first update, the policy is still the one that sampled
@@ -92,6 +64,34 @@ def token_kl(log_p: Tensor, log_p_reference: Tensor) -> Tensor:
     """The mean of exp(d) − d − 1, with d = log p_ref − log p: an estimate of KL(p ‖ p_ref) that is never negative."""
     log_ratio = log_p_reference - log_p
     return (log_ratio.exp() - log_ratio - 1).mean()
+
+
+def train_grpo(run: Run) -> None:
+    save_policy(run, "grpo", fit_policy(run, "grpo", run.config.grpo))
+
+
+def fit_policy(run: Run, name: str, stage: GrpoStage) -> Network:
+    """From the SFT policy."""
+    network = load_policy(run, run.weights_of("sft", "network"), lora=stage.lora)
+    known = built_in_rewards(run, stage) | dict(run.rewards)
+    rewards = {key: known[key] for key, weight in stage.rewards.items() if weight}
+    # Switching the adapter off would give the base model, and the reference is the SFT policy.
+    sft_weights = {name: w.detach().clone() for name, w in network.decoder.named_parameters() if w.requires_grad}
+    rollouts: dict[int, Rollouts] = {}
+
+    def sample(batches: list[MicroBatch]) -> None:
+        network.eval()  # dropout would make the policy differ from itself
+        if batches[0].step % stage.updates == 0:
+            rollouts.update(roll_out(network, sft_weights, batches, rewards, stage))
+
+    def loss(batch: MicroBatch) -> Terms:
+        samples, (_, labelled) = rollouts[batch.number], batch.examples
+        log_p = network.decoder(samples.prompts, samples.answers, stage.temperature)
+        return grpo_terms(log_p, samples, stage) | stage_terms(network, labelled, stage) | samples.metrics
+
+    draw, validate = run.examples(stage).batch, validation(run, stage, network)
+    run.fit(name, stage, network.decoder, loss, draw=draw, before_step=sample, validate=validate)
+    return network
 
 
 @torch.no_grad()

@@ -1,30 +1,26 @@
-"""The stage that fits the norms and, from OASIS-1's whole scans, the scale of its table and the place of its slabs."""
+"""The stage that measures the healthy people's scans, and fits the norms and all else on the segmenter's scale."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 import numpy as np
-import torch
 from pydantic import BaseModel
-from torch.nn import functional
 
 from emad.anatomy.measure import measure
 from emad.anatomy.norms import LEAST_CONTROLS, Control, Norms, Volumes
 from emad.anatomy.scaling import Conversion, Scaling, conversions
 from emad.anatomy.segmenters import Segmenters
-from emad.anatomy.windows import SLAB_SHAPE, TEMPLATE_CENTRE_MM, SlabPlace
 from emad.cohorts.labelled_scans import IXI, IxiPerson, manual_scans, read_ixi
 from emad.cohorts.open_data import read_oasis1
 from emad.cohorts.records import Record
 from emad.cohorts.split import oasis_release
-from emad.core.volume import Grid
 from emad.model.folder import ModelFolder
 from emad.readers.scan import read_scan
 from emad.training.people import People, first_visits
 from emad.training.run import Run
+from emad.training.slab_place import fit_slab_place, search_region
 
 logger = logging.getLogger(__name__)
-_SEARCHED = Grid.around(TEMPLATE_CENTRE_MM, (96, 40, 96), np.eye(3) * 2)  # for the slab, in the template's space
 
 
 class Measured(BaseModel):
@@ -155,10 +151,9 @@ def _measure_oasis(run: Run, segmenters: Segmenters, training: Mapping[str, Reco
         found = measure(scan.scan(), segmenters)
         volumes[session] = found.volumes
         if session in training:
-            stripped = found.brain_around(_SEARCHED.subdivided(2))
-            regions[session] = stripped.averaged(_SEARCHED.moved(found.to_scan)).voxels
+            regions[session] = search_region(found)
     slabs = [np.asarray(training[session].image("slab")) for session in regions]
-    run.folder.write("slab", _slab_place([*regions.values()], slabs))
+    run.folder.write("slab", fit_slab_place([*regions.values()], slabs))
     if run.config.structures and run.config.structures.start_from:
         folder = ModelFolder.open(run.config.structures.start_from)
         earlier = Segmenters.load(folder)
@@ -167,35 +162,3 @@ def _measure_oasis(run: Run, segmenters: Segmenters, training: Mapping[str, Reco
         conversion = Conversion.fit(pairs, earlier.checksum, segmenters.checksum)
         run.folder.write("conversion", conversion.model_copy(update=kept))
     return volumes
-
-
-def _slab_place(regions: Sequence[np.ndarray], slabs: Sequence[np.ndarray]) -> SlabPlace:
-    """Where OASIS-1's stored slabs lie in the template: one affine, by registration to the same people's scans.
-
-    The store does not say which way its columns and slices run, so each of the four ways is fitted.
-    """
-    aligned = torch.from_numpy(np.stack(regions))
-    stored = functional.avg_pool3d(torch.from_numpy(np.stack(slabs)).float()[:, None], 2)[:, 0]
-    starts = [np.array([[0, 0, across], [along, 0, 0], [0, -1.0, 0]]) for across in (1, -1) for along in (1, -1)]
-    return max((_register_slab(aligned, stored, axes) for axes in starts), key=lambda place: place.correlation)
-
-
-def _register_slab(aligned: torch.Tensor, stored: torch.Tensor, axes: np.ndarray) -> SlabPlace:
-    middle = (np.array(SLAB_SHAPE) - 1) / 2
-    offsets = torch.from_numpy(np.moveaxis(np.indices(stored.shape[1:]), 0, -1) * 2 + 0.5 - middle).float()
-    to_voxels = np.linalg.inv(_SEARCHED.affine)[:3]
-    to_unit = torch.from_numpy(np.diag(2 / (np.array(_SEARCHED.shape) - 1)) @ to_voxels).float()
-    change = torch.zeros(3, 4, requires_grad=True)  # in millimetres at the slab's edge
-    optimiser = torch.optim.Adam([change], 1.0)
-    for step in range(80):
-        optimiser.param_groups[0]["lr"] = 1 - step / 80
-        matrix, centre = torch.from_numpy(axes).float() + change[:, :3] / 80, torch.tensor([0, -20, 10]) + change[:, 3]
-        places = (offsets @ matrix.T + centre) @ to_unit[:, :3].T + to_unit[:, 3] - 1
-        cut = functional.grid_sample(aligned[None], places.flip(-1)[None], align_corners=True)[0]
-        centred = [(images - images.mean((1, 2, 3), keepdim=True)).flatten(1) for images in (cut, stored)]
-        correlation = functional.cosine_similarity(centred[0], centred[1]).mean()
-        optimiser.zero_grad()
-        (-correlation).backward()
-        optimiser.step()
-    grid = Grid.around(centre.detach().numpy(), SLAB_SHAPE, matrix.detach().numpy())
-    return SlabPlace(affine=grid.affine.round(4).tolist(), correlation=round(correlation.item(), 4))

@@ -1,4 +1,4 @@
-"""The real people of a configuration: the records of its cohort files."""
+"""The real people of a configuration: the records of its cohorts, by fold, study and visit."""
 
 import logging
 from bisect import bisect

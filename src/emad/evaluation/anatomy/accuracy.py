@@ -1,4 +1,4 @@
-"""The segmenters' accuracy, against manual and FreeSurfer labels, OASIS's table of volumes and drawn lesions."""
+"""The segmenters' accuracy, against manual and FreeSurfer labels, OASIS's volumes and rescans, and drawn lesions."""
 
 import logging
 from collections.abc import Iterator, Mapping

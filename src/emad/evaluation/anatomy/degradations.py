@@ -1,4 +1,4 @@
-"""Artificial damage to good scans, of the kinds that a memory clinic has. The training generator shares none of it."""
+"""Artificial damage to good scans, as a memory clinic has it, and simulated rescans. Training shares none of it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Healthy people, rated by norms that left them out: how many are flagged, as they are and with a lobe thinned."""
+"""The norms on healthy people left out of them: who is flagged, also with a lobe thinned; and against NOMIS's."""
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Cross-validation: each fold is scored by an estimator and by baselines, all trained on the same other people."""
+"""Out-of-fold probabilities of the estimator and the decoder, with each input withheld, and of the baselines."""
 
 import logging
 import shutil

@@ -1,4 +1,4 @@
-"""The raw decoder, before any check: after SFT, after more SFT, and after GRPO with each set of rewards."""
+"""The table of the decoder's drafts: after SFT, after more SFT, and after GRPO with each set of rewards."""
 
 import json
 import logging

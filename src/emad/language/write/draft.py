@@ -1,7 +1,10 @@
-"""The decoder's report: the findings, A/T/N, the stage, the cause and the confidence, each after what it rests on.
+"""The decoder's draft: its sections, its reference for a case, and what a draft is read to state.
 
 It has three tagged sections, and a sentence a line. Each fact has one wording. Values, and the evidence that a
 conclusion quotes, stay open as slots.
+
+
+It has the findings, A/T/N, the stage, the cause and the confidence, each after what it rests on.
 """
 
 import re

@@ -1,4 +1,7 @@
-"""What a header says of an image's kind, weighting and contrast agent. Names count only where tags cannot tell."""
+"""What a header says of a series: modality, weighting, body part, contrast agent and distortion correction.
+
+Names count only where tags cannot tell.
+"""
 
 import re
 from dataclasses import dataclass

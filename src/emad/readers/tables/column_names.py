@@ -1,4 +1,7 @@
-"""Which variable a column's name means. A name is matched whole, so that "MMSE change" is never an MMSE."""
+"""What a column's name says: which variable it is, how strictly it is read, or that it is no evidence.
+
+A name is matched whole, so that "MMSE change" is never an MMSE.
+"""
 
 import difflib
 import re

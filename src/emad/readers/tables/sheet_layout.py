@@ -1,4 +1,6 @@
-"""The one model of a sheet's layout. From the top, a sheet holds:
+"""The layout of a sheet: where its titles, its header and its rows of visits are.
+
+From the top, a sheet holds:
 
 1. Titles: any rows above the header.
 2. The header: the row with the most known names, rows of group headings above it, and rows of parts or units below.
