@@ -1,4 +1,4 @@
-"""What a visit's form keeps and refuses, through the app's routes."""
+"""What a visit's form keeps and refuses, and how its patient is then found, through the app's routes."""
 
 import datetime
 import io

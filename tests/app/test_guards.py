@@ -1,4 +1,7 @@
-"""What the server refuses. Every request goes to the tests' own server."""
+"""The server's security: the requests, paths and uploads that it refuses, and that it leaves no file behind.
+
+Every request goes to the tests' own server.
+"""
 
 import http.client
 import io

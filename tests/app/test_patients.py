@@ -1,4 +1,4 @@
-"""One patient at a time, in the browser."""
+"""The app in the browser, from its first start to one patient's reports, with the steps that other tests share."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""What a spreadsheet's plan says and remembers, through the app's routes."""
+"""What a spreadsheet's plan says and remembers, and what its run then writes, through the app's routes."""
 
 import csv
 import gzip

@@ -1,3 +1,5 @@
+"""A browser for the tests of offline pages."""
+
 import glob
 import shutil
 from fnmatch import fnmatch

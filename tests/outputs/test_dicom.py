@@ -1,3 +1,5 @@
+"""The DICOM SEG and SR: their geometry, codes, references to the source series, and validity."""
+
 import io
 import shutil
 import subprocess

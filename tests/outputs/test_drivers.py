@@ -1,3 +1,5 @@
+"""What a report shows as having driven its estimate, where the scan is left out of that."""
+
 from emad.core.visit import Visit
 from emad.outputs.view_model import ReportView
 

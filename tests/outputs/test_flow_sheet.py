@@ -1,3 +1,5 @@
+"""The flow sheet of visits, and the plots over time that go with it."""
+
 from dataclasses import replace
 
 import pytest

@@ -1,3 +1,5 @@
+"""The gauge that shows a clinical value against its cut-off."""
+
 import pytest
 
 from emad.outputs.charts import BEYOND, CLEAR, GREY_ZONE, gauges

@@ -1,3 +1,5 @@
+"""A batch's index.html in the browser: its filters, sorting, thumbnails, layout and links."""
+
 import csv
 import shutil
 

@@ -1,3 +1,5 @@
+"""The page of a checked letter, which `emad check --html` writes."""
+
 import re
 import shutil
 

@@ -1,3 +1,5 @@
+"""labels.nii.gz, as other programs read it."""
+
 import nibabel as nib
 import numpy as np
 import SimpleITK as sitk

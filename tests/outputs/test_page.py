@@ -1,3 +1,5 @@
+"""report.html: what it shows, how its sentences lead to their evidence, and its viewer of slices."""
+
 import base64
 import gzip
 import io

@@ -1,3 +1,5 @@
+"""report.pdf: its text, its pages, its legibility and its pictures."""
+
 import re
 import shutil
 import subprocess

@@ -1,3 +1,5 @@
+"""The picture of the brain whose regions are coloured by percentile."""
+
 import io
 from dataclasses import replace
 

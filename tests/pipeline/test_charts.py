@@ -1,3 +1,5 @@
+"""The curves, scales and noise bands of a report's charts agree with how its values were rated."""
+
 import datetime
 
 import pytest

@@ -1,3 +1,5 @@
+"""Volumes are not compared between scans that differ in distortion correction."""
+
 from dataclasses import replace
 
 import pytest

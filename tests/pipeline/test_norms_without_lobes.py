@@ -1,3 +1,5 @@
+"""The warning that a report's norms do not cover the lobes."""
+
 import pytest
 
 from emad.core.visit import Visit

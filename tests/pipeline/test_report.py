@@ -1,3 +1,5 @@
+"""Single reports end to end: conclusions, warnings and refusals, also with a prior or own cut-offs and norms."""
+
 import json
 import shutil
 
@@ -12,10 +14,11 @@ from emad.case import Case
 from emad.clinical.cutoffs import Cutoffs
 from emad.clinical.rating import clinical_evidence
 from emad.core.errors import ClinicalError, ModelError, ReportError
-from emad.core.scan import Scan
+from emad.core.scan import Scan, Subject
 from emad.core.visit import Visit
 from emad.evaluation.clinical.staging import brainlat_tables
 from emad.outputs.documents import documents
+from emad.pipeline.findings import header_findings
 from emad.store.report_folder import read_report
 
 ID = "<script>alert(1)</script>"
@@ -257,3 +260,10 @@ def test_on_brainlat_few_controls_are_impaired_and_no_patient_is_normal(real_dat
     for _, alzheimers, _ in (everyone, left_out):
         count = int(alzheimers["BrainLat"].removeprefix("Alzheimer's dementia ").strip("()"))
         assert alzheimers["CN"] == "0" and int(alzheimers["MCI"]) <= 0.25 * count
+
+
+def test_a_header_that_contradicts_the_row_is_reported():
+    scan = Subject(age=74, sex="male")
+    assert header_findings(scan, Visit(age=74.9, sex="male")) == header_findings(scan, Visit()) == []
+    age, sex = header_findings(scan, Visit(age=61, sex="female"))
+    assert "age 74, and the clinical values 61" in age.message and "sex male" in sex.message

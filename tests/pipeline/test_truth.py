@@ -1,4 +1,7 @@
-"""The shipped model against an oracle that shares no code with the checker."""
+"""The shipped model on unseen cases: an oracle finds no fault, and the decoder mostly reaches the stage itself.
+
+The oracle shares no code with the checker.
+"""
 
 import json
 

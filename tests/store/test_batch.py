@@ -1,3 +1,5 @@
+"""`emad.batch`: its summary and folders, dry runs, reruns, the scans that its rows name, and its refusals."""
+
 import csv
 import os
 from pathlib import Path
@@ -10,12 +12,9 @@ import emad
 from emad.cohorts.records import read_records
 from emad.core.cells import SUMMARY_COLUMNS
 from emad.core.errors import ClinicalError, ReportError
-from emad.core.scan import Subject
-from emad.core.visit import Visit
 from emad.outputs.files import folder_name
-from emad.pipeline.findings import header_findings
 from emad.pipeline.reporter import Reporter
-from emad.store.rendering import given_scan
+from emad.store.given_scans import given_scan
 from emad.store.report_folder import read_report
 from emad.store.transaction import PARTIAL
 
@@ -137,13 +136,6 @@ def test_a_crash_in_one_case_costs_only_that_case(tmp_path, monkeypatch):
 def test_a_table_without_ids_is_refused(tmp_path):
     with pytest.raises(ClinicalError, match="no id column"):
         run(tmp_path, "age,mmse\n70,30\n71,20\n")
-
-
-def test_a_header_that_contradicts_the_row_is_reported():
-    scan = Subject(age=74, sex="male")
-    assert header_findings(scan, Visit(age=74.9, sex="male")) == header_findings(scan, Visit()) == []
-    age, sex = header_findings(scan, Visit(age=61, sex="female"))
-    assert "age 74, and the clinical values 61" in age.message and "sex male" in sex.message
 
 
 def test_scans_under_another_column_name_are_not_passed_over(tmp_path):

@@ -1,4 +1,4 @@
-"""Changes that a user makes to a record by hand, and the reports that are written again from it."""
+"""Edits to a record by hand, and the reports that are written again from it and from a kept measurement."""
 
 import csv
 import datetime
@@ -16,10 +16,10 @@ from emad.outputs.files import DICOM_SOURCE, LABELS, MEASUREMENT
 from emad.pipeline.reporter import Reporter
 from emad.readers.tables.typed_values import as_typed, read_form
 from emad.store.changes import Edit, GivenFiles, with_dicom_files, without_visit
+from emad.store.given_scans import given_scan
 from emad.store.measurements import StoredMeasurement
 from emad.store.person import Person
 from emad.store.record import Record
-from emad.store.rendering import given_scan
 from emad.store.report_folder import read_report
 from emad.store.update import make_change
 

@@ -1,4 +1,7 @@
-"""A forked run is killed with SIGKILL before each of its changes to the disk in turn."""
+"""A run that is killed, is interrupted or meets another run leaves its folders consistent.
+
+A forked run is killed with SIGKILL before each of its changes to the disk in turn.
+"""
 
 import csv
 import itertools

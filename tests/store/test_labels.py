@@ -72,7 +72,7 @@ def test_a_batch_decodes_no_scan_twice_and_takes_up_an_edit_but_not_for_another_
     edited = save(trimmed(measured.labels), study / "out" / "a" / "labels.nii.gz").read_bytes()
     assert run().message.startswith("The mask was edited")
     with monkeypatch.context() as patch:
-        patch.setattr("emad.store.rendering.read_scan", None)
+        patch.setattr("emad.store.given_scans.read_scan", None)
         assert run().message.startswith("The mask was edited")
     save(Volume(measured.scan.volume.voxels + 1, measured.labels.affine), study / "t1.nii")
     assert "drawn on another scan" in run().message

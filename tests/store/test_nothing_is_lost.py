@@ -221,3 +221,17 @@ def test_a_persons_folder_may_be_a_link(batch, out, tmp_path):
     batch(FIRST)
     (out / "a").symlink_to(shutil.move(out / "a", tmp_path / "archive"))
     assert batch(FIRST.replace("26", "22"))[0].cells["mmse"] == 22
+
+
+def test_emads_own_pdf_goes_with_its_report_and_a_users_is_never_touched(tmp_path):
+    emad.report(values={"mmse": 20}, formats="pdf", out=tmp_path)
+    written = (tmp_path / "report.pdf").read_bytes()
+    emad.report(values={"mmse": 21}, out=tmp_path)
+    assert written.startswith(b"%PDF") and not (tmp_path / "report.pdf").exists()
+
+    (tmp_path / "report.pdf").write_bytes(written + b"signed")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for formats in ((), "pdf"):
+        with pytest.raises(ReportError, match=r"report\.pdf is not as emad wrote it"):
+            emad.report(values={"mmse": 22}, formats=formats, out=tmp_path)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -1,4 +1,4 @@
-"""What users do to summary.csv between two runs."""
+"""summary.csv: what it shows of a folder's reports, and what it keeps of a user's edits between two runs."""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""A batch on several workers gives what it gives on one, whatever happens to them."""
+"""Worker processes: their threads, logs and deaths, and that a batch on several gives what it gives on one."""
 
 import logging
 import multiprocessing

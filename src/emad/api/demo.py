@@ -26,8 +26,8 @@ from emad.pipeline.reporter import Reporter
 from emad.readers.scan import read_scan
 from emad.readers.tables.table_visits import PersonsRows, read_visit
 from emad.store.changes import GivenFiles
+from emad.store.given_scans import given_scan
 from emad.store.person import Person
-from emad.store.rendering import given_scan
 from emad.store.single_report import SingleReport
 from emad.store.update import make_change
 

@@ -14,8 +14,8 @@ from emad.pipeline.reporter import Reporter
 from emad.readers.tables.cell_values import parse_id
 from emad.readers.tables.table_visits import read_visits
 from emad.store.changes import GivenFiles
+from emad.store.given_scans import given_scan
 from emad.store.person import Person
-from emad.store.rendering import given_scan
 from emad.store.report_folder import read_report
 from emad.store.single_report import SingleReport, prior_history
 from emad.store.update import make_change

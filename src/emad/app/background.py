@@ -1,4 +1,4 @@
-"""Work beside the app's requests: a thread that can be stopped, and the summaries that follow each change."""
+"""Work beside the app's requests: a stoppable thread, and rewriting summary.csv and index.html after a change."""
 
 import logging
 import threading
@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from emad.core.errors import EmadError
+from emad.app.error_messages import message_for
 from emad.store.clinic import Clinic
 from emad.store.summary import Committed, Summary, batches_of, last_table, name_in
 from emad.store.update import Update, commit
@@ -112,13 +112,3 @@ class Summaries:
                 self._waiting[out] = self._waiting.get(out, [])[len(changes) :]
                 if not self._waiting[out]:
                     (out / _OUTDATED).unlink()
-
-
-def message_for(error: Exception) -> str:
-    """For the user. A fault's text goes to the terminal alone, since a library may quote a name or a birth date."""
-    if isinstance(error, EmadError):
-        return str(error)
-    logger.error("emad app: a request failed.", exc_info=error)
-    if isinstance(error, OSError) and error.strerror:
-        return f"A file could not be read or written ({error.strerror})."
-    return f"emad met a fault of its own ({type(error).__name__}). The window that emad was started in has the details."

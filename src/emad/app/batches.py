@@ -33,7 +33,7 @@ from emad.readers.tables.preview import ColumnReading, preview_columns
 from emad.readers.tables.scan_matching import date_in, match_scans, possible_scans
 from emad.readers.tables.table_visits import Row, read_rows
 from emad.store.batch import BatchPlan, PlannedRow, run_batch
-from emad.store.rendering import given_scan
+from emad.store.given_scans import given_scan
 
 _RECORD, _COLUMNS = "batch.json", "columns.json"
 _Corrections = RootModel[dict[str, str]]

@@ -1,4 +1,7 @@
-"""The folder that the user chose: the patients in it, and the app's own files. No path leads out of it."""
+"""The folder that the user chose: finding its patients, and naming and saving the app's own files in it.
+
+No path leads out of it.
+"""
 
 import secrets
 from contextlib import ExitStack

@@ -1,4 +1,7 @@
-"""The form of a visit: its fields from the catalogue, what it shows of a draft, and the writing of its report."""
+"""The form of a visit: its fields, and the editor that checks a draft and then writes or deletes the visit.
+
+The fields come from the catalogue.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -20,10 +23,11 @@ from emad.pipeline.findings import date_findings, header_findings
 from emad.readers.tables.cell_values import parse_id
 from emad.readers.tables.typed_values import FormReading, as_typed, read_form
 from emad.store.changes import Edit, GivenFiles, without_visit
-from emad.store.checks import check_revision, folded_id, other_scans_findings
+from emad.store.checks import check_revision, other_scans_findings
+from emad.store.clinic import folded_id
+from emad.store.given_scans import given_scan
 from emad.store.person import Person
 from emad.store.record import Record, RecordedScan, RecordedVisit
-from emad.store.rendering import given_scan
 
 _FLUIDS = {"csf": "Cerebrospinal fluid", "plasma": "Plasma"}
 _OTHER_BIOMARKERS = "PET and other tests"

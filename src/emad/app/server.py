@@ -1,4 +1,7 @@
-"""The web server, on the loopback address only: the checks on every request, and the headers of every response."""
+"""The web server and its Flask application, with the checks on every request and the headers of every response.
+
+It listens on the loopback address only.
+"""
 
 import io
 import logging
@@ -17,7 +20,7 @@ from waitress import create_server
 from werkzeug.exceptions import HTTPException
 from werkzeug.routing import BaseConverter
 
-from emad.app.background import message_for
+from emad.app.error_messages import http_message, message_for
 from emad.app.session import Session
 from emad.app.uploads import MAX_REQUEST_BYTES
 from emad.app.views import base, batches, patients, visit_form
@@ -36,10 +39,6 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",  # the token is in the address
     "X-Content-Type-Options": "nosniff",
-}
-_HTTP_MESSAGES = {
-    404: "This is not in emad's folder. It may have been moved or renamed.",
-    413: "That is over the limit of size.",
 }
 
 
@@ -136,7 +135,7 @@ def _error(error: Exception) -> ResponseReturnValue:
     """The page's script shows the message where the user is, so that nothing typed is lost."""
     if isinstance(error, HTTPException):
         status = error.code or 400
-        message = _HTTP_MESSAGES.get(status, "emad did not understand the request.")
+        message = http_message(status)
     else:
         message, status = message_for(error), 422 if isinstance(error, EmadError) else 500
     if request.method == "GET" and request.accept_mimetypes.best != "application/json":

@@ -1,4 +1,4 @@
-"""What one run of the app holds: the settings, and the folder that the user chose."""
+"""What one run of the app holds: its settings, the remembered choice of folder, and the work in hand on it."""
 
 import threading
 from contextlib import suppress

@@ -1,4 +1,7 @@
-"""The `emad` command. Its commands import the library when they run, so that `--help` is quick."""
+"""The `emad` command's entry point: it sets up the process, runs a command, and prints any refusal.
+
+Its commands import the library when they run, so that `--help` is quick.
+"""
 
 import atexit
 import gc

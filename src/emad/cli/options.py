@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""Options that several commands share, and the hint that names an option after a message that calls for it."""
 
 from pathlib import Path
 from typing import Annotated, Literal

@@ -1,4 +1,4 @@
-"""`emad report`: one report, from a scan, clinical values or both."""
+"""`emad report`: write one report, from a scan, clinical values or both, and print its result."""
 
 import sys
 from importlib import import_module

@@ -1,4 +1,4 @@
-"""The table of visits: a column for each, and a row for what was found at them."""
+"""The flow sheet: a table with a column for each visit, and each measure's values and rated change in a row."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -1,9 +1,11 @@
-"""A batch's index.html, which has a row for each person, and sorts and filters them."""
+"""A batch's index.html, which sorts and filters a row for each person, and marks its folder as a batch's."""
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from pathlib import Path
 from urllib.parse import quote
 
 from markupsafe import Markup
@@ -15,6 +17,8 @@ from emad.outputs.page import TEMPLATES
 from emad.outputs.slices import OVERVIEW_STRUCTURES
 from emad.outputs.view_model import QUALITY_NAMES
 
+INDEX = "index.html"
+_INDEX_MARK = b"<!-- emad batch -->"
 # Each column sorts what needs attention to the top.
 _QUALITIES = ("No report", "Doubtful", "Mask edited", "Not recorded", "Checks passed", "No scan")
 _STAGES = ("Dementia", "MCI", "CN", "Undetermined", "No report")
@@ -109,6 +113,12 @@ def index(outcomes: Sequence[Outcome]) -> str:
         outlined=OVERVIEW_STRUCTURES,
         notice=NOTICE,
     )
+
+
+def is_batch_folder(folder: Path) -> bool:
+    with suppress(OSError), (folder / INDEX).open("rb") as file:
+        return _INDEX_MARK in file.read(100)
+    return False
 
 
 def _people(outcomes: Sequence[Outcome]) -> list[tuple[Outcome, ...]]:

@@ -1,20 +1,26 @@
-"""What became of each visit of a batch, as an entry in a list and as a row of summary.csv."""
+"""What became of each visit of a batch (its results, or why it has none), for lists and as summary.csv."""
 
 import csv
 import datetime
 import io
+import logging
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Literal
 
 from emad.clinical.change import declining_scores
 from emad.core.cells import SUMMARY_COLUMNS, escape_formula
+from emad.core.errors import EmadError, without_path
 from emad.core.evidence import Evidence, Finding
 from emad.core.report import STAGES, Report, Stage
 from emad.language.write.headline import Headline
 from emad.outputs.files import PDF, THUMBNAIL, folder_name
 from emad.outputs.view_model import ReportView, dated_value, status_text
+
+logger = logging.getLogger(__name__)
 
 Status = Literal["ok", "refused", "failed", "pending"]
 PENDING = "This report has not been written yet. If the run was stopped, run it again."
@@ -153,6 +159,18 @@ def probability_cells(shares: Mapping[Stage, float] | None) -> dict[str, float]:
 
 def warnings_text(findings: Iterable[Finding]) -> str:
     return " ".join(finding.message for finding in findings if finding.severity == "warning")
+
+
+def message_of(error: Exception, names: dict[Path, str]) -> str:
+    """On one line, to be stored, with a name for each of these paths."""
+    if isinstance(error, EmadError):
+        for path, name in names.items():
+            error = EmadError(without_path(error, path, name))
+        return " ".join(str(error).splitlines())
+    # The text of a fault goes to the terminal alone, since a library's message may quote a name or a birth date.
+    logger.error("A report failed. %s: %s", type(error).__name__, error)
+    cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else "see the terminal"
+    return f"{type(error).__name__}: {cause}."
 
 
 def _evidence_cells(item: Evidence) -> dict[str, float | str]:

@@ -1,4 +1,4 @@
-"""The norms, cut-offs and noise bands that a report's values are drawn against."""
+"""The data of a report's charts: percentile curves, scales with cut-offs, and each value's course over visits."""
 
 import datetime
 from collections.abc import Sequence

@@ -1,4 +1,7 @@
-"""A report's warnings and notes, whatever the decoder writes: on the values, the scan and earlier visits."""
+"""A report's warnings and notes on the values, the scan and earlier visits, and its list of what is missing.
+
+None of them depends on what the decoder writes.
+"""
 
 import datetime
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Runs the decoder, the estimator and the grounder on cases, and releases the checked sentences."""
+"""A case to its diagnosis and its checked sentences, by the decoder, the estimator and the grounder."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -1,6 +1,7 @@
-"""A model folder at work: it measures scans and writes reports, and loads each network when that is first needed.
+"""A model folder at work: it measures scans, chooses the norms that fit them, and writes reports.
 
-The networks' libraries are imported late, so that bad input is refused before they have loaded.
+It loads each network when that is first needed. The networks' libraries are imported late, so that bad input is
+refused before they have loaded.
 """
 
 import sys

@@ -20,15 +20,15 @@ from emad.core.evidence import Finding
 from emad.core.processes import WorkerDied, run_each
 from emad.core.visit import Visit
 from emad.outputs.files import folder_name
-from emad.outputs.outcome import Outcome, Status, joined, warnings_text
+from emad.outputs.outcome import Outcome, Status, joined, message_of, warnings_text
 from emad.pipeline.choices import Choices
 from emad.pipeline.reporter import Reporter
 from emad.readers.scan import describe_scan
 from emad.readers.tables.table_visits import Row
 from emad.readers.tables.typed_values import as_typed
 from emad.store.changes import Changed
-from emad.store.checks import folded_id
-from emad.store.clinic import Clinic, Listed
+from emad.store.clinic import Clinic, Listed, folded_id
+from emad.store.given_scans import given_scan, is_kept_measurement
 from emad.store.person import Person
 from emad.store.record import (
     RECORD,
@@ -40,7 +40,6 @@ from emad.store.record import (
     values_of,
     without_origins,
 )
-from emad.store.rendering import given_scan, is_kept_measurement
 from emad.store.summary import LastTable, Summary, batches_of, check_batch_folder, last_table
 from emad.store.table_rows import PersonTable
 from emad.store.transaction import remove_leftovers
@@ -51,7 +50,6 @@ from emad.store.update import (
     check_new_folders,
     commit,
     indirect_refusal,
-    message_of,
     prepare,
 )
 

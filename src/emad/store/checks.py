@@ -1,7 +1,6 @@
-"""What a record refuses: a visit that cannot be this person's, has no date of its own, or is empty or out of date."""
+"""The checks that refuse a stale, empty or misdated change to a record, or find it to be of another person."""
 
 import datetime
-import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -97,11 +96,6 @@ def other_scans_findings(subject: Subject, others: Iterable[RecordedVisit]) -> l
             message = f"The scan's header names another patient than that of {visit_name(visit.date)}."
             return [Finding(severity="warning", message=f"{message} Check whose it is.", about="input")]
     return []
-
-
-def folded_id(person: str) -> str:
-    """Two ids that fold alike differ only in letter case, or in characters that cannot be seen."""
-    return "".join(letter for letter in person.casefold() if unicodedata.category(letter) != "Cf")
 
 
 def check_date(date: datetime.date | None, most_days_ahead: int = _MOST_DAYS_AHEAD) -> None:

@@ -1,4 +1,4 @@
-"""A folder of people, as a batch and the app keep one, and the stored listing of each person's reports.
+"""A folder of people, as a batch and the app keep one: finding them, by a stored listing of each one's reports.
 
 It is read from a listing beside each record, and not from the reports. Only folders that have changed are read again.
 """
@@ -6,6 +6,7 @@ It is read from a listing beside each record, and not from the reports. Only fol
 import os
 import re
 import threading
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,7 +21,6 @@ from emad.core.files import replace_file
 from emad.core.report import Report
 from emad.outputs.files import DATED_FOLDER, JSON, folder_name, is_whole
 from emad.outputs.outcome import Outcome
-from emad.store.checks import folded_id
 from emad.store.person import RENAMED, Person, recovered
 from emad.store.record import LISTING, Record
 from emad.store.report_folder import stored_report
@@ -208,6 +208,11 @@ class Clinic:
             with suppress(OSError):  # the folder may be read-only
                 replace_file(home / LISTING, listing.model_dump_json().encode())
         return listing
+
+
+def folded_id(person: str) -> str:
+    """Two ids that fold alike differ only in letter case, or in characters that cannot be seen."""
+    return "".join(letter for letter in person.casefold() if unicodedata.category(letter) != "Cf")
 
 
 def _stamp(folder: str) -> tuple[int, int]:

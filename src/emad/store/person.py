@@ -1,11 +1,12 @@
-"""A person's folder: reading their record or, after release 0.3.0 and earlier, migrating their reports to one.
+"""Opening a person's folder: finishing a killed change, and reading the record or migrating old reports to one.
+
+Release 0.3.0 and earlier kept no record.
 
 One visit's report may lie in the folder itself. Any other is in a folder within it that is named by its date.
 """
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from emad.core.files import unwritable
 from emad.core.report import Report
 from emad.core.visit import Reading, Visit
 from emad.outputs.files import DATED_FOLDER, DICOM_SOURCE, FORMATS, JSON, MEASUREMENT, SEG, folder_name
+from emad.outputs.index import is_batch_folder
 from emad.pipeline.choices import Choices
 from emad.store.changes import Submission, submitted
 from emad.store.record import (
@@ -38,9 +40,7 @@ from emad.store.record import (
 from emad.store.report_folder import stored_report
 from emad.store.transaction import JOURNAL, finish_journal, locked
 
-INDEX = "index.html"
 RENAMED = ".emad-rename"  # it holds the name that the folder is to take
-_INDEX_MARK = b"<!-- emad batch -->"
 
 # The migration is the one place that reads a report's words, which are those of the releases and no longer change.
 _BY_THE_APP = "the form's field"
@@ -126,12 +126,6 @@ def recovered(home: Path) -> Path:
 def stored_version(home: Path) -> str:
     paths = [home / RECORD] if (home / RECORD).exists() else [home / JSON, *sorted(home.glob(f"{DATED_FOLDER}/{JSON}"))]
     return checksum(b"".join(path.read_bytes() for path in paths if path.is_file()))
-
-
-def is_batch_folder(folder: Path) -> bool:
-    with suppress(OSError), (folder / INDEX).open("rb") as file:
-        return _INDEX_MARK in file.read(100)
-    return False
 
 
 def _stored_record(home: Path) -> Record | None:

@@ -1,4 +1,4 @@
-"""One visit's measurement, history, report and files, computed from the record. Nothing is written here."""
+"""One visit's history, report and files, computed from the record and its scan. Nothing is written here."""
 
 import datetime
 from collections.abc import Container
@@ -12,16 +12,14 @@ from emad.core.errors import ReportError
 from emad.core.evidence import Finding
 from emad.core.report import EarlierVisit, History, Report
 from emad.core.threads import both
-from emad.core.visit import Visit
 from emad.outputs.documents import documents
 from emad.outputs.files import DICOM_SOURCE, FORMATS, JSON, LABELS, MEASUREMENT, is_whole
 from emad.pipeline.reporter import MeasuredBy, Reporter
-from emad.readers.dicom.files import is_dicom_input
-from emad.readers.scan import read_scan, scan_checksum
 from emad.store.changes import GivenFiles
 from emad.store.checks import other_scans_findings
-from emad.store.record import LISTING, RECORD, Record, RecordedScan, RecordedVisit
-from emad.store.report_folder import FILES, check_nothing_is_lost, mask_is_edited
+from emad.store.given_scans import is_kept_measurement, measure
+from emad.store.record import Record, RecordedScan, RecordedVisit
+from emad.store.report_folder import check_nothing_is_lost, mask_is_edited
 
 if TYPE_CHECKING:
     from emad.anatomy.measurement import Measurement
@@ -35,32 +33,6 @@ class Rendered:
     report: Report
     files: dict[str, bytes] = field(default_factory=dict)  # by name; none if its folder is up to date
     has_its_formats: bool = True
-
-
-def given_scan(path: Path, series: int | None, folder: Path) -> RecordedScan:
-    """What is known of a scan before it is read. A report's `folder` may be the scan's own."""
-    own_files = [folder.resolve() / name for name in (*FILES, RECORD, LISTING)]
-    is_dicom = path.with_name(DICOM_SOURCE).exists() if is_kept_measurement(path) else is_dicom_input(path)
-    return RecordedScan(files=scan_checksum(path, own_files), series=series, is_dicom=is_dicom)
-
-
-def is_kept_measurement(scan: Path) -> bool:
-    return scan.suffix == ".npz"
-
-
-def measure(path: Path, series: int | None, reporter: Reporter) -> "StoredMeasurement":
-    scan = None if is_kept_measurement(path) else read_scan(path, series)
-    from emad.store.measurements import StoredMeasurement  # here, so that only a scan loads its libraries
-
-    if scan is None:
-        return StoredMeasurement.read(path)
-    return both(lambda: StoredMeasurement.of(scan, reporter), lambda: _warm_up(reporter))[0]
-
-
-def _warm_up(reporter: Reporter) -> None:
-    """A report that is thrown away loads the networks, patterns and templates that the real one will need."""
-    if not reporter.generator.config.is_from_hub:  # whose drafts take longer than the loading
-        documents(reporter.report(Visit.model_validate({"age": 70, "mmse": 27})), None, with_pdf=False)
 
 
 def history_with(known: History, record: Record, visit: RecordedVisit, reporter: Reporter) -> History:

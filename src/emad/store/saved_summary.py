@@ -1,4 +1,4 @@
-"""A summary.csv as it lies in the folder, where a user may have added to it and a spreadsheet saved it."""
+"""Reading a summary.csv that a user has added to in a spreadsheet, and carrying their cells into the next one."""
 
 import csv
 import io

@@ -1,4 +1,7 @@
-"""What `emad report` changes in a record: the visit in its folder, or a new one there."""
+"""What `emad report` changes in a record: one visit, with its history from a table's rows or a prior report.
+
+The visit is the one in its folder, or a new one there.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A batch's folder: its checks, its lock, and the summary.csv and index.html that follow each saved change."""
+"""Keeping a batch's summary.csv and index.html in step with its reports and its last table, under a lock."""
 
 import html
 import logging
@@ -15,10 +15,9 @@ from emad.core.checksum import checksum
 from emad.core.errors import ReportError
 from emad.core.files import unwritable, write_to_disk
 from emad.outputs.files import folder_name
-from emad.outputs.index import index
+from emad.outputs.index import INDEX, index, is_batch_folder
 from emad.outputs.outcome import Outcome, columns_of, probability_cells, row_of, summary_bytes
 from emad.store.clinic import APPS_BATCH, Clinic
-from emad.store.person import INDEX, is_batch_folder
 from emad.store.report_folder import read_report
 from emad.store.saved_summary import Move, SavedSummary
 from emad.store.transaction import locked

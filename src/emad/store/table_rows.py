@@ -10,6 +10,7 @@ from emad.core.checksum import fingerprint
 from emad.core.errors import EmadError, ReportError, ScanError
 from emad.core.evidence import Finding
 from emad.core.visit import Visit
+from emad.outputs.outcome import message_of
 from emad.pipeline.choices import Choices
 from emad.readers.tables.table_visits import Row
 from emad.readers.tables.typed_values import as_typed
@@ -39,7 +40,6 @@ from emad.store.record import (
     without_facts,
     without_origins,
 )
-from emad.store.update import message_of
 
 
 @dataclass(frozen=True)

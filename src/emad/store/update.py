@@ -3,8 +3,6 @@
 `prepare` only reads and computes. `commit` then writes all of it or none.
 """
 
-import logging
-import os
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,17 +10,19 @@ from typing import TYPE_CHECKING
 
 from emad.clinical.carrying import own_visit, visit_name
 from emad.core.checksum import checksum
-from emad.core.errors import EmadError, ModelError, ReportError, without_path
+from emad.core.errors import EmadError, ModelError, ReportError
 from emad.core.files import unwritable
 from emad.core.report import History, Report
 from emad.core.scan import Subject
 from emad.outputs.files import DICOM_SOURCE, JSON, LABELS, MEASUREMENT, PDF, folder_name
+from emad.outputs.outcome import message_of
 from emad.pipeline.reporter import Reporter
 from emad.store.changes import Changed, GivenFiles
 from emad.store.clinic import Clinic, Listing
+from emad.store.given_scans import is_kept_measurement, measure
 from emad.store.person import RENAMED, Person, recovered, stored_version
 from emad.store.record import HOME, LISTING, RECORD, Record, RecordedScan, RecordedVisit, dated_folder
-from emad.store.rendering import Rendered, ReportRenderer, history_with, inserted, is_kept_measurement, measure, until
+from emad.store.rendering import Rendered, ReportRenderer, history_with, inserted, until
 from emad.store.report_folder import FILES, check_is_free, check_nothing_is_lost, stored_report
 from emad.store.summary import Committed, Summary, batches_of, last_table, name_in
 from emad.store.transaction import Journal, locked
@@ -30,7 +30,6 @@ from emad.store.transaction import Journal, locked
 if TYPE_CHECKING:
     from emad.store.measurements import StoredMeasurement
 
-logger = logging.getLogger(__name__)
 _NOT_ITS_OWN = {"origins", "education_years", "apoe"}
 _SET_ASIDE = "measurement-{}.npz"  # by its checksum: that of a scan which was replaced or withdrawn
 Measurements = dict[tuple[Path, int | None], "StoredMeasurement"]  # by scan and series
@@ -157,18 +156,6 @@ def check_new_folders(person: Person, record: Record) -> None:
     record, renames = _with_folders(person, record)
     for visit in (visit for visit in record.visits if visit.key > person.record.last_key):
         _check_folder(person, visit, renames)
-
-
-def message_of(error: Exception, names: dict[Path, str]) -> str:
-    """On one line, to be stored, with a name for each of these paths."""
-    if isinstance(error, EmadError):
-        for path, name in names.items():
-            error = EmadError(without_path(error, path, name))
-        return " ".join(str(error).splitlines())
-    # The text of a fault goes to the terminal alone, since a library's message may quote a name or a birth date.
-    logger.error("A report failed. %s: %s", type(error).__name__, error)
-    cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else "see the terminal"
-    return f"{type(error).__name__}: {cause}."
 
 
 def _needs_measuring(scan: RecordedScan, path: Path, folder: Path, reporter: Reporter) -> bool:

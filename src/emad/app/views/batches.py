@@ -9,17 +9,17 @@ from flask.typing import ResponseReturnValue
 from pydantic import BaseModel
 from werkzeug.exceptions import NotFound
 
-from emad.app.background import message_for
 from emad.app.batches import NO_SCAN, Batch, Dropped, visit_key
 from emad.app.clinic_folder import StoredVisit, new_key
+from emad.app.error_messages import message_for
 from emad.app.form import sections
 from emad.app.views.base import Uploaded, body, workspace
 from emad.core.errors import EmadError
 from emad.core.report import Framework
+from emad.outputs.index import is_batch_folder
 from emad.outputs.outcome import Outcome
 from emad.readers.tables.column_names import DATE_ORDERS
 from emad.readers.tables.preview import ColumnReading
-from emad.store.person import is_batch_folder
 from emad.store.record import label_of
 
 pages = Blueprint("batches", __name__)

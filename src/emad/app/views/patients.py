@@ -13,8 +13,8 @@ from emad.app.views.base import session, workspace
 from emad.core.errors import EmadError
 from emad.core.files import staging_folder
 from emad.outputs.files import DICOM_SOURCE, FORMATS, JSON, LABELS, PAGE, PDF, THUMBNAIL, folder_name
+from emad.outputs.index import INDEX, is_batch_folder
 from emad.store.changes import with_dicom_files
-from emad.store.person import INDEX, is_batch_folder
 from emad.store.summary import SUMMARY
 
 pages = Blueprint("patients", __name__)
