@@ -210,3 +210,8 @@ def test_iwg_2024(profile, values, cause):
 def test_a_subacute_onset_lowers_the_likelihood_of_a_dementia_that_the_model_chose():
     case = with_profile("+??", "nia-aa-2011", favoured="Dementia", moca=12, faq=7, onset="subacute")
     assert (case.stage, case.cause.name) == ("Dementia", "likelihood_uninformative")
+
+
+@pytest.mark.parametrize(("total_tau", "amyloid"), [(900, "positive"), (4000, "negative")])
+def test_a_total_tau_that_may_be_a_prion_profile_does_not_make_amyloid_positive(total_tau, amyloid):
+    assert amyloid == assess(csf_assay="lumipulse", csf_abeta42=900, csf_ttau=total_tau).biomarkers.A

@@ -1,4 +1,4 @@
-"""Change since earlier visits, and its noise bands."""
+"""Change since earlier visits: its noise bands, trends, rapid loss, implausible volumes, and how it is told."""
 
 from datetime import date, timedelta
 

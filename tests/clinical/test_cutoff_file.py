@@ -1,4 +1,4 @@
-"""A laboratory's own TOML file."""
+"""A laboratory's own file of cut-offs: what it overrides, the markers and tests that it adds, and its refusals."""
 
 import pytest
 from clinical.builders import assess, rated

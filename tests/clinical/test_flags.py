@@ -1,4 +1,4 @@
-"""What points elsewhere, and the next step."""
+"""The flags for what is urgent or not Alzheimer's disease, their place beside the cause, and the next steps."""
 
 import pytest
 from clinical.builders import assess
@@ -118,8 +118,3 @@ def test_findings_are_related_to_positive_amyloid(values, relations):
 def test_late_is_not_offered_for_a_young_onset(age, flag):
     case = assess(**MILD_DEMENTIA | AMNESTIC_ATROPHY | {"age": age, "amyloid_pet": "negative"})
     assert [each.id for each in case.flags] == [flag]
-
-
-@pytest.mark.parametrize(("total_tau", "amyloid"), [(900, "positive"), (4000, "negative")])
-def test_a_total_tau_that_may_be_a_prion_profile_does_not_make_amyloid_positive(total_tau, amyloid):
-    assert amyloid == assess(csf_assay="lumipulse", csf_abeta42=900, csf_ttau=total_tau).biomarkers.A

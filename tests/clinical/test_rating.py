@@ -1,4 +1,4 @@
-"""Values against the shipped cut-offs."""
+"""Values and their ratios, rated against the shipped cut-offs and the tests' norms."""
 
 import pytest
 from clinical.builders import rated

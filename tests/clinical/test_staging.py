@@ -1,4 +1,4 @@
-"""The stages that scores and history allow, the model's choice among them, and the conflicts."""
+"""The stage: those that are allowed, the model's choice, conflicts, confidence, wording and severity."""
 
 import pytest
 from clinical.builders import FULL_HISTORY, assess, favouring, leaning_of

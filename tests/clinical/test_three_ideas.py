@@ -1,4 +1,4 @@
-"""The ideas that run through the rules, over simulated patients and courses."""
+"""Over simulated courses: strong amyloid results count, nothing is forgotten, and no report contradicts itself."""
 
 import datetime
 from functools import cache

@@ -1,4 +1,4 @@
-"""Simulated cases, each with its reference report."""
+"""Simulated cases, each with its reference report, and the check of one sentence against a case."""
 
 import re
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Whatever passes the gate, the oracle finds true."""
+"""The gate on single sentences: true ones pass, and whatever passes, the oracle finds true."""
 
 import random
 

@@ -1,4 +1,4 @@
-"""The oracle is only worth having if it catches what is wrong."""
+"""The oracle, the tests' independent checker of reports, catches each kind of fault that is planted in one."""
 
 import copy
 import random

@@ -1,3 +1,5 @@
+"""What the networks are shown of a case, and what is kept from them."""
+
 from dataclasses import replace
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Free prose under the rewards and the release."""
+"""A decoder that writes free prose: its prompt, its rewards, and what the gate releases of it."""
 
 import pytest
 from clinical.builders import assess

@@ -1,9 +1,7 @@
-"""Two readers, one judge: what both can read gets one verdict, and the house style is apart from truth."""
+"""The verdicts of the closed and the free reader on each kind of result: they agree, and truth is not house style."""
 
 import datetime
 import random
-import subprocess
-import sys
 from functools import cache
 
 import pytest
@@ -186,46 +184,3 @@ def test_a_slow_decline_is_not_stable(slope, expected):
     case = Assessment.of(evidence, "nia-aa-2018")
     texts = {"stable": "The MMSE is stable.", "fallen": "The MMSE has fallen."}
     assert [word for word, text in texts.items() if check(text, case, read_free).verdict == "supported"] == [expected]
-
-
-NEW_ROWS = """
-from emad.catalogue import IMAGING, MEASURES, VARIABLES
-from emad.catalogue.measure import ImagingMeasure, LaboratoryValue, Variable
-
-MEASURES["gfap"] = VARIABLES["gfap"] = Variable(
-    id="gfap", name="Plasma GFAP", group="biomarker", unit="pmol/L", worse="high", values=LaboratoryValue(1, 900)
-)
-MEASURES["thalamus"] = IMAGING["thalamus"] = ImagingMeasure(
-    id="thalamus", name="Thalamus", phrase="thalamus", plural="thalami", unit="mL", worse="low"
-)
-
-from emad.clinical.assessment import Assessment
-from emad.core.evidence import Evidence
-from emad.language.gate import release
-from emad.language.judge import check_reading
-from emad.language.read.closed import read_closed
-from emad.language.read.free.reader import read_free
-
-rated = {"status": "abnormal", "name": "Plasma GFAP"}
-evidence = [Evidence(id="gfap", group="biomarker", value=310, unit="pmol/L", direction="high", **rated)]
-for side in ("left", "right"):
-    fields = {"measure": "thalamus", "side": side, "group": "imaging", "value": 5, "unit": "mL", "direction": "low"}
-    evidence.append(Evidence(id=f"thalamus_{side}", **fields, **rated))
-case = Assessment.of(evidence, "nia-aa-2018")
-for sentence in release("", case, list):
-    if "GFAP" in sentence.text or "thalam" in sentence.text:
-        for text in (sentence.text, sentence.text.replace("raised", "low").replace("reduced", "enlarged")):
-            readings = [reader(text, case.items) for reader in (read_closed, read_free)]
-            print(text, *(check_reading(text, reading, case).verdict for reading in readings))
-"""
-
-
-def test_a_new_row_of_the_catalogue_reaches_a_checked_sentence():
-    """In a process of its own, since the readers build their vocabularies once."""
-    printed = subprocess.run([sys.executable, "-c", NEW_ROWS], capture_output=True, text=True, check=True).stdout
-    assert printed.splitlines() == [
-        "On MRI, both thalami are reduced. supported supported",
-        "On MRI, both thalami are enlarged. contradicted contradicted",
-        "Plasma GFAP (310 pmol/L) is raised. supported supported",
-        "Plasma GFAP (310 pmol/L) is low. contradicted contradicted",
-    ]

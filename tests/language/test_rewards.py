@@ -1,3 +1,5 @@
+"""The reference draft earns every reward, and each kind of fault in a draft loses its own."""
+
 import pytest
 from clinical.builders import assess
 from language.samples import samples

@@ -1,4 +1,4 @@
-"""One invented person with three visits, whom the sentences of these tests are true or false of."""
+"""One invented person with three visits, and short ways to get a letter's sentences and its verdict on her."""
 
 from emad.evaluation.clinical.labelled_letters import LabelledLetter
 from emad.letters.checking import check_text

@@ -1,3 +1,5 @@
+"""The commands `emad check` and `emad evaluate check`, and the ranking scores that the second prints."""
+
 import json
 from itertools import permutations
 from pathlib import Path

@@ -1,4 +1,7 @@
-"""Kinds of sentence that real clinicians write, and that must raise no alarm. The sentences are our own."""
+"""Letters as real clinicians write them: few false alarms, errors still caught, and the limits of what is checked.
+
+The sentences in this file are our own.
+"""
 
 import pytest
 from clinical.builders import assess

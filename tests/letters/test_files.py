@@ -1,3 +1,5 @@
+"""Word and PDF letters are read as they are shown, and any file that cannot be read is refused with its cause."""
+
 import io
 import zipfile
 
@@ -278,4 +280,27 @@ def packed(path):
 def test_a_file_that_cannot_be_read_is_refused_with_its_cause(tmp_path, name, write, message):
     write(tmp_path / name)
     with pytest.raises(EmadError, match=message):
+        read_text(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"PK\x03\x04\x14\x00\x00\x00word/document.xml", "not plain text"),
+        (b"%PDF-1.7 MMSE 24.", "not plain text"),
+        (rb"{\rtf1 MMSE 24.}", "not plain text"),
+        (bytes(range(256)), "not plain text"),
+        (b"MMSE 24. " * 30_000, "over the limit"),
+    ],
+    ids=range(5),
+)
+def test_what_is_not_a_report_is_refused(tmp_path, content, message):
+    (tmp_path / "text").write_bytes(content)
+    with pytest.raises(EmadError, match=message):
+        read_text(tmp_path / "text")
+
+
+@pytest.mark.parametrize("name", ["missing.txt", "."])
+def test_what_is_not_a_file_is_refused(tmp_path, name):
+    with pytest.raises(EmadError, match="cannot be read"):
         read_text(tmp_path / name)

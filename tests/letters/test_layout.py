@@ -1,7 +1,8 @@
+"""A letter in plain text, in any usual encoding, is cut into its sentences, bullets and lines of notes."""
+
 import pytest
 from letters.patient import sentences
 
-from emad.core.errors import EmadError
 from emad.core.report import NOTICE
 from emad.letters.files import read_text
 
@@ -51,26 +52,3 @@ def test_emads_notice_is_no_claim():
 
 def test_a_minus_sign_is_not_a_bullet():
     assert sentences("-2 Centiloids on PET.") == ["-2 Centiloids on PET."]
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        (b"PK\x03\x04\x14\x00\x00\x00word/document.xml", "not plain text"),
-        (b"%PDF-1.7 MMSE 24.", "not plain text"),
-        (rb"{\rtf1 MMSE 24.}", "not plain text"),
-        (bytes(range(256)), "not plain text"),
-        (b"MMSE 24. " * 30_000, "over the limit"),
-    ],
-    ids=range(5),
-)
-def test_what_is_not_a_report_is_refused(tmp_path, content, message):
-    (tmp_path / "text").write_bytes(content)
-    with pytest.raises(EmadError, match=message):
-        read_text(tmp_path / "text")
-
-
-@pytest.mark.parametrize("name", ["missing.txt", "."])
-def test_what_is_not_a_file_is_refused(tmp_path, name):
-    with pytest.raises(EmadError, match="cannot be read"):
-        read_text(tmp_path / name)

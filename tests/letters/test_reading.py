@@ -1,3 +1,5 @@
+"""The verdicts on what letters say, in sentences and tables, of this visit and earlier ones, and what they omit."""
+
 from dataclasses import replace
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The columns of the catalogue."""
+"""The types of the catalogue's rows: clinical variables with their kinds of value, and measures of the scan."""
 
 import re
 from collections.abc import Mapping

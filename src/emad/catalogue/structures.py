@@ -1,4 +1,7 @@
-"""What is measured on the scan, in the order that a report shows it."""
+"""The catalogue's brain structures and other scan measures: their names, mask labels, colours and totals.
+
+They are in the order that a report shows them.
+"""
 
 from collections.abc import Mapping
 

@@ -1,5 +1,6 @@
-"""The clinical variables, in the order that a report shows them.
+"""The catalogue's clinical variables: the range and unit of each, and its names in reports, tables and prose.
 
+They are in the order that a report shows them.
 The patterns for column names, cells and units are matched against the whole text in lower case, without spaces or
 punctuation, and with β written as beta.
 """

@@ -6,9 +6,9 @@ The rule is emad's own. It has not been tested on people with dementia.
 from emad.catalogue.measure import Side
 from emad.catalogue.structures import CORTEX, FRONTOTEMPORAL, LOBES, POSTERIOR
 from emad.catalogue.variables import MTA
-from emad.clinical.items import abnormal, ids, in_group, measured, rated, standard
+from emad.clinical.items import abnormal, ids, measured, rated, standard
 from emad.core.evidence import Evidence, Items
-from emad.core.report import AtrophyPattern, EarlierVisit, History, PatternId
+from emad.core.report import AtrophyPattern, PatternId
 
 _REGIONS = ("hippocampus", *CORTEX)
 _NAMES: dict[PatternId, str] = {
@@ -18,12 +18,6 @@ _NAMES: dict[PatternId, str] = {
     "one_sided": "one-sided",
     "diffuse": "diffuse",
 }
-
-
-def earlier_scan(items: Items, history: History) -> EarlierVisit | None:
-    """The last visit with a scan, if this visit has none."""
-    scanned = (visit for visit in reversed(history) if in_group(visit.items, "imaging"))
-    return None if in_group(items, "imaging") else next(scanned, None)
 
 
 def hippocampal_ratings(items: Items) -> list[Evidence]:

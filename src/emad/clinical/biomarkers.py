@@ -1,4 +1,7 @@
-"""A, T and N from the evidence. Untested is never negative, and results that disagree are never settled in silence."""
+"""The status of amyloid, tau and neurodegeneration (A/T/N) from the results, and the check for prion-like CSF.
+
+Untested is never negative, and results that disagree are never settled in silence.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,8 +9,8 @@ from dataclasses import dataclass
 from emad.catalogue.measure import AtnGroup
 from emad.catalogue.structures import CORTEX
 from emad.catalogue.variables import AMYLOID_PET, CSF, EITHER_ELECSYS, STORED_ASSAYS
-from emad.clinical.atrophy import earlier_scan, has_region_in_doubt
-from emad.clinical.items import abnormal, ids, is_users_own, measured, present, rated, standard, word
+from emad.clinical.atrophy import has_region_in_doubt
+from emad.clinical.items import abnormal, earlier_scan, ids, is_users_own, measured, present, rated, standard, word
 from emad.clinical.staging import staging
 from emad.clinical.treatment import TREATMENT, is_treated
 from emad.core.evidence import Evidence, Items, Status

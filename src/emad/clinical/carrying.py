@@ -1,4 +1,4 @@
-"""What holds from one visit to the next: who the person is, their history, and results that were not repeated."""
+"""Earlier visits: how one is kept and named, and which of its values, history and results carry forward or lapse."""
 
 import datetime
 from collections.abc import Iterable, Iterator, Sequence

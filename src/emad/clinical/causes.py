@@ -10,10 +10,9 @@ from emad.clinical.items import abnormal, having, ids, present, rated, reported,
 from emad.clinical.scores import amnesia, is_amnestic
 from emad.clinical.staging import CN, DEMENTIA, Allowed
 from emad.clinical.treatment import TREATMENT, is_treated
+from emad.clinical.truth import Truth, all_of, any_of
 from emad.core.evidence import Items
 from emad.core.report import CauseNote, Framework
-
-Truth = bool | None  # None means not established, and is never False
 
 FRAMEWORK_NAMES: dict[Framework, str] = {
     "nia-aa-2018": "NIA-AA 2011 stages with the AT(N) framework of 2018",
@@ -45,18 +44,6 @@ NOT_ALZHEIMERS = ("not_alzheimers", "less_likely", "no_pathology")
 CORE_1 = (*AMYLOID_PET, *(name for name in CSF_AMYLOID_RANKS if name != "csf_abeta42"), *PLASMA_AMYLOID_RANKS)
 _IWG_2_EXCLUSIONS = ("hallucinations", "fluctuation", "parkinsonism", "gait_disorder")
 _TRUTH = {"positive": True, "abnormal": True, "yes": True, "negative": False, "normal": False, "no": False}
-
-
-def all_of(*truths: Truth) -> Truth:
-    if False in truths:
-        return False
-    return None if None in truths else True
-
-
-def any_of(*truths: Truth) -> Truth:
-    if True in truths:
-        return True
-    return None if None in truths else False
 
 
 def verdict(case: Picture, stages: Allowed, framework: Framework) -> Conclusion:

@@ -1,5 +1,6 @@
-"""Change since earlier visits, against the noise of measuring twice: trends, rapid loss and implausible volumes.
+"""Change and time between visits, against noise: trends, rapid loss, the MMSE-MoCA crosswalk, implausible volumes.
 
+The noise is that of measuring twice.
 `<id>_change` compares a value with its last measurement. `<id>_trend` is its slope over all visits.
 """
 
@@ -12,7 +13,7 @@ from statistics import linear_regression
 from emad.catalogue import MEASURES
 from emad.catalogue.measure import Direction, Noise
 from emad.catalogue.variables import SCREENING_TESTS
-from emad.clinical.items import abnormal, having, ids, is_users_own, present, score, standard, word
+from emad.clinical.items import abnormal, having, ids, in_delirium, is_users_own, present, score, standard
 from emad.core.evidence import Evidence, Items, Status
 from emad.core.report import EarlierVisit
 
@@ -50,10 +51,6 @@ class Point:
 
 def years_between(before: datetime.date | None, after: datetime.date | None) -> float | None:
     return None if before is None or after is None else (after - before).days / 365.25
-
-
-def in_delirium(items: Items) -> bool:
-    return word(items, "delirium") == "yes"
 
 
 def noise_of(item: Evidence) -> Noise | None:

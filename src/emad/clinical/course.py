@@ -5,14 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from emad.catalogue import MEASURES
 from emad.catalogue.measure import AtnGroup
 from emad.catalogue.structures import CORTEX
-from emad.clinical.atrophy import earlier_scan
 from emad.clinical.biomarkers import MarkerResult
 from emad.clinical.carrying import visit_name
 from emad.clinical.change import (
     CROSSWALK,
     RAPID_LOSS,
     declining_scores,
-    in_delirium,
     is_of_volume,
     last_crosswalk,
     not_repeated,
@@ -21,7 +19,7 @@ from emad.clinical.change import (
     worsening,
 )
 from emad.clinical.conclusion import Conclusion
-from emad.clinical.items import abnormal, ids, in_group, measured, present, score
+from emad.clinical.items import abnormal, earlier_scan, ids, in_delirium, in_group, measured, present, score
 from emad.clinical.remarks import MARKER_NAMES
 from emad.clinical.scores import function, global_cdr, rated_tests, staging_evidence
 from emad.clinical.staging import CN, Allowed, Staging, stage_words

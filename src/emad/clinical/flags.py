@@ -1,4 +1,4 @@
-"""The flags: signs of something other than Alzheimer's disease, and the picture of a case that rules read.
+"""The flags for urgent findings and for other diseases, and `Picture`: a case with its flags, as rules read it.
 
 Each visit raises them anew, from all that still holds.
 """
@@ -10,11 +10,24 @@ from functools import cached_property
 
 from emad.catalogue.variables import LEWY_CORE_FEATURES, MEMORY_TESTS
 from emad.clinical import biomarkers, scores, treatment
-from emad.clinical.atrophy import earlier_scan, frontotemporal_atrophy, hippocampal_atrophy
+from emad.clinical.atrophy import frontotemporal_atrophy, hippocampal_atrophy
 from emad.clinical.carrying import visit_name
-from emad.clinical.change import in_delirium, rapid_decline
+from emad.clinical.change import rapid_decline
 from emad.clinical.conclusion import Conclusion
-from emad.clinical.items import abnormal, having, ids, in_group, last_asked, present, reported, score, standard
+from emad.clinical.items import (
+    abnormal,
+    earlier_scan,
+    having,
+    ids,
+    in_delirium,
+    in_group,
+    last_asked,
+    last_value,
+    present,
+    reported,
+    score,
+    standard,
+)
 from emad.clinical.staging import Staging
 from emad.core.evidence import Items
 from emad.core.report import Certainty, Flag, History, Topic
@@ -99,7 +112,7 @@ def flag_conclusion(case: Picture, topic: Topic, flag: Flag) -> Conclusion:
     name = f"possible_{flag.id}" if flag.certainty == "possible" else flag.id
     scan = earlier_scan(case.items, case.history) if flag.from_last_scan else None
     words = {"scan": visit_name(scan.date)} if scan else {}
-    count = treatment.last_value(case.history, "microbleeds") if name == "aria" else None
+    count = last_value(case.history, "microbleeds") if name == "aria" else None
     if "microbleeds" in flag.evidence and count is not None:
         words["up_from"] = f", up from {count:g}"
     return Conclusion(topic, name, flag.evidence, words=words)

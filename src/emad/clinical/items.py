@@ -1,4 +1,4 @@
-"""The plain questions that rules ask of the evidence."""
+"""The plain questions that rules ask of the evidence, at this visit and at earlier ones."""
 
 from collections.abc import Iterable
 
@@ -69,3 +69,17 @@ def ids(found: Iterable[Evidence]) -> tuple[str, ...]:
 def last_asked(history: History, *names: str) -> EarlierVisit | None:
     """The last visit that recorded any of these. What was told during an acute illness does not last."""
     return next((visit for visit in reversed(history) if not visit.is_acute and present(visit.items, names)), None)
+
+
+def in_delirium(items: Items) -> bool:
+    return word(items, "delirium") == "yes"
+
+
+def last_value(history: History, name: str) -> float | str | None:
+    return next((visit.items[name].value for visit in reversed(history) if name in visit.items), None)
+
+
+def earlier_scan(items: Items, history: History) -> EarlierVisit | None:
+    """The last visit with a scan, if this visit has none."""
+    scanned = (visit for visit in reversed(history) if in_group(visit.items, "imaging"))
+    return None if in_group(items, "imaging") else next(scanned, None)

@@ -1,12 +1,11 @@
-"""What the Reasoning says besides the results: the history, what was not supplied, and how a result was counted."""
+"""The Reasoning's remarks: the history, APOE, what was missing or not counted, and summaries of scores and A/T/N."""
 
 from collections.abc import Iterator, Mapping
 
 from emad.catalogue.measure import AtnGroup
 from emad.clinical import biomarkers, scores
-from emad.clinical.atrophy import earlier_scan
 from emad.clinical.conclusion import Conclusion
-from emad.clinical.items import ids, in_group, present, rated, word
+from emad.clinical.items import earlier_scan, ids, in_group, present, rated, word
 from emad.clinical.treatment import TREATMENT
 from emad.core.evidence import Items
 from emad.core.report import History

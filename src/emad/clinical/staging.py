@@ -1,4 +1,4 @@
-"""Which stages the scores and the history allow: at one visit, and then at a follow-up.
+"""Which stages, and what severity, the scores, the history and the clinician allow: at one visit and at follow-up.
 
 Biomarkers and the scan play no part in it.
 """
@@ -10,8 +10,8 @@ from itertools import takewhile
 from typing import Literal
 
 from emad.clinical import scores
-from emad.clinical.change import in_delirium, worsening
-from emad.clinical.items import score, word
+from emad.clinical.change import worsening
+from emad.clinical.items import in_delirium, score, word
 from emad.clinical.scores import Cognition, Function
 from emad.clinical.treatment import is_acute
 from emad.core.evidence import Evidence, Items

@@ -1,9 +1,12 @@
-"""Anti-amyloid treatment, and the signs of its complication ARIA (amyloid-related imaging abnormalities)."""
+"""Anti-amyloid treatment, the signs of its complication ARIA, and whether a visit falls in an acute illness.
+
+ARIA stands for amyloid-related imaging abnormalities.
+"""
 
 import datetime
 
 from emad.clinical.change import rapid_decline, years_between
-from emad.clinical.items import having, reported, score, word
+from emad.clinical.items import having, last_value, reported, score, word
 from emad.core.evidence import Items
 from emad.core.report import History
 
@@ -37,10 +40,6 @@ def new_microbleeds(items: Items, history: History, date: datetime.date | None) 
         return ()
     before = last_value(history, "microbleeds")
     return ("microbleeds",) if count > (MOST_MICROBLEEDS if before is None else float(before)) else ()
-
-
-def last_value(history: History, name: str) -> float | str | None:
-    return next((visit.items[name].value for visit in reversed(history) if name in visit.items), None)
 
 
 def _acute_illness(items: Items) -> tuple[str, ...]:

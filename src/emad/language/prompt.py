@@ -1,5 +1,6 @@
-"""A case as the networks read it: a line and its distances from its limits for each item, and the instruction.
+"""A case's evidence as the text and the scaled numbers that the decoder, the estimator and the grounder read.
 
+A prompt has the instruction, and for each item a line and its distances from its limits.
 The lines hold no status, A/T/N, estimate or conclusion. The decoder reaches those itself.
 """
 

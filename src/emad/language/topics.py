@@ -1,4 +1,7 @@
-"""Which evidence a claim's subject stands for. A topic is a subject wider than one measure."""
+"""The subjects that a claim can have: the name, the scale and the sides of each, and the evidence it stands for.
+
+A topic is a subject wider than one measure.
+"""
 
 from emad.catalogue import MEASURES
 from emad.catalogue.measure import SIDES, Direction, Group, Measure, Number, Side

@@ -1,1 +1,1 @@
-"""A whole letter, read as a letter: its layout, its times, whom it speaks of, and what it leaves out."""
+"""Checking a clinician's letter against the record: from its file, through its layout and times, to the verdicts."""

@@ -1,4 +1,7 @@
-"""Words that the reader does not know are passed over, but make what is near them uncertain."""
+"""How surely a letter was read: what unknown words, hedges, unclear denials and stray numbers put in doubt.
+
+Words that the reader does not know are passed over, but make what is near them uncertain.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace

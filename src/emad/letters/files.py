@@ -1,4 +1,7 @@
-"""A letter's file, as people save them, to its text. A table's row is a line, with tabs or spaces between its cells."""
+"""A letter's plain text, Word or PDF file to its text, or its refusal as too large, damaged or only a picture.
+
+A table's row is a line, with tabs or spaces between its cells.
+"""
 
 import io
 import logging

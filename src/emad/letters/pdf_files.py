@@ -1,5 +1,6 @@
-"""A PDF page's text. pypdf's layout mode keeps a table's rows, but passes over form XObjects, fields and turned text.
+"""A PDF page's text as it is shown, with its form fields and comments, and the sizes of its pictures.
 
+pypdf's layout mode keeps a table's rows, but passes over form XObjects, fields and turned text.
 So all that a page shows is first drawn into one content stream.
 """
 

@@ -1,4 +1,4 @@
-"""A letter's passages to claims, each passage in the light of those before it.
+"""A letter's passages to the dated claims that a record can settle, each read in the light of those before it.
 
 There is a claim for each subject and time. Only those are kept that a letter can get wrong and the record can settle.
 """

@@ -1,4 +1,4 @@
-"""The judge's rulings on a letter's claim, by the reading that is kindest to the letter.
+"""The rulings on a letter's claim, at this visit or an earlier one, by the reading that is kindest to the letter.
 
 A claim is tested at the visit that its time points to, and a change from that visit.
 """
@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 from emad.catalogue import MEASURES
 from emad.clinical.assessment import Assessment
 from emad.clinical.carrying import LASTING, visit_name
-from emad.clinical.causes import all_of
 from emad.clinical.change import changes
 from emad.clinical.items import present
 from emad.clinical.reported_stage import StageChoice
+from emad.clinical.truth import all_of
 from emad.core.evidence import Evidence
 from emad.core.report import EarlierVisit, History
 from emad.language.judge import items_of, judge

@@ -1,4 +1,4 @@
-"""What words mean in a letter: the cues of cues.toml, and the senses that only a letter gives them."""
+"""What words mean in a letter: the cues of cues.toml, everyday or clinical senses, and which rating a name means."""
 
 import re
 import tomllib

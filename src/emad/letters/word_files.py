@@ -1,4 +1,7 @@
-"""A Word file's text, from its elements: `Paragraph.text` leaves out insertions, fields, symbols and text boxes."""
+"""A Word file's text as Word shows it, and the sizes of its pictures.
+
+It is read from the elements: `Paragraph.text` leaves out insertions, fields, symbols and text boxes.
+"""
 
 import io
 import re

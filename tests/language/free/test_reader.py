@@ -1,3 +1,5 @@
+"""The free reader on single sentences: its spelling, its numbers and units, and its verdicts on labelled prose."""
+
 import textwrap
 from functools import cache
 from pathlib import Path

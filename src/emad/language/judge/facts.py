@@ -1,4 +1,4 @@
-"""Rulings on what is true or false without a cut-off: the person, the history, APOE, the stage and the cause.
+"""Rulings on what needs no cut-off: the person, the history, APOE, A/T/N, the stage, the cause and any conclusion.
 
 A sentence in the wording of a conclusion is true if the criteria reach that conclusion.
 """
@@ -10,11 +10,12 @@ from dataclasses import replace
 from emad.catalogue.measure import AtnGroup, Choice
 from emad.catalogue.variables import EITHER_ELECSYS, VARIABLES
 from emad.clinical.assessment import Assessment
-from emad.clinical.causes import ALZHEIMERS, ALZHEIMERS_CAUSES, FRAMEWORK_NAMES, NOT_ALZHEIMERS, Truth, all_of
+from emad.clinical.causes import ALZHEIMERS, ALZHEIMERS_CAUSES, FRAMEWORK_NAMES, NOT_ALZHEIMERS
 from emad.clinical.conclusion import Conclusion
 from emad.clinical.items import ids, in_group, present, rated
 from emad.clinical.scores import is_amnestic, staging_evidence
-from emad.language.judge.ruling import Ruling, negated_if
+from emad.clinical.truth import Truth, all_of, negated_if
+from emad.language.judge.ruling import Ruling
 from emad.language.read.claims import Claim, Predicate
 from emad.language.topics import members, name_of
 from emad.language.write.conclusions import LISTED_ANSWERS, is_worded_as, listed_features, plain_wording

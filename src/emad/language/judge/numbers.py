@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import permutations
 
 from emad.catalogue.variables import MTA, SCREENING_TESTS
-from emad.clinical.causes import Truth, all_of, any_of
 from emad.clinical.items import is_users_own
+from emad.clinical.truth import Truth, all_of, any_of
 from emad.core.evidence import Evidence, Items
 from emad.language.judge.ruling import Ruling
 from emad.language.judge.states import compared_pair

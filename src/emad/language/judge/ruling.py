@@ -6,7 +6,7 @@ from itertools import chain, zip_longest
 from typing import Literal
 
 from emad.clinical.carrying import visit_name
-from emad.clinical.causes import Truth, all_of
+from emad.clinical.truth import Truth, all_of
 from emad.core.evidence import Evidence
 from emad.language.topics import name_of
 
@@ -48,10 +48,6 @@ def verdict_on(sentence: str, rulings: list[Ruling]) -> Checked:
     narrow = [name for names in cited if len(names) <= 2 for name in names]
     best_first = dict.fromkeys(filter(None, chain(narrow, *zip_longest(*cited))))
     return Checked(sentence, tuple(best_first), _VERDICTS[truth], "; ".join(reasons))
-
-
-def negated_if(truth: Truth, negated: bool) -> Truth:
-    return None if truth is None else truth != negated
 
 
 def described(item: Evidence) -> str:

@@ -1,4 +1,4 @@
-"""Rulings on normal, abnormal and their kin: now, over time, and on one side against the other.
+"""Rulings on a result's state: whether it was done, is normal or abnormal, has changed, or differs by side.
 
 An item's status is the truth.
 """
@@ -9,12 +9,12 @@ from emad.catalogue import MEASURES
 from emad.catalogue.measure import SIDES
 from emad.catalogue.variables import CDR, SCREENING_TESTS
 from emad.clinical.assessment import Assessment
-from emad.clinical.causes import Truth, all_of, any_of
 from emad.clinical.items import ids, in_group, present, rated
 from emad.clinical.scores import function_by_scale
+from emad.clinical.truth import Truth, all_of, any_of, negated_if
 from emad.core.evidence import Evidence, Items, Status
 from emad.language.judge.facts import MARKERS, stage_evidence
-from emad.language.judge.ruling import Ruling, negated_if
+from emad.language.judge.ruling import Ruling
 from emad.language.read.claims import COMPARISONS, KNOWLEDGE, TRENDS, Claim, Predicate
 from emad.language.topics import change_of, members, name_of, worse
 from emad.language.write.phrases import is_abnormal_either_way, is_result

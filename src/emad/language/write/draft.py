@@ -1,4 +1,4 @@
-"""The decoder's draft: its sections, its reference for a case, and what a draft is read to state.
+"""The decoder's draft: its format and slots, its reference for a case, and which reader reads what it states.
 
 It has three tagged sections, and a sentence a line. Each fact has one wording. Values, and the evidence that a
 conclusion quotes, stay open as slots.

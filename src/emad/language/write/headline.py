@@ -1,4 +1,4 @@
-"""The one line at the top of every output: what is urgent, the stage or its range, the cause, and the flags."""
+"""The one line at the top of every output: what is urgent, the stage or its range, the cause, course and flags."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

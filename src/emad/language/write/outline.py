@@ -1,4 +1,7 @@
-"""What a report on a case says, and in what order. A rule words whatever the decoder leaves unsaid."""
+"""The outline of a report: what it says and in what order, and the sentence that a rule writes for each entry.
+
+A rule words whatever the decoder leaves unsaid.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Noun phrases and predicates for evidence items, as templates.
+"""The templates that name a result and say how it is rated, and the filling of their choices and values.
 
 In a template, [a|b] is a choice of words, and `{mmse}` or `{hippocampus_left.percentile}` stands for a value. The
 decoder also writes values so, since a small one miscopies digits.

@@ -1,4 +1,4 @@
-"""A sentence's terms, cut into phrases of one subject and one side at most, with each negation given its scope."""
+"""A sentence's terms, cut into phrases of one subject and side, with the scope of each negation and condition."""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -1,10 +1,11 @@
-"""From free prose to claims: spelling, terms, phrases, mentions, and here what each mention claims.
+"""The free reader's entry points, from a sentence of prose to claims, and its last step: what each mention claims.
 
+The steps before it are spelling, terms, phrases and mentions.
 `read_free` reads a person's sentence, and `read_prose` a decoder's, in which fewer words are passed over.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 from emad.catalogue.measure import SIDES
@@ -13,10 +14,11 @@ from emad.core.evidence import Items
 from emad.core.report import STAGES
 from emad.language.read.claims import TRENDS, Claim, Predicate, Quantity, Reading, Stance
 from emad.language.read.closed import read_set_wording
+from emad.language.read.free.added_facts import adds_a_fact
 from emad.language.read.free.mentions import Binding, Mention, bound
 from emad.language.read.free.phrases import is_doubt, phrases
 from emad.language.read.free.spelling import spelled
-from emad.language.read.free.terms import FINDINGS, HISTORY_FACTS, OTHER_DOMAINS, Term, terms
+from emad.language.read.free.terms import CAUSE_FACTS, FINDINGS, HISTORY_FACTS, OTHER_DOMAINS, Term, terms
 from emad.language.topics import TOPICS, has_sides, name_of, subject_of
 
 MAX_CHARACTERS = 1000
@@ -37,55 +39,14 @@ _COUNTS = ("microbleeds",)
 _ANSWERS = {name: (name, "yes") for name in HISTORY_FACTS}
 _ANSWERS |= {"female": ("sex", "female"), "male": ("sex", "male"), "gradual": ("onset", "gradual")}
 _ANSWERS |= {f"{domain}_led": ("presentation", domain) for domain in OTHER_DOMAINS}
-_CAUSES = ("alzheimers", "continuum", "alzheimers_change", "non_alzheimers")
 _DIAGNOSES: dict[str, tuple[str, str]] = {stage: ("stage", stage) for stage in STAGES}
-_DIAGNOSES |= {cause: ("cause", cause) for cause in _CAUSES}
+_DIAGNOSES |= {cause: ("cause", cause) for cause in CAUSE_FACTS}
 _PRONOUNS = {"she": "female", "he": "male"}
 _DECADES = {"for": 40, "fif": 50, "six": 60, "sexa": 60, "seven": 70, "septua": 70, "eigh": 80, "octo": 80}
 _DECADES |= {"nine": 90, "nona": 90} | {f"{tens}s": tens for tens in range(20, 100, 10)}
 _PARTS_OF_DECADE = {"early": (0, 4), "mid": (3, 7), "late": (6, 10)}
 _ELDERLY_FROM = 65
 _SEVERITIES = {"mild": "mild", "moderate": "moderate", "severe": "severe", "advanced": "severe"}
-
-# The free reader passes over words such as "severely", "repeated" and "referred", since a letter's author knows more
-# than the record. A decoder does not, so of those words it may use only the ones that add no fact.
-_FACTLESS_WORDS = """
-    achieve add adult allele allow amount analysis appear area assay assess assessment basis best biological brief
-    call came carry carried carries case cause class classified clinical come conclude conclusion confidence concerns
-    consider consistent compatible current demonstrate describe diagnose diagnosis domain everyday evidence
-    examination explanation fall favor favour feature find findings fit fluid follow found function gave give given
-    hold held impression include indicate individual interpret keep lie life likely limit line look made make manage
-    margin marker match mean measure note objective obtain opinion old paired patient pattern perform person picture
-    place point present presentation probable put questionnaire range rate reach read record reflect regard relative
-    report rest return reveal said sample say scale screen see seem seen show shown side sign sit stage staging stand
-    stood suggest summary support suspect take taken test testing think tracer typical view year yield zone
-"""
-_FACTLESS = re.compile(f"(?:{'|'.join(_FACTLESS_WORDS.split())})(?:s|es|d|ed|ing|ly)?")
-_FACTLESS_GROUPS = ("grammar", "results", "idiom")
-# Except for these, which tell of a time, a degree, a doubt, an informant, an adjustment, a scale or other people.
-_FACT_IN_THOSE_GROUPS = re.compile(
-    r"after(wards)?|again|already|before|eventually|initially|once|still|subsequently|and steady|.* a delay"
-    r"|just|very|well|or so|more or less|by (a|some) .*|with (ease|room to spare)|a (good|great|fair) .*"
-    r"|could|may|might|must|no doubt|without (doubt|question)|family|informant|relatives|carer|caregiver|people"
-    r"|.*(adjust|correct|matched|normed).*|.* scale|memory (clinic|service)|(nia aa|iwg|dsm).*"
-)
-# The reader also takes "abandoned" and "at floor" for impaired, "has cleared" for negative, and "ruled out" for not.
-# Each says more than the evidence does, so a rating or a denial may use these words alone.
-_PLAIN_WORDS = """
-    a an the of on in to for as at is are was were be been has have her his its their with do does can not no non
-    neither nor none without absent absence against unlikely yet normal normally abnormal abnormally abnormality
-    borderline impaired impairment unimpaired deficit positive negative low high small large raised elevated reduced
-    decreased increased enlarged enlargement dilated atrophy atrophic volume loss preserved intact unremarkable
-    equivocal intermediate indeterminate inconclusive uncertain unclear gray grey zone within inside outside above
-    below over under near close cutoff range limit limits reference expected lower upper end smaller larger higher
-    symmetric symmetrical asymmetric independent independently independence dependent functionally amyloid tau
-    pathology pathological done performed measured tested assessed recorded obtained available unavailable supplied
-    provided rated unrated known unknown classified established determined undetermined left
-"""
-_PLAIN = frozenset(_PLAIN_WORDS.split())
-_NAME = re.compile(r"(mr|mrs|ms|miss) \w+")  # it could only be that of someone in the training reports
-# The judge checks each fact, and not that one explains another. Only the criteria's cause may be given as a reason.
-_GIVES_A_REASON = re.compile(r"because( of)?|due|owing|thanks|caus(ed|es|ing)")
 
 
 def read_free(sentence: str, items: Items) -> Reading:
@@ -99,21 +60,9 @@ def read_prose(sentence: str, items: Items) -> Reading:
         return whole
     found = list(terms(spelled(sentence), own_names(items)))
     reading = reading_of(bound(phrases(found)))
-    added = dict.fromkeys(term.text for place, term in enumerate(found) if _adds_a_fact(term, found[place + 1 :]))
+    added = dict.fromkeys(term.text for place, term in enumerate(found) if adds_a_fact(term, found[place + 1 :]))
     reasons = [f'nothing in the evidence bears out "{text}"' for text in added]
     return replace(reading, unread=(*reading.unread, *reasons))
-
-
-def _adds_a_fact(term: Term, following: Sequence[Term]) -> bool:
-    if _GIVES_A_REASON.fullmatch(term.text):
-        return next((each.meaning for each in following if each.kind != "neutral"), None) not in _CAUSES
-    if term.kind in ("quality", "negation"):
-        return not _PLAIN.issuperset(term.text.replace(term.value, "").split())  # a result's own word is plain too
-    if term.kind != "neutral":
-        return bool(_NAME.fullmatch(term.text))
-    if term.meaning in _FACTLESS_GROUPS:
-        return bool(_FACT_IN_THOSE_GROUPS.fullmatch(term.text))
-    return not _FACTLESS.fullmatch(term.text)
 
 
 def read_whole(sentence: str, items: Items) -> Reading | None:

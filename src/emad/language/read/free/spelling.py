@@ -1,4 +1,4 @@
-"""One spelling for each sign, abbreviation and number."""
+"""One spelling for each sign, abbreviation and number, and the loading of the free reader's TOML vocabulary."""
 
 import re
 import tomllib

@@ -22,6 +22,7 @@ _NEUTRAL_WORDS = {word: group for group, words in _WORDS["neutral"].items() for 
 TITLE_WORDS = frozenset(_WORDS["titles"].split())
 # To name one of these is to say that the history has it.
 HISTORY_FACTS = tuple(row.id for row in VARIABLES.values() if row.group == "history" and isinstance(row.values, YesNo))
+CAUSE_FACTS = ("alzheimers", "continuum", "alzheimers_change", "non_alzheimers")
 OTHER_DOMAINS = ("language", "visuospatial", "behaviour", "executive")  # of a presentation that is not amnestic
 # To name one of these is to say that it is abnormal.
 FINDINGS = (
