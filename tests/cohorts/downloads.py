@@ -1,4 +1,4 @@
-"""Invented downloads, in the layouts that the studies document."""
+"""Invented downloads in the layouts that the studies document, and helpers that write and import them."""
 
 import textwrap
 

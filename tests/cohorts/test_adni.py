@@ -1,3 +1,5 @@
+"""Importing ADNI: its tables' values, how rows, samples and scans join visits, and what is left out or refused."""
+
 import pytest
 from cohorts.downloads import ADNIMERGE, imported, values
 

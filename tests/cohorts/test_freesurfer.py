@@ -1,3 +1,5 @@
+"""Importing FreeSurfer's volumes from tables, aseg.stats and label maps, and matching them to visits."""
+
 import nibabel as nib
 import numpy as np
 import pytest

@@ -1,3 +1,5 @@
+"""A cohort's import as a whole: its commands, the files that it writes, given folds, and measuring its scans."""
+
 import csv
 import logging
 from dataclasses import replace

@@ -1,3 +1,5 @@
+"""A cohort file: the paths that it stores, and its rows as the input of a batch."""
+
 import json
 
 import pytest

@@ -1,4 +1,4 @@
-"""A study that is one table, slabs that are cut already, and the two open cohorts that need them."""
+"""Importing a user's own table with any slabs or volumes, and the open CSF and OASIS-1 cohorts that use these."""
 
 import csv
 

@@ -1,3 +1,5 @@
+"""Simulated cases: what they cover, and the cohort file with their reference reports."""
+
 import numpy as np
 
 from emad.catalogue.variables import TESTS, VARIABLES

@@ -1,3 +1,5 @@
+"""Importing AIBL, NACC, OASIS and BIDS data sets."""
+
 import json
 
 import pytest

@@ -1,6 +1,8 @@
+"""A study's table in the forms that people save it in: encodings, separators, dates, workbooks and joined files."""
+
 import pytest
 from cohorts.downloads import imported, values
-from readers.test_sheets import workbook
+from readers.workbook_builders import workbook
 
 from emad.core.errors import ClinicalError
 from emad.readers.tables import sheets, table_files

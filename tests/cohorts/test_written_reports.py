@@ -1,3 +1,5 @@
+"""A cohort's own reports: their import, and the prompts and training references that follow from them."""
+
 import csv
 from types import SimpleNamespace
 

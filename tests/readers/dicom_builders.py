@@ -1,4 +1,7 @@
-"""Small DICOM series of one phantom, written without the reader's own geometry."""
+"""Small DICOM series of one phantom, in several encodings and archives, and the check that a scan is that phantom.
+
+They are written without the reader's own geometry.
+"""
 
 import gzip
 import tarfile

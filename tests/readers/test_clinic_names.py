@@ -1,4 +1,4 @@
-"""Columns as memory clinics name and fill them."""
+"""Columns as memory clinics name and fill them: the variable, scale or assay that each gives, or why it is unread."""
 
 import pytest
 

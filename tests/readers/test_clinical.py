@@ -1,3 +1,5 @@
+"""Reading one visit from a clinical table and `--set` options: its cells, columns and row, and each refusal."""
+
 import csv
 import datetime
 import io
@@ -8,8 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from emad.core.errors import ClinicalError
-from emad.core.visit import Reading, Visit
-from emad.readers.tables.column_names import READABLE
+from emad.core.visit import READABLE, Reading, Visit
 from emad.readers.tables.table_visits import read_rows, read_visit
 
 MARKERS = {"plasma_nfl": "pg/mL", "tau_pet": "SUVR", "ptau217_ratio": "%"}

@@ -1,4 +1,4 @@
-"""Every form of one series gives the same voxels in the same places."""
+"""Reading DICOM: every form of a series gives the same voxels in the same places, and what its header says."""
 
 import gzip
 import random

@@ -1,3 +1,5 @@
+"""Which DICOM series is chosen as the T1, by weighting, contrast agent and correction, and what is said of it."""
+
 import re
 
 import numpy as np

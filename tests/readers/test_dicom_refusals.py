@@ -1,3 +1,5 @@
+"""Damaged, inconsistent or oversized DICOM is refused with its cause, and no message names the patient."""
+
 import io
 import logging
 import os

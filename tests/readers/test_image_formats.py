@@ -1,4 +1,7 @@
-"""NRRD, PAR/REC and sidecars. NIfTI and MGZ are in test_scan.py."""
+"""NRRD, PAR/REC, sidecars and partner files, and the limits on what an image's header may claim.
+
+The rest of NIfTI and MGZ is in test_scan.py.
+"""
 
 import gzip
 import json

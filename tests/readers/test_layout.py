@@ -1,7 +1,7 @@
-"""Sheets as clinics lay them out: each gives the right values, or a message that names the cause."""
+"""Sheets as clinics lay them out and annotate them: the right values, or a message that names the cause and no one."""
 
 import pytest
-from readers.test_sheets import workbook
+from readers.workbook_builders import workbook
 
 import emad
 from emad.core.errors import ClinicalError

@@ -1,3 +1,5 @@
+"""Reading and describing NIfTI, MGZ and Analyze images, and the refusal of a path that holds no usable scan."""
+
 import gzip
 
 import nibabel as nib

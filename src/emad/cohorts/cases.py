@@ -1,4 +1,6 @@
-"""Records to cases and to their reference reports; and the library's `write_simulated`, which stores both.
+"""Training examples from records: the case, its target and its reference report; and a file of simulated ones.
+
+The library's `write_simulated` writes that file.
 
 A reference is the cohort's own report, or else one by rule. Both follow from a `target`, which holds only the evidence
 that the decoder is shown, and both earn every rule's reward.

@@ -12,8 +12,8 @@ import numpy as np
 from emad.anatomy.quality import PLAUSIBLE_ML
 from emad.anatomy.scaling import Scaling
 from emad.catalogue.structures import OTHER_CSF, REGIONS, REQUIRED_REGIONS, STRUCTURES
-from emad.cohorts.studies.observations import Dropped
-from emad.cohorts.studies.study_layout import Download
+from emad.cohorts.dropped import Dropped
+from emad.cohorts.studies.download import Download
 from emad.cohorts.studies.visits import CohortBuilder, StudyVisit
 from emad.core.errors import ClinicalError, ScanError
 from emad.readers.scan import read_scan

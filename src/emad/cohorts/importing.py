@@ -1,11 +1,10 @@
-"""The library's `import_cohort`: study downloads to a cohort file, and to the table of what was left out."""
+"""The library's `import_cohort`: study downloads to a cohort file, with volumes, images, reports and folds."""
 
-import csv
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import astuple, dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
 from zipfile import BadZipFile
@@ -13,6 +12,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from emad.anatomy.scaling import Scaling
+from emad.cohorts.dropped import Dropped, dropped_path, write_dropped
 from emad.cohorts.freesurfer import add_volumes, find_segmentations
 from emad.cohorts.prepare_scans import with_measurements
 from emad.cohorts.records import Record, ReportSentence, check_unused, write_records
@@ -20,18 +20,18 @@ from emad.cohorts.split import check_split, given_folds, oasis_releases, with_fo
 from emad.cohorts.studies.adni import ADNI, AIBL
 from emad.cohorts.studies.bids import add_bids
 from emad.cohorts.studies.by_header import MAPPABLE, add_own_table
+from emad.cohorts.studies.download import Download
 from emad.cohorts.studies.nacc import NACC
 from emad.cohorts.studies.oasis import OASIS1, OASIS2, OASIS3
-from emad.cohorts.studies.observations import Dropped, read_download
-from emad.cohorts.studies.study_layout import Download
+from emad.cohorts.studies.observations import read_download
 from emad.cohorts.studies.visits import CohortBuilder, StudyVisit
 from emad.cohorts.written_reports import read_reports
-from emad.core.cells import escape_formula
-from emad.core.errors import ClinicalError, ModelError
+from emad.core.errors import ClinicalError
 from emad.core.files import StrPath
+from emad.core.visit import READABLE
 from emad.model.folder import ModelFolder
 from emad.readers.tables.codebook import Codebook, read_dictionary
-from emad.readers.tables.column_names import READABLE, is_named_diagnosis
+from emad.readers.tables.column_names import is_named_diagnosis
 from emad.readers.tables.fields import RowValues, Value
 from emad.readers.tables.sheets import squash
 from emad.readers.tables.table_visits import read_visit
@@ -39,7 +39,6 @@ from emad.readers.tables.table_visits import read_visit
 logger = logging.getLogger(__name__)
 STUDIES = {study.name: study for study in (ADNI, AIBL, NACC, OASIS1, OASIS2, OASIS3)}
 PREPARED = "prepared-scans"
-_DROPPED_HEADER = [field.name for field in fields(Dropped)]
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ def import_cohort(
     """
     out = Path(out)
     check_unused(out)
-    table = _dropped_path(out)
+    table = dropped_path(out)
     folder = ModelFolder.open(None if model is None else Path(model))
     codebook = read_dictionary(dictionary)
     segmentations = [each for path in _paths(freesurfer) for each in find_segmentations(path)]
@@ -113,7 +112,7 @@ def import_cohort(
         each for each in dict.fromkeys(cohort.dropped) if each.what != "table" or Path(each.place).name not in own
     ]
     _warn_of_scale(records)
-    _write_dropped(dropped, table)
+    write_dropped(dropped, table)
     write_records(records, out)
     return Imported(records, dropped, table)
 
@@ -224,17 +223,3 @@ def _warn_of_scale(records: Sequence[Record]) -> None:
             "version of FreeSurfer can differ by a quarter or more in small structures. Give the scans if you can.",
             count,
         )
-
-
-def _dropped_path(cohort: Path) -> Path:
-    """Beside the cohort file. Refuses a file of that name which an earlier import did not write."""
-    path = cohort.with_suffix(".dropped.csv")
-    if path.exists() and not (path.is_file() and path.read_bytes().startswith(",".join(_DROPPED_HEADER).encode())):
-        raise ModelError(f"{path} was not written by emad cohort import. Move it, or choose another name.")
-    return path
-
-
-def _write_dropped(dropped: Iterable[Dropped], path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        csv.writer(file).writerows([_DROPPED_HEADER, *(map(escape_formula, astuple(each)) for each in dropped)])

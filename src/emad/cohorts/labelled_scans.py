@@ -1,4 +1,7 @@
-"""Real scans with labels: OASIS-1's manual ones, whole heads with FreeSurfer's, and IXI's people with DLMUSE's."""
+"""Readers of the data folder's reference anatomy: labelled scans of OASIS-1, FreeSurfer and IXI, and IXI's volumes.
+
+OASIS-1's labels are manual, the whole heads have FreeSurfer's, and IXI's people have DLMUSE's.
+"""
 
 import csv
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""A cohort file to the rows of a batch."""
+"""A cohort file as the input of a batch of reports: a row for each visit."""
 
 from collections import Counter, defaultdict
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The library's `show_cohort`: what a cohort file holds."""
+"""The library's `show_cohort`: a cohort file's counts by study, label and fold, its missing values and any leakage."""
 
 import statistics
 from collections import Counter, defaultdict
@@ -10,7 +10,7 @@ from emad.cohorts.records import Record, read_records
 from emad.cohorts.split import check_split
 from emad.core.errors import EmadError, ModelError
 from emad.core.report import STAGES
-from emad.readers.tables.column_names import READABLE
+from emad.core.visit import READABLE
 
 Counts = dict[str, dict[str, int]]  # by row, then by column
 _OF_RECORD = ("scan", "volumes_ml", "images", "slabs")

@@ -1,4 +1,7 @@
-"""Segment a cohort's scans and store their views, in parallel. Results are cached, so an import can resume."""
+"""Segment a cohort's scans in parallel, and give its records their volumes and image views.
+
+Results are cached, so an import can resume.
+"""
 
 import hashlib
 import logging
@@ -15,8 +18,8 @@ from emad.anatomy.measure import measure
 from emad.anatomy.segmenters import CortexSegmenter, Segmenters
 from emad.anatomy.windows import SlabPlace, cut
 from emad.catalogue.structures import REQUIRED_REGIONS
+from emad.cohorts.dropped import Dropped
 from emad.cohorts.records import Record
-from emad.cohorts.studies.observations import Dropped
 from emad.core.errors import EmadError, ModelError, ScanError, without_path
 from emad.core.files import replace_file, staging_folder
 from emad.core.processes import WorkerDied, run_each

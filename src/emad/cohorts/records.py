@@ -1,4 +1,4 @@
-"""The cohort file: a line of JSON for each visit."""
+"""The cohort file, with a line of JSON for each visit: its `Record`, and how it is read and written."""
 
 import os
 from collections.abc import Callable, Iterable

@@ -1,4 +1,7 @@
-"""Simulated cases. They teach the language and rare combinations; no accuracy is quoted from them."""
+"""Simulated cohort records: which kinds of data each has, its criteria and cut-offs, and any earlier visit.
+
+They teach the language and rare combinations; no accuracy is quoted from them.
+"""
 
 import datetime
 import math

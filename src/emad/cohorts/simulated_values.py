@@ -1,5 +1,6 @@
-"""Plausible clinical values and volumes for a simulated person. `level` is 0, 1 or 2, for CN, MCI or Dementia.
+"""Random, plausible values for a simulated person: clinical results, brain volumes, and doubts about those volumes.
 
+`level` is 0, 1 or 2, for CN, MCI or Dementia.
 Means are round figures near those of ADNI and OASIS. Spreads are wide, some scores come from another level altogether,
 and rare findings are made common, so that conflicts, flags and borderline values are frequent enough to learn.
 """

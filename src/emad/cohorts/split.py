@@ -1,4 +1,4 @@
-"""The split into folds by person: drawn, or read from the user's tables, and checked for leakage."""
+"""The split into folds by person: drawn or read from the user's tables, checked for leakage, and written out."""
 
 import csv
 import hashlib

@@ -1,11 +1,11 @@
-"""A cohort's own reports, from plain text to the sentences of a reference."""
+"""A cohort's own written reports: matched to visits, and split into sentences with sections and evidence labels."""
 
 import re
 from pathlib import Path
 
 from emad.catalogue import MEASURES, measure_and_side
+from emad.cohorts.dropped import Dropped
 from emad.cohorts.records import ReportSentence
-from emad.cohorts.studies.observations import Dropped
 from emad.cohorts.studies.visits import CohortBuilder, StudyVisit
 from emad.core.errors import ClinicalError, EmadError
 from emad.core.report import Section

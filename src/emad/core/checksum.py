@@ -1,4 +1,4 @@
-"""The short checksums of a report's provenance."""
+"""Short hashes: the checksums of a report's provenance, and fingerprints that tell names apart without showing them."""
 
 import hashlib
 

@@ -1,4 +1,7 @@
-"""Every refusal derives from one root. Code that must tell one message from another reads its code, never its words."""
+"""emad's exceptions, the codes that tell messages apart, and the wording of other exceptions for a message.
+
+Every refusal derives from one root. Code that must tell one message from another reads its code, never its words.
+"""
 
 from typing import TYPE_CHECKING, Literal
 

@@ -1,4 +1,4 @@
-"""What a sentence can rest on, and what a reader should be warned of."""
+"""`Evidence`, a rated value that a sentence can cite, and `Finding`, a warning or note that reaches the report."""
 
 import datetime
 import re

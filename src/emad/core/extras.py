@@ -1,4 +1,4 @@
-"""The packages that only training, evaluation and export need."""
+"""The check that the `train` extra is installed: the packages that only training, evaluation and export need."""
 
 from importlib.util import find_spec
 

@@ -1,5 +1,6 @@
-"""Files that appear whole or not at all, with the permissions of the folder that they are in.
+"""Writing files so that they appear whole or not at all, and the refusal where a folder cannot be written.
 
+They have the permissions of the folder that they are in.
 `tempfile` is not used: on Windows, what is moved out of its private folders stays readable by its writer alone.
 """
 

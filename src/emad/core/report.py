@@ -1,4 +1,4 @@
-"""The report, as report.json holds it."""
+"""The schema of report.json: the report, its parts and chart data, and its terms, such as stages and criteria."""
 
 import datetime
 from typing import Any, Literal, get_args

@@ -1,4 +1,4 @@
-"""An image as the user gave it, with what its header says."""
+"""A `Scan`: an image with what its header says, and the limits on its voxel size and its distance from a visit."""
 
 import datetime
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""Threads: emad's own, and the numerical libraries', which read their settings from the environment as they load."""
+"""Threads: running two tasks at once, and keeping the numerical libraries' idle threads from spinning.
+
+Those libraries read their settings from the environment as they load.
+"""
 
 import os
 from collections.abc import Callable

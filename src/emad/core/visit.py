@@ -1,4 +1,4 @@
-"""One person's clinical values at one time."""
+"""A `Visit`: one person's clinical values at one time, each checked for its range; and its fields' names by kind."""
 
 import datetime
 from functools import partial
@@ -10,6 +10,14 @@ from emad.catalogue.measure import Choice, LaboratoryValue, Number, Variable, Ye
 from emad.catalogue.variables import STORED_ASSAYS, VARIABLES
 
 Bound = Literal["<", ">"]
+
+# The names of a visit's fields: all that input can give, and then some kinds of them.
+READABLE = ("id", "date", *(name for name, variable in VARIABLES.items() if variable.values))
+NUMERIC = {name for name, variable in VARIABLES.items() if isinstance(variable.values, Number | LaboratoryValue)}
+LASTING = [name for name, variable in VARIABLES.items() if variable.lasting]
+LABORATORY_UNITS = {
+    name: variable.unit for name, variable in VARIABLES.items() if isinstance(variable.values, LaboratoryValue)
+}
 
 
 class Reading(BaseModel):

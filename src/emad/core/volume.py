@@ -1,4 +1,7 @@
-"""Voxels with their place in the world. The imaging libraries are imported late, as only a scan needs them."""
+"""A 3D image and its grid in world coordinates, with cropping, reorienting and resampling.
+
+The imaging libraries are imported late, as only a scan needs them.
+"""
 
 from dataclasses import dataclass
 from itertools import product

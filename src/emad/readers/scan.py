@@ -1,4 +1,7 @@
-"""Any image input to a `Scan`. The readers are imported late, since their libraries are slow to load."""
+"""Any scan by its path, DICOM or an image file: read as a `Scan`, described, or its files listed and checksummed.
+
+The readers are imported late, since their libraries are slow to load.
+"""
 
 import hashlib
 from collections.abc import Collection

@@ -1,4 +1,7 @@
-"""ADNI's tables, under their old and new names, with ADNIMERGE for what they leave open; and AIBL's, of like form."""
+"""The layouts of the ADNI and AIBL downloads: their tables, columns, codes and ids.
+
+ADNI's tables go by their old and new names, with ADNIMERGE for what they leave open. AIBL's are of like form.
+"""
 
 import re
 from collections.abc import Callable

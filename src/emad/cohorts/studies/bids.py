@@ -1,4 +1,7 @@
-"""A BIDS data set, Clinica's included. BIDS fixes no clinical names, so each table's layout comes from its header."""
+"""Importing a BIDS data set, Clinica's included: its participants, sessions, clinical tables and T1 scans.
+
+BIDS fixes no clinical names, so each table's layout comes from its header.
+"""
 
 import re
 from collections import defaultdict
@@ -7,15 +10,18 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from emad.cohorts.dropped import Dropped
 from emad.cohorts.studies.adni import adni_person, aibl_person
 from emad.cohorts.studies.by_header import OTHER_NAMES, read_by_header
-from emad.cohorts.studies.observations import KEYS, Dropped, Observation, read_observations, scan_list
-from emad.cohorts.studies.study_layout import Acquisition, Download, Layout, Session, Study, stage_by_cdr
+from emad.cohorts.studies.download import Download
+from emad.cohorts.studies.oasis import stage_by_cdr
+from emad.cohorts.studies.observations import KEYS, Observation, read_observations, scan_list
+from emad.cohorts.studies.study_layout import Acquisition, Layout, Session, Study
 from emad.cohorts.studies.visits import CohortBuilder
 from emad.core.errors import ClinicalError
+from emad.core.visit import LASTING
 from emad.readers.images.distortion import sidecar_correction
 from emad.readers.tables.codebook import read_sidecars
-from emad.readers.tables.column_names import LASTING
 from emad.readers.tables.fields import Field, RowRefused, Value
 
 _ENTITIES = re.compile(r"sub-([a-zA-Z0-9+]+)(?:[_/]ses-([a-zA-Z0-9+]+))?")

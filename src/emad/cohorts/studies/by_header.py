@@ -1,4 +1,7 @@
-"""Tables whose layout comes from the header: a user's own, and those of BIDS. They are read as a batch's table is."""
+"""Importing a user's own table, or one of BIDS, by its column names, with its diagnoses read as stage labels.
+
+The layout comes from the header, and the table is read as a batch's is.
+"""
 
 import re
 from collections import Counter
@@ -8,15 +11,18 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from emad.cohorts.dropped import Dropped
 from emad.cohorts.studies.adni import MISSING
+from emad.cohorts.studies.download import Download
 from emad.cohorts.studies.loni import genotype
-from emad.cohorts.studies.observations import Dropped, Observation, observed
-from emad.cohorts.studies.study_layout import Download, Layout, Session, Study
+from emad.cohorts.studies.observations import Observation, observed
+from emad.cohorts.studies.study_layout import Layout, Session, Study
 from emad.cohorts.studies.visits import CohortBuilder
 from emad.core.errors import ClinicalError
+from emad.core.visit import READABLE
 from emad.readers.tables.clinical_table import Guide, Table, read_table
 from emad.readers.tables.codebook import Codebook, Description
-from emad.readers.tables.column_names import READABLE, Column
+from emad.readers.tables.column_names import Column
 from emad.readers.tables.fields import Field, Value, calendar_day, coded, each_of, total
 from emad.readers.tables.table_values import read_visit_rows
 

@@ -1,11 +1,15 @@
-"""What the studies in LONI's Image and Data Archive have in common: its folders of scans, and ADNI's forms."""
+"""What the studies in LONI's archive share: its folders of scans and their ranking, and the forms of ids and values.
+
+The archive is the Image and Data Archive. The forms are ADNI's: RIDs, visit codes, births and genotypes.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from emad.cohorts.studies.study_layout import NOT_T1, Acquisition, Birth, Download, Session
+from emad.cohorts.studies.download import Download
+from emad.cohorts.studies.study_layout import NOT_T1, Acquisition, Birth, Session
 from emad.readers.tables.fields import calendar_day
 
 RID = r"(\d{1,5}|\d{1,2}[,.' ]\d{3})(?:\.0)?"  # a spreadsheet may have grouped its thousands

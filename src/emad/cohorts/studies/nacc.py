@@ -1,4 +1,7 @@
-"""NACC's Uniform Data Set, with its CSF and MRI files. They are known by their columns, since their names vary."""
+"""The layout of NACC's download: its ids, and its Uniform Data Set, CSF and MRI tables.
+
+The tables are known by their columns, since their names vary.
+"""
 
 import re
 from dataclasses import replace

@@ -1,13 +1,16 @@
-"""OASIS-1, -2 and -3. Their label is the CDR."""
+"""The layouts of the OASIS-1, -2 and -3 downloads: their tables, ids and scan files, and the CDR as their label."""
 
 import re
 from collections.abc import Iterator
 from functools import partial
 
-from emad.cohorts.studies.study_layout import Acquisition, Download, Layout, Session, Study, identified, stage_by_cdr
-from emad.readers.tables.fields import Field, RowRefused, each_of, number, sex_by_code
+from emad.cohorts.studies.download import Download
+from emad.cohorts.studies.study_layout import Acquisition, Layout, Session, Study, identified
+from emad.readers.tables.fields import Field, RowRefused, coded, each_of, number, sex_by_code
 from emad.readers.tables.uds import NPI_Q
 
+# OASIS's label, in place of a diagnosis. CDR 0.5 stands in for MCI.
+stage_by_cdr = coded({"0": "CN", r"0\.5": "MCI", "[123]": "Dementia"})
 _oasis3_person = identified(r"OAS3(\d{4})(?:_\w+)?", "OAS3{}".format, "OAS30001")
 # Copies in the atlas's space are rescaled, and their volumes are not the person's own. Label maps lie beside scans.
 _NOT_NATIVE = re.compile(r"(t88|seg|mask|label)[^/]*$|_MR\d+/(mri|label|surf)/", re.IGNORECASE)

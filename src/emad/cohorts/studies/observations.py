@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from emad.catalogue.variables import VARIABLES
-from emad.cohorts.studies.study_layout import Download, Layout, Study
+from emad.cohorts.dropped import Dropped
+from emad.cohorts.studies.download import Download
+from emad.cohorts.studies.study_layout import Layout, Study
 from emad.core.errors import ClinicalError
-from emad.readers.tables.column_names import LASTING, READABLE, Column, name_column
+from emad.core.visit import LASTING, READABLE
+from emad.readers.tables.column_names import Column, name_column
 from emad.readers.tables.fields import Field, FieldReader, RowValues, Value, number, read_row
 from emad.readers.tables.notation import Notation, date_order
 from emad.readers.tables.sheets import squash
@@ -22,16 +25,6 @@ KEYS = ("person", "visit", "date", "day", "keep", "fold", "scan", "series", "eve
 _ASSAYS = {name: variable.assay for name, variable in VARIABLES.items() if variable.assay}
 # As in All_Subjects_CDR_05Mar2025.csv, and a browser's CDR (1).csv.
 _AROUND = r"(all_subjects_|my_table_)?(?:{})([_ -]\d.*)?( ?\(\d+\))?"
-
-
-@dataclass(frozen=True, slots=True)
-class Dropped:
-    """What an import left out, and why."""
-
-    what: Literal["person", "visit", "row", "value", "scan", "volumes", "report", "column", "table"]
-    person: str
-    place: str  # a file, with its row and column
-    reason: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""Observations gathered into visits, and the visit that a scan or a file's name belongs to."""
+"""Building a cohort's visits: each person's rows joined, their values merged, and scans and named files matched."""
 
 import re
 from collections import defaultdict
@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from emad.catalogue.variables import CSF
-from emad.cohorts.studies.observations import KEYS, Dropped, Observation, Tables
-from emad.cohorts.studies.study_layout import LISTED, NOT_T1, Acquisition, Birth, Download, Session, Study
-from emad.core.visit import Visit
-from emad.readers.tables.column_names import READABLE
+from emad.cohorts.dropped import Dropped
+from emad.cohorts.studies.download import Download
+from emad.cohorts.studies.observations import KEYS, Observation, Tables
+from emad.cohorts.studies.study_layout import LISTED, NOT_T1, Acquisition, Birth, Session, Study
+from emad.core.visit import READABLE, Visit
 from emad.readers.tables.fields import Value
 from emad.readers.tables.typed_values import as_typed
 

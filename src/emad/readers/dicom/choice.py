@@ -1,4 +1,4 @@
-"""Which stack is the T1, and what the report is told of that choice."""
+"""Ranking series to find the best T1, by their headers or by name alone, and what the user is told of that choice."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator

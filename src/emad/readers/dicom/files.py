@@ -1,4 +1,7 @@
-"""The files of a folder, a zip, a tar archive or a single file, within limits. Any of them may be gzipped."""
+"""Recognising DICOM input, and opening the files of a folder, a zip, a tar archive or a single file, within limits.
+
+Any of them may be gzipped.
+"""
 
 import bz2
 import gzip

@@ -1,4 +1,4 @@
-"""One file to its attributes, whether it is classic or enhanced, in bounded time and memory.
+"""Parsing one DICOM file, classic or enhanced, in bounded time and memory, and looking up each slice's attributes.
 
 pydicom reads whatever length an element claims, and parses a run of zeros as millions of empty elements. So it is
 given a stream that fails once a file has taken more than any real image needs.

@@ -1,4 +1,7 @@
-"""A study's files to slices, and the slices to stacks that could each be one volume, from their headers alone."""
+"""A study's DICOM headers to one patient's series and slices, grouped into stacks that could each be one volume.
+
+No pixels are read.
+"""
 
 import re
 from collections import Counter, defaultdict

@@ -1,4 +1,4 @@
-"""A folder, archive or multi-frame file to the `Scan` of its T1."""
+"""Opening a DICOM folder, archive or multi-frame file: to list its series, describe its T1, or read it as a `Scan`."""
 
 import logging
 import re

@@ -1,4 +1,7 @@
-"""A stack to its grid and its voxels, or to a refusal that names the slice at fault. Nothing is ever interpolated."""
+"""A stack to its grid and its voxels, less slices that were sent twice; or a refusal that names the slice at fault.
+
+Nothing is ever interpolated.
+"""
 
 import hashlib
 from collections import defaultdict

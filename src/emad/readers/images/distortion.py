@@ -1,4 +1,7 @@
-"""How a scanner corrected the distortion of its gradients. Of the vendors, only Siemens says so in the image type."""
+"""How a scanner corrected the distortion of its gradients, by a DICOM image type or an image's BIDS sidecar.
+
+Of the vendors, only Siemens says so in the image type.
+"""
 
 from collections.abc import Collection
 from pathlib import Path

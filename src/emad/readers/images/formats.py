@@ -1,5 +1,6 @@
-"""An image file to a `Scan`. nibabel reads NIfTI, MGZ, Analyze and Philips PAR/REC, and SimpleITK reads NRRD.
+"""A NIfTI, MGZ, Analyze, PAR/REC or NRRD image to a `Scan`: finding its files, checking its header, and reading it.
 
+SimpleITK reads NRRD, and nibabel the others, Philips's PAR/REC among them.
 A refusal starts with the path exactly as it was given, so that a batch can replace it with the row of its table.
 """
 

@@ -1,4 +1,7 @@
-"""One cell to one variable's value. A `ValueError` completes the sentence that begins with the cell."""
+"""One cell to one variable's value, or to why it has none; and whether a message may quote the cell.
+
+A `ValueError` completes the sentence that begins with the cell.
+"""
 
 import datetime
 import re
@@ -10,8 +13,8 @@ from pydantic import ValidationError
 
 from emad.catalogue.measure import Choice, Number, Text, Variable, YesNo
 from emad.catalogue.variables import POINTS, UNIT_WORDS, VARIABLES
-from emad.core.visit import Reading, Visit
-from emad.readers.tables.column_names import LABORATORY_UNITS, Column
+from emad.core.visit import LABORATORY_UNITS, Reading, Visit
+from emad.readers.tables.column_names import Column
 from emad.readers.tables.notation import (
     CONCENTRATION,
     FULL_DATE,

@@ -1,4 +1,4 @@
-"""The one table of clinical values in a file: its columns, its rows, and whose each row is."""
+"""Finding the one table of clinical values among a file's sheets: its columns, its rows, and whose each row is."""
 
 import re
 from collections import Counter, defaultdict
@@ -11,17 +11,11 @@ from pathlib import Path
 
 from emad.core.cells import SCAN_COLUMNS
 from emad.core.errors import ClinicalError
+from emad.core.visit import READABLE
 from emad.readers.tables.cell_values import parse_id
 from emad.readers.tables.codebook import Codebook
 from emad.readers.tables.column_meanings import name_columns
-from emad.readers.tables.column_names import (
-    READABLE,
-    Column,
-    Corrections,
-    is_strict,
-    name_column,
-    name_key,
-)
+from emad.readers.tables.column_names import Column, Corrections, is_strict, name_column, name_key
 from emad.readers.tables.fields import Field
 from emad.readers.tables.registry_exports import Export, as_exported, export_of
 from emad.readers.tables.sheet_layout import is_sideways, lay_out

@@ -1,4 +1,4 @@
-"""What a BIDS sidecar or a REDCap data dictionary says of a column: its unit, and what its codes stand for."""
+"""Reading a BIDS sidecar or a REDCap data dictionary, and using it to check a column's unit and decode its cells."""
 
 import json
 import re

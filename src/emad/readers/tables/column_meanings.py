@@ -14,9 +14,9 @@ from emad.catalogue.measure import Choice, LaboratoryValue, Lookalike, Variable
 from emad.catalogue.variables import SECONDS, VARIABLES
 from emad.core.cells import SCAN_COLUMNS
 from emad.core.errors import ClinicalError
+from emad.core.visit import LABORATORY_UNITS
 from emad.readers.tables.cell_values import is_missing
 from emad.readers.tables.column_names import (
-    LABORATORY_UNITS,
     Column,
     Corrections,
     corrected_column,

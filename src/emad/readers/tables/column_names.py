@@ -1,6 +1,6 @@
-"""What a column's name says: which variable it is, how strictly it is read, or that it is no evidence.
+"""A `Column`, by its name or a user's correction: which variable it is or resembles, and how strictly it is read.
 
-A name is matched whole, so that "MMSE change" is never an MMSE.
+A name may also show that its column is no evidence. It is matched whole, so "MMSE change" is never an MMSE.
 """
 
 import difflib
@@ -9,19 +9,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from emad.catalogue.measure import LaboratoryValue, Number, Variable
+from emad.catalogue.measure import Number, Variable
 from emad.catalogue.variables import VARIABLES
 from emad.core.cells import SCAN_COLUMNS
+from emad.core.visit import LABORATORY_UNITS, READABLE
 from emad.readers.tables.notation import CONCENTRATION
 from emad.readers.tables.sheets import squash, tidy
 
 _READ = {name: variable for name, variable in VARIABLES.items() if variable.values}
-READABLE = ("id", "date", *_READ)
-NUMERIC = {name for name, variable in _READ.items() if isinstance(variable.values, Number | LaboratoryValue)}
-LASTING = [name for name, variable in VARIABLES.items() if variable.lasting]
-LABORATORY_UNITS = {
-    name: variable.unit for name, variable in _READ.items() if isinstance(variable.values, LaboratoryValue)
-}
 
 
 # What a user says that columns hold, by index: a variable, one of SCAN_COLUMNS or DATE_ORDERS, or "" for nothing.

@@ -1,4 +1,4 @@
-"""Fields, which declare how a variable is got from a row's cells, and the reading of a row by them.
+"""Fields, which declare how a variable is got from cells, and the reading of a row by them into values and faults.
 
 Every table, form and `--set` option is read by this. Each value comes with where it was read.
 """
@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from emad.core.evidence import Finding
-from emad.core.visit import Visit
+from emad.core.visit import READABLE, Visit
 from emad.readers.tables.cell_values import MissingCode, NotUsable, is_missing, parse_id, parse_value, quoted
-from emad.readers.tables.column_names import READABLE, Column
+from emad.readers.tables.column_names import Column
 from emad.readers.tables.notation import Notation, plain_number, year_first
 from emad.readers.tables.sheets import Cell, cell_at, squash, tidy
 

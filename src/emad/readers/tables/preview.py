@@ -6,9 +6,10 @@ from itertools import islice
 from pathlib import Path
 
 from emad.core.files import StrPath
+from emad.core.visit import READABLE
 from emad.readers.tables.clinical_table import Guide, read_table
 from emad.readers.tables.codebook import read_dictionary
-from emad.readers.tables.column_names import DATE_ORDERS, READABLE, Corrections, nearest_name
+from emad.readers.tables.column_names import DATE_ORDERS, Corrections, nearest_name
 from emad.readers.tables.notation import has_ambiguous_dates
 from emad.readers.tables.table_values import field_readers
 

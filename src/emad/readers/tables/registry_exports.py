@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from emad.catalogue.measure import Choice, Number, Text, YesNo
 from emad.catalogue.variables import VARIABLES
+from emad.core.visit import LASTING
 from emad.readers.tables import uds
 from emad.readers.tables.cell_values import is_missing
 from emad.readers.tables.codebook import GRADES, Codebook, code_of, unit_doubt
 from emad.readers.tables.column_meanings import sampled_cells
-from emad.readers.tables.column_names import LASTING, Column
+from emad.readers.tables.column_names import Column
 from emad.readers.tables.fields import Fault, Field, RowValues, each_of
 from emad.readers.tables.notation import Order, plain_number
 from emad.readers.tables.sheets import Cell, Rows, cell_at, squash

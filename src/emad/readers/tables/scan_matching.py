@@ -1,4 +1,7 @@
-"""Which scan among loose files and folders belongs to each row of a table. Where that is not certain, none does."""
+"""Finding the scans among loose files and folders, and which of them belongs to each row of a table.
+
+Where that is not certain, none does.
+"""
 
 import datetime
 import re

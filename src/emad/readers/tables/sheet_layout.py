@@ -16,8 +16,8 @@ from itertools import islice
 
 from emad.catalogue.variables import POINTS, SECONDS
 from emad.core.errors import ClinicalError
+from emad.core.visit import NUMERIC, READABLE
 from emad.readers.tables.cell_values import is_missing
-from emad.readers.tables.column_names import NUMERIC, READABLE
 from emad.readers.tables.notation import CONCENTRATION
 from emad.readers.tables.sheets import (
     HEADER_ROWS,

@@ -1,4 +1,4 @@
-"""A sheet: the grid of cells that any table file becomes, the limits on its size, and the search for its header."""
+"""What table readers share: the grid of cells, its size limits, decoding and tidying text, and the header search."""
 
 import re
 import unicodedata

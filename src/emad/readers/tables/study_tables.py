@@ -1,4 +1,7 @@
-"""Some columns of a study's table, a row at a time: NACC's has over a thousand columns and 100,000 rows."""
+"""Reading named columns of a table of any size, such as a study's, as raw cells.
+
+It is read a row at a time: NACC's has over a thousand columns and 100,000 rows.
+"""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass

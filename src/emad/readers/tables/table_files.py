@@ -1,4 +1,7 @@
-"""CSV, TSV, JSON and XLSX files to sheets. Nothing here knows what a column means."""
+"""CSV, TSV, JSON and XLSX files to sheets or to a stream of rows, within size limits.
+
+Nothing here knows what a column means.
+"""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""A table's rows to values, by what the table as a whole shows of its notation and scales."""
+"""A table's rows to each visit's values, by what the whole table shows of its notation, missing codes and scales."""
 
 import re
 from collections import Counter, defaultdict
@@ -8,19 +8,12 @@ from functools import partial
 
 from emad.catalogue.measure import LaboratoryValue, Number
 from emad.catalogue.variables import LAWTON, VARIABLES
+from emad.core.visit import LABORATORY_UNITS, NUMERIC
 from emad.readers.tables.cell_values import is_missing, parse_value
 from emad.readers.tables.clinical_table import Table
 from emad.readers.tables.codebook import GRADES, Description, code_of, decoded_cell
 from emad.readers.tables.column_meanings import sampled_cells
-from emad.readers.tables.column_names import (
-    LABORATORY_UNITS,
-    NUMERIC,
-    OUT_OF_FIVE,
-    Column,
-    is_strict,
-    may_be_evidence,
-    name_key,
-)
+from emad.readers.tables.column_names import OUT_OF_FIVE, Column, is_strict, may_be_evidence, name_key
 from emad.readers.tables.fields import Codes, Fault, Field, FieldReader, RowValues, Value, read_row
 from emad.readers.tables.notation import CONCENTRATION, Notation, date_order, decimal_mark, plain_number
 from emad.readers.tables.registry_exports import MISSING_CODES, Total, join_events, totals_of

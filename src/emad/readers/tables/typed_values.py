@@ -1,4 +1,4 @@
-"""Typed values to a `Visit`: a form's fields, and `--set` options."""
+"""Typed values, from a form's fields or `--set` options, to a `Visit`; and a value back to the text that gives it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from emad.catalogue.variables import LAWTON, VARIABLES
 from emad.core.cells import SCAN_COLUMNS
 from emad.core.evidence import Finding
-from emad.core.visit import Reading, Visit
+from emad.core.visit import READABLE, Reading, Visit
 from emad.readers.tables.column_meanings import name_columns
-from emad.readers.tables.column_names import READABLE, Column, nearest_name
+from emad.readers.tables.column_names import Column, nearest_name
 from emad.readers.tables.fields import Fault, Field, FieldReader, RowValues, Value, read_row
 from emad.readers.tables.notation import Notation, date_order, plain_number
 from emad.readers.tables.sheets import tidy
