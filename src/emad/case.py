@@ -1,4 +1,7 @@
-"""The one path from values and volumes to the network's inputs, for training and for use alike."""
+"""A case: one visit's evidence and image, what each network may be shown of it, and that as the network's inputs.
+
+It is the one path from values and volumes to those inputs, for training and for use alike.
+"""
 
 from dataclasses import dataclass, replace
 

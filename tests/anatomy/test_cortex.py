@@ -1,3 +1,5 @@
+"""Measuring the lobes, the white-matter lesions and the Evans index, and a model or a mask from before the lobes."""
+
 import shutil
 from dataclasses import replace
 
@@ -71,12 +73,6 @@ def test_a_mask_edited_before_there_were_lobes_keeps_its_edit_and_gets_them(meas
     edited = with_labels(measured, voxels)
     assert [edited.volumes[name] for name in SIDED_LOBES] == [measured.volumes[name] for name in SIDED_LOBES]
     assert "in 200 voxels (left hippocampus -0.16 mL)" in edited.findings[-1].message
-
-
-def test_a_mask_whose_lesions_were_erased_has_0_ml_of_them(measured):
-    voxels = np.where(measured.labels.voxels == 77, 1, measured.labels.voxels)
-    voxels[tuple(np.argwhere(voxels == 1301)[0])] = 24
-    assert with_labels(measured, voxels).volumes["white_matter_lesions"] == 0
 
 
 @pytest.fixture(scope="module")

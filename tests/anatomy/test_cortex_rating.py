@@ -1,3 +1,5 @@
+"""How the lobes, the white-matter lesions and the Evans index are rated, and the flags and findings that follow."""
+
 import math
 from pathlib import Path
 

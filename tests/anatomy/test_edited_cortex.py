@@ -1,4 +1,4 @@
-"""What an edited mask may do to the cortex."""
+"""What an edited mask may do to the cortex and the white-matter lesions."""
 
 from dataclasses import replace
 
@@ -34,3 +34,9 @@ def test_lesions_drawn_into_a_mask_without_cortex_are_kept_and_the_report_says_w
     assert edited.volumes["white_matter_lesions"] == pytest.approx(1000 * measured.labels.grid.voxel_ml)
     assert edited.volumes["frontal_cortex_left"] == measured.volumes["frontal_cortex_left"]
     assert any("emad drew its own" in finding.message for finding in edited.findings)
+
+
+def test_a_mask_whose_lesions_were_erased_has_0_ml_of_them(measured):
+    voxels = np.where(measured.labels.voxels == 77, 1, measured.labels.voxels)
+    voxels[tuple(np.argwhere(voxels == 1301)[0])] = 24
+    assert with_labels(measured, voxels).volumes["white_matter_lesions"] == 0

@@ -1,3 +1,5 @@
+"""Measuring a scan: its sides, its accuracy, what must not move a volume or a mask, and which scans are refused."""
+
 import tarfile
 
 import numpy as np
@@ -11,7 +13,8 @@ from emad.core.errors import ScanError
 from emad.core.scan import Scan
 from emad.core.volume import Grid, Volume
 from emad.evaluation.anatomy.accuracy import dice
-from emad.evaluation.anatomy.robustness import stripped, wording
+from emad.evaluation.anatomy.degradations import stripped
+from emad.evaluation.anatomy.robustness import wording
 from emad.readers.scan import read_scan
 
 LIA = np.array([[-1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1.0]])

@@ -1,3 +1,5 @@
+"""Fitting norms, rating volumes against them, and putting tables and older norms on the segmenter's scale."""
+
 import math
 from pathlib import Path
 

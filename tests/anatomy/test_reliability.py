@@ -1,3 +1,5 @@
+"""Damaged scans: the corrections that measure through mild damage, and the doubts that worse damage raises."""
+
 from dataclasses import replace
 
 import numpy as np

@@ -1,3 +1,5 @@
+"""The evaluation's metrics: of classification, their bootstrap intervals, and those of text."""
+
 import numpy as np
 import pytest
 import torch

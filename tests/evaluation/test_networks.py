@@ -1,3 +1,5 @@
+"""`emad evaluate networks`: what changes in a report when each network is removed."""
+
 import shutil
 
 from emad.cohorts.cases import case_of

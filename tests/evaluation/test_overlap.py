@@ -1,3 +1,5 @@
+"""The Dice overlap of two masks."""
+
 import numpy as np
 
 from emad.evaluation.anatomy.accuracy import dice

@@ -1,4 +1,7 @@
-"""No test has a GPU, so torch is told of one that fails as a card without kernels does."""
+"""Choosing a device, and falling back to the CPU when a GPU fails.
+
+No test has a GPU, so torch is told of one that fails as a card without kernels does.
+"""
 
 import pytest
 import torch

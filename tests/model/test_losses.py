@@ -11,7 +11,6 @@ from emad.model.losses import (
     multi_positive_info_nce,
     stage_loss,
 )
-from emad.training.grpo import advantages, clipped_loss, token_kl
 
 
 def test_dice_bce_by_hand():
@@ -56,25 +55,3 @@ def test_distillation_loss_by_hand():
     # At τ = 2 the teacher gives "no evidence" and the item (¼, ¾), and the student (½, ½). There are two sentences.
     loss = distillation_loss(torch.zeros(2, 1), torch.full((2, 1), 2 * math.log(3)), 2.0)
     assert loss.item() == pytest.approx(4 * 2 * (0.25 * math.log(0.5) + 0.75 * math.log(1.5)))
-
-
-def test_advantages_by_hand():
-    found = advantages(torch.tensor([[1.0, 1, 3, 3], [2, 2, 2, 2]]))
-    one = 1 / math.sqrt(4 / 3)  # over the sample standard deviation
-    assert found.flatten().tolist() == pytest.approx([-one, -one, one, one, 0, 0, 0, 0], abs=1e-3)
-
-
-@pytest.mark.parametrize(
-    ("advantage", "terms", "moved"), [(2, [1.2, 0.5, 1.1], [0, 1, 1]), (-2, [1.5, 0.8, 1.1], [1, 0, 1])]
-)
-def test_clipped_loss_by_hand(advantage, terms, moved):
-    log_p = torch.tensor([1.5, 0.5, 1.1]).log().requires_grad_()
-    loss = clipped_loss(log_p, torch.zeros(3), advantage, 0.2)
-    loss.backward()
-    assert loss.item() == pytest.approx(-advantage * sum(terms) / 3)
-    assert (log_p.grad != 0).tolist() == moved
-
-
-def test_token_kl_by_hand():
-    found = token_kl(torch.tensor([0.25, 0.5]).log(), torch.tensor([0.5, 0.5]).log())
-    assert found.item() == pytest.approx((2 - math.log(2) - 1) / 2)

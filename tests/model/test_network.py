@@ -1,5 +1,6 @@
+"""The shipped network and estimator in torch: fusion, prompts, the report loss, sampling and the diagnosis."""
+
 import math
-import shutil
 from collections import Counter
 from dataclasses import replace
 
@@ -11,13 +12,12 @@ from clinical.builders import norms
 from emad.anatomy.windows import SLAB_SHAPE
 from emad.cohorts.cases import case_of
 from emad.cohorts.records import Record
-from emad.core.errors import ModelError
 from emad.core.visit import Visit
 from emad.language.write.draft import STAGE_ANSWERS, open_conclusions
 from emad.model.config import NetworkConfig
 from emad.model.encoders import BidirectionalCrossAttention
 from emad.model.estimator import Estimator
-from emad.model.folder import SHIPPED, ModelFolder
+from emad.model.folder import ModelFolder
 from emad.model.inputs import Inputs
 from emad.model.network import Network
 
@@ -130,20 +130,6 @@ def test_the_decoders_own_diagnosis_follows_the_scores(network):
 def test_the_moca_has_a_weight_and_cannot_settle_a_milder_stage(estimator):
     assert estimator.slopes[estimator.config.variables.index("moca")] < 0
     assert "mmse" in estimator.config.calibrated_on and "moca" not in estimator.config.calibrated_on
-
-
-def test_the_shipped_model_is_under_30_mb():
-    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 30e6
-
-
-def test_a_model_folder_of_a_later_format_or_with_a_damaged_part_is_refused(tmp_path):
-    folder = shutil.copytree(SHIPPED, tmp_path / "model")
-    (folder / "head.safetensors").write_bytes(b"cut short")
-    with pytest.raises(ModelError, match="damaged"):
-        ModelFolder.open(folder).read_weights("head")
-    (folder / "model.json").write_text('{"format_version": 3}')
-    with pytest.raises(ModelError, match="format_version"):
-        ModelFolder.open(folder)
 
 
 def test_a_prompt_with_its_own_generator_is_sampled_the_same_alone_as_in_a_batch(network):

@@ -1,4 +1,4 @@
-"""What a report runs in ONNX Runtime gives what the torch modules give."""
+"""Running in ONNX Runtime: the same results as in torch and on any threads, with no torch and no connection."""
 
 import os
 import subprocess

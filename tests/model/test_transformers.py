@@ -1,4 +1,4 @@
-"""Our BERT, Longformer and Llama against those of transformers, with the same weights."""
+"""Our BERT, Longformer and Llama, and our wrappers of the hub's models, against those of transformers."""
 
 import pytest
 import torch

@@ -1,3 +1,5 @@
+"""The consistency reward: whether, by NLI, a draft's Reasoning entails its Diagnosis."""
+
 import pytest
 from clinical.builders import assess
 

@@ -1,3 +1,5 @@
+"""The estimator in training: the priors of a study without MCI, and running on another device than the decoder."""
+
 import math
 
 import pytest

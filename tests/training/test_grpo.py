@@ -1,5 +1,9 @@
-"""The GRPO loss against the formula of TRL's GRPOTrainer, with loss_type="grpo" and mask_truncated_completions."""
+"""The GRPO loss: its terms by hand, and the whole against the formula of TRL's GRPOTrainer.
 
+That formula is for loss_type="grpo" and mask_truncated_completions.
+"""
+
+import math
 from types import SimpleNamespace
 
 import pytest
@@ -89,3 +93,25 @@ def test_the_loss_and_its_gradient_are_trls_however_the_batch_is_divided(parts, 
     assert ours.item() == pytest.approx(theirs.item(), abs=1e-6)
     gradients = [torch.autograd.grad(loss, policy.decoder.logits)[0] for loss in (ours, theirs)]
     assert torch.allclose(*gradients, atol=1e-6) and gradients[0].abs().max() > 1e-3
+
+
+def test_advantages_by_hand():
+    found = grpo.advantages(torch.tensor([[1.0, 1, 3, 3], [2, 2, 2, 2]]))
+    one = 1 / math.sqrt(4 / 3)  # over the sample standard deviation
+    assert found.flatten().tolist() == pytest.approx([-one, -one, one, one, 0, 0, 0, 0], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("advantage", "terms", "moved"), [(2, [1.2, 0.5, 1.1], [0, 1, 1]), (-2, [1.5, 0.8, 1.1], [1, 0, 1])]
+)
+def test_clipped_loss_by_hand(advantage, terms, moved):
+    log_p = torch.tensor([1.5, 0.5, 1.1]).log().requires_grad_()
+    loss = grpo.clipped_loss(log_p, torch.zeros(3), advantage, 0.2)
+    loss.backward()
+    assert loss.item() == pytest.approx(-advantage * sum(terms) / 3)
+    assert (log_p.grad != 0).tolist() == moved
+
+
+def test_token_kl_by_hand():
+    found = grpo.token_kl(torch.tensor([0.25, 0.5]).log(), torch.tensor([0.5, 0.5]).log())
+    assert found.item() == pytest.approx((2 - math.log(2) - 1) / 2)

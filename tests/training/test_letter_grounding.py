@@ -1,3 +1,5 @@
+"""GTX-Distill on letters, and the table of its label efficiency, with a tiny teacher."""
+
 from dataclasses import replace
 from pathlib import Path
 from random import Random

@@ -1,3 +1,5 @@
+"""The training loop and its optimisers: resuming, gradient accumulation, workers and the best checkpoint."""
+
 import os
 
 import pytest

@@ -1,3 +1,5 @@
+"""The anatomy's stages, the three segmenters and `norms`, and the synthetic images that the segmenters learn from."""
+
 import re
 
 import nibabel as nib

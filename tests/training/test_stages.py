@@ -1,4 +1,4 @@
-"""Every stage of the report networks, at a tiny size."""
+"""Whole tiny runs of `train`: each stage, no leak of held-out people, resuming, refused settings, and the tables."""
 
 import json
 import shutil
@@ -277,7 +277,7 @@ def test_a_bad_configuration_is_refused_before_anything_is_written(data, tmp_pat
 
 
 def test_a_schedule_that_the_processes_cannot_share_is_refused_before_anything_is_written(data, tmp_path, monkeypatch):
-    monkeypatch.setattr("emad.training.stages.accelerator", lambda: SimpleNamespace(num_processes=2))
+    monkeypatch.setattr("emad.training.checks.accelerator", lambda: SimpleNamespace(num_processes=2))
     (tmp_path / "bad.toml").write_text(tiny.CONFIG.replace(f"volumes.{tiny.SCHEDULE}", ""))
     with pytest.raises(ModelError, match=r"pretrain\.volumes: `parts` must be a multiple of the 2 processes"):
         emad.train(tmp_path / "bad.toml", data, tmp_path / "run", tiny.STAGES, {"brevity": tiny.brevity})

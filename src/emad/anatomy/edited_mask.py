@@ -1,4 +1,4 @@
-"""A mask that the user corrected, in place of the segmenter's."""
+"""Reads and checks a mask that the user corrected, and counts the volumes in it in place of the segmenter's."""
 
 from dataclasses import replace
 from itertools import permutations

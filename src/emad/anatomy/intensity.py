@@ -1,4 +1,4 @@
-"""Give every scan a background of zero and an even brightness, however it was acquired and stored."""
+"""A scan's intensities: the background set to zero, the bias field taken out, and the brightness of the fluid."""
 
 import numpy as np
 from nibabel.affines import apply_affine

@@ -1,4 +1,4 @@
-"""What measuring a scan gives."""
+"""What measuring a scan gives: its labels, volumes and doubts, and from these the skull-stripped brain."""
 
 from dataclasses import dataclass, field
 

@@ -1,4 +1,4 @@
-"""Norms: the curves that are fitted to healthy controls, and a volume's percentile for age, sex and head size.
+"""Norms: the curves that are fitted to healthy controls, and a volume's z-score for age, sex and head size.
 
 They hold only for the segmenter on whose scale they were fitted.
 """

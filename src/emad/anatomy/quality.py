@@ -1,4 +1,4 @@
-"""Refuse a scan that cannot be measured, and name the doubts about one that can."""
+"""Quality control: refuse a scan that cannot be measured, and warn of coarse voxels or a doubtful alignment."""
 
 import numpy as np
 from scipy import ndimage

@@ -1,4 +1,7 @@
-"""Volumes as evidence, rated against the norms or, for the lesions and the Evans index, by published cut-offs."""
+"""Volumes and their ratios as evidence, each rated against the norms or by a published cut-off.
+
+The cut-offs are for the white-matter lesions and the Evans index.
+"""
 
 import operator
 from bisect import bisect

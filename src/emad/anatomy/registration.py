@@ -1,4 +1,4 @@
-"""Find the brain in a scan, check the header's axes against it, and register it to the ICBM152 2009a template.
+"""The ICBM152 2009a template, and registration to it: find a scan's brain, check the header's axes, and align it.
 
 No check can tell left from right.
 """

@@ -1,4 +1,4 @@
-"""Runs the segmenters on a scan, and merges their masks into one label map on its own grid.
+"""Runs the segmenters on a scan, merges their masks into one label map on its grid, and finds each border's width.
 
 First come the brain, the fluid around it and the deep structures. The lobes and the white-matter lesions may then take
 any voxel of the skull's cavity that is in no other structure. The head segmenter's outline of the brain is too coarse

@@ -1,4 +1,4 @@
-"""The trained segmenters, asked for regions by their evidence text."""
+"""The trained segmenters, and the evidence texts that ask them for each region, in use and in training."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

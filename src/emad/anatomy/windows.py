@@ -1,4 +1,4 @@
-"""Where each network looks in the template's space, and how an image is scaled for it.
+"""Where each network looks in the template's space, and how that view is cut from a scan and normalised.
 
 The segmenters see the head, windows around the deep structures, and each hemisphere. The image encoder sees the coronal
 slab through the hippocampi that OASIS-1 stores, or the whole brain.

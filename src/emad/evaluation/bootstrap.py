@@ -1,6 +1,7 @@
-"""Metrics of classification, and intervals by a cluster bootstrap, which draws one person's cases together.
+"""Metrics of classification, and tables of any metric with its interval by a cluster bootstrap.
 
-Each metric is vectorised over the rows of `resamples`. Tests hold them to scikit-learn's.
+The bootstrap draws one person's cases together. Each metric is vectorised over the rows of `resamples`. Tests hold them
+to scikit-learn's.
 """
 
 from collections.abc import Hashable, Mapping, Sequence

@@ -1,4 +1,7 @@
-"""The paper's networks and losses. docs/paper.md leads from each of its terms to the code."""
+"""The paper's networks and losses, and the path of the shipped weights.
+
+docs/paper.md leads from each of the paper's terms to the code.
+"""
 
 from pathlib import Path
 

@@ -1,6 +1,8 @@
-"""Where torch runs a network."""
+"""Where and how torch computes: on a GPU that works or else on the CPU, and with which floating-point settings."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -47,3 +49,13 @@ def _run_test_kernels() -> None:
     voxels = torch.ones(1, 1, 4, 4, 4, device="cuda")
     features = nn.functional.conv3d(voxels, voxels, padding=2)
     (features @ features).sum().item()
+
+
+@contextmanager
+def denormals_flushed() -> Iterator[None]:
+    """The tails of a sigmoid otherwise slow a CPU several times over. The caller's arithmetic is exact again after."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)

@@ -1,4 +1,4 @@
-"""The paper's encoders, E_t for the clinical values and E_v for the image, and their fusion by BCA."""
+"""The paper's encoders and their fusion by BCA: E_t for clinical values, and E_v, whose stem also predicts volumes."""
 
 import math
 from collections.abc import Sequence

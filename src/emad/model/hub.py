@@ -1,4 +1,7 @@
-"""Models from the hub. Importing this imports transformers, which the small preset needs only for training."""
+"""Pretrained models from the hub: loaded, wrapped to match our own backbones, and set to save memory and time.
+
+Importing this imports transformers, which the small preset needs only for training.
+"""
 
 import json
 import logging

@@ -1,4 +1,7 @@
-"""What the networks are given, and its arrays. Training in torch and reports in ONNX Runtime both start here."""
+"""What the networks are given, as tokens and padded batches: cases, prompts, sentences and evidence texts.
+
+Training in torch and reports in ONNX Runtime both start here.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Sequence

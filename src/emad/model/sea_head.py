@@ -1,4 +1,4 @@
-"""The paper's SEA grounding head, which leads from a sentence to its evidence, and from evidence to anatomy."""
+"""The paper's SEA head: the grounder, from a sentence to its evidence, and the segmenter, from evidence to anatomy."""
 
 from collections.abc import Sequence
 

@@ -25,6 +25,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Fold = Annotated[int | None, BeforeValidator(lambda fold: None if fold == "none" else fold)]  # TOML has no null
 # The two protocols: every input, as in the paper, or without the scores that the labels were made from.
 PAPER_INPUTS, NO_LABEL_SCORES = "paper-inputs", "no-label-scores"
+# The segmenters' stages and the stem's, which read no people. A run that does not train them has the shipped ones.
+FROM_LABEL_MAPS = ("head", "structures", "cortex", "stem")
 _SAFEGUARDS = ("held_out_fold", "validation_fold", "label_defining")  # the keys of [data] that name no data
 _SEED_STRIDE = 10_000  # so that no stage of one seed draws as another stage of the next
 

@@ -9,16 +9,16 @@ from torch import Tensor
 from torch.func import functional_call
 
 from emad.clinical.assessment import Assessment
-from emad.core.errors import ModelError
 from emad.language.rewards import Reward, rewards_under
 from emad.language.write.draft import reader_named
 from emad.model.decoder import Decoder
 from emad.model.network import Network
 from emad.training.config import GrpoStage
-from emad.training.loop import MicroBatch, Terms, accelerator
-from emad.training.nli_reward import Consistency, load_nli
+from emad.training.loop import MicroBatch, Terms
+from emad.training.nli_reward import Consistency
+from emad.training.policy import load_policy, save_policy, validation
 from emad.training.run import Run
-from emad.training.sft import add_lora, save_policy, stage_terms, validation
+from emad.training.sft import stage_terms
 
 
 @dataclass
@@ -156,31 +156,7 @@ def _rollouts(
     return Rollouts(prompts, answers, weights, list(advantage_of.values()), reference, metrics)
 
 
-def load_policy(run: Run, weights: dict[str, Tensor], *, lora: bool = True) -> Network:
-    """The network as training holds it. Either its LoRA can be trained, or all of its decoder with the LoRA merged."""
-    network = Network(run.folder)
-    if lora and any(".lora_" in name for name in weights):
-        add_lora(network, run.config)
-    else:
-        weights = network.decoder.merge_lora(weights)
-    run.folder.load_into(network, weights)
-    network.encoders.requires_grad_(False)
-    return network.eval().to(accelerator().device)
-
-
 def built_in_rewards(run: Run, stage: GrpoStage) -> dict[str, Reward]:
     """They read drafts with the model's own reader."""
     reader = reader_named(run.config.network.reader)
     return rewards_under(reader) | {"consistency": Consistency(stage.nli, reader)}
-
-
-def check_rewards(run: Run) -> None:
-    weights, known = run.config.grpo.rewards, [*built_in_rewards(run, run.config.grpo), *run.rewards]
-    if unknown := [name for name in weights if name not in known]:
-        raise ModelError(f"grpo.rewards: there is no reward {unknown[0]}. The rewards are {', '.join(known)}.")
-    if unweighted := [name for name in run.rewards if name not in weights]:
-        raise ModelError(f"The reward {unweighted[0]} needs a weight under grpo.rewards.")
-    if not any(weights.values()):
-        raise ModelError("grpo.rewards: every weight is zero.")
-    if weights.get("consistency"):
-        load_nli(run.config.grpo.nli)

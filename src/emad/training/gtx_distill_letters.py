@@ -1,4 +1,7 @@
-"""GTX-Distill for letters: a pretrained teacher is tuned on a few annotated sentences, and then labels many more."""
+"""GTX-Distill for letters: tunes a pretrained teacher, and trains a small student and a control on augmented text.
+
+The teacher learns from a few annotated sentences, and then labels many more.
+"""
 
 import logging
 import math

@@ -1,4 +1,4 @@
-"""The stage that measures the healthy people's scans, and fits the norms and all else on the segmenter's scale."""
+"""The stage `norms`: measures healthy people's scans, and fits the norms, the volume scalings and the slab's place."""
 
 import logging
 from collections.abc import Iterable, Mapping

@@ -1,8 +1,7 @@
-"""The real people of a configuration: the records of its cohorts, by fold, study and visit."""
+"""The real people of a configuration: the records and images of its cohorts, by fold, study and visit."""
 
-import logging
 from bisect import bisect
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,23 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
-from emad.anatomy.norms import Norms
 from emad.anatomy.scaling import Scaling
-from emad.anatomy.windows import encoder_image
-from emad.catalogue.variables import VARIABLES
-from emad.cohorts.cases import case_of, paid_sentences, target_of
 from emad.cohorts.open_data import read_brainlat, read_csf_cohort, read_oasis1
 from emad.cohorts.records import Record, read_records
-from emad.cohorts.split import check_split
 from emad.core.checksum import checksum
-from emad.core.errors import ModelError
 from emad.core.report import STAGES
 from emad.model.config import NetworkConfig
 from emad.training.config import Config
 
-logger = logging.getLogger(__name__)
 _NEAR_IMAGES = 5  # on either side
-_REPORTS_TRIED = 200
 
 
 @dataclass(frozen=True)
@@ -86,48 +77,6 @@ class People:
     def _by_hippocampi(self) -> list[Record]:
         scanned = (record for record in self.records if record.volumes_ml and self.has_image(record))
         return sorted(scanned, key=_hippocampal_share)
-
-    def check(self, config: Config) -> str:
-        """Refuse data that would leak, or fail hours into a run. Returns a line that sums up the training data."""
-        check_split(self.records)
-        training = self.outside(fold := config.data.held_out_fold)
-        if unknown := [name for name in config.data.label_defining if name not in VARIABLES]:
-            raise ModelError(f"data.label_defining: {unknown[0]} is not a clinical variable.")
-        for setting, number in (("held_out_fold", fold), ("validation_fold", config.data.validation_fold)):
-            if number is not None and number not in self.folds:
-                raise ModelError(f"data.{setting}: no labelled person of the trained ages is in fold {number}.")
-        labels = Counter(record.label for record in first_visits(training.labelled))
-        if len(training.folds) < 2 or "CN" not in labels or len(labels) < 2:
-            raise ModelError(
-                "Training needs real people of the trained ages, CN and impaired, in two or more folds besides the "
-                f"held-out one. There are {labels.total()} such people, in {len(training.folds)} folds."
-            )
-        files = (record.images or record.slabs for record in self.records if self.has_image(record))
-        if absent := [file for file in files if file and not file.is_file()]:
-            raise ModelError(f"{len(absent)} prepared scans are missing, such as {absent[0]}. Import the cohort again.")
-        image = next((self.image(record) for record in training.records if self.has_image(record)), None)
-        if image is None and config.pretrain.real_share:
-            raise ModelError("No training person has a scan. To pretrain on text alone, set pretrain.real_share = 0.")
-        if image is not None and (shape := encoder_image(image).shape) != self.network.image_shape:
-            raise ModelError(f"network.image_shape must be {list(shape)} for the view {self.network.view}.")
-        counts = ", ".join(f"{count} {label}" for label, count in sorted(labels.items()))
-        return f"Training on {len(training.records)} visits in folds {training.folds}. Labelled people: {counts}"
-
-    def check_written_reports(self, norms: Norms) -> None:
-        """Says how much of them the references keep. Refuses free prose under the closed reader."""
-        written = [record for record in self.records if record.report]
-        if not written:
-            return
-        tried = written[:: max(len(written) // _REPORTS_TRIED, 1)]
-        targets = [target_of(record, case_of(record, norms).shown(self.network), self.network) for record in tried]
-        kept = sum(len(paid_sentences(*pair, self.network)) for pair in zip(tried, targets, strict=True))
-        share = kept / sum(len(record.report or ()) for record in tried)
-        if self.network.reader == "closed" and share < 0.25:
-            raise ModelError(
-                f"The closed reader would reward and release only {share:.0%} of the written reports' sentences. "
-                'For free prose, set network.reader = "free".'
-            )
-        logger.warning("The references keep %.0f%% of the written sentences. Rules write the rest.", 100 * share)
 
 
 def _hippocampal_share(record: Record) -> float:

@@ -1,4 +1,7 @@
-"""The paper's stage 1, L_PT = L_itc + λ_res (L_res^v + L_res^t): image-text contrast, and masked reconstruction."""
+"""The paper's stage 1: sets up the network, and pretrains its encoders by image-text contrast and reconstruction.
+
+L_PT = L_itc + λ_res (L_res^v + L_res^t), in which L_res is of masked patches and lines.
+"""
 
 import math
 from collections.abc import Sequence

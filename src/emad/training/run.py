@@ -1,4 +1,4 @@
-"""One training run: its configuration, its data and its folder."""
+"""One training run: its configuration, data and folder, through which each stage trains and keeps its weights."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

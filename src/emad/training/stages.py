@@ -1,34 +1,30 @@
-"""The library's `train`: the stages that make a model folder, and the record of which are done."""
+"""The library's `train`: runs the stages in order, exports the model, and records and reads back which are done."""
 
 import logging
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
 
-import torch
 from pydantic import BaseModel
 
-from emad.anatomy.norms import Norms
-from emad.anatomy.scaling import Scaling
 from emad.anatomy.segmenters import Segmenters
 from emad.cohorts.split import write_split
 from emad.core.errors import ModelError
 from emad.language.rewards import Reward
 from emad.model.config import NetworkConfig
+from emad.model.device import denormals_flushed
 from emad.model.folder import SHIPPED, ModelFolder
-from emad.model.hub import check_access
 from emad.model.runtime import EstimatorSession, GrounderSession, NetworkSession
-from emad.training.config import Config, read_config
+from emad.training.checks import check_run
+from emad.training.config import FROM_LABEL_MAPS, Config, read_config
 from emad.training.estimator import calibrate, train_estimator
-from emad.training.grpo import check_rewards, train_grpo
+from emad.training.grpo import train_grpo
 from emad.training.gtx_distill import train_teacher
 from emad.training.loop import accelerator
 from emad.training.norms import fit_norms
-from emad.training.people import People
 from emad.training.pretraining import pretrain
 from emad.training.run import Run
 from emad.training.segmenters import train_cortex, train_head, train_structures
@@ -59,8 +55,6 @@ TRAINING_STAGES = {
     "estimator": TrainingStage(train_estimator, ("pretrain",)),  # and on `grpo`, if it reads the decoder
     "calibration": TrainingStage(calibrate, ("estimator",)),
 }
-SEGMENTERS = ("head", "structures", "cortex")  # a run that does not train them has the shipped ones
-FROM_LABEL_MAPS = (*SEGMENTERS, "stem")  # the same holds for all of these, which read no people
 
 
 def train(
@@ -93,7 +87,7 @@ def train(
     if not run.config.data.atlas:
         by_default = [name for name in by_default if name != "cortex"]
     names = [name for name in TRAINING_STAGES if name in (stages or by_default)]
-    progress = Progress.of(run, _check(run, names))
+    progress = Progress.of(run, check_run(run, names))
     folder = run.folder
     run.once(lambda: copy_anatomy(SHIPPED, folder.path))
     if not set(names) <= set(FROM_LABEL_MAPS):
@@ -115,16 +109,6 @@ def run_stage(run: Run, name: str) -> None:
             TRAINING_STAGES[name].train(run)
 
 
-@contextmanager
-def denormals_flushed() -> Iterator[None]:
-    """The tails of a sigmoid otherwise slow a CPU several times over. The caller's arithmetic is exact again after."""
-    torch.set_flush_denormal(True)
-    try:
-        yield
-    finally:
-        torch.set_flush_denormal(False)
-
-
 def copy_anatomy(source: Path, folder: Path) -> None:
     """A run starts with these, and replaces those that it trains."""
     for part in (*FROM_LABEL_MAPS, "scaling", "slab", "conversion"):
@@ -140,31 +124,6 @@ def export_graphs(folder: ModelFolder, is_finished: bool) -> None:
         GrounderSession(folder)
         if not folder.read("network", NetworkConfig).is_from_hub:
             EstimatorSession(folder, NetworkSession(folder))
-
-
-def _check(run: Run, names: Sequence[str]) -> str | None:
-    """Refuse what can be refused before anything is written. Returns the split's checksum, if a stage reads people."""
-    processes, model = accelerator().num_processes, ModelFolder(run.out / "model")
-    settings = {name: getattr(run.config, name, None) for name in names}
-    if "pretrain" in names and run.config.network.has_stem:
-        settings["pretrain.volumes"] = run.config.pretrain.volumes
-    for name, stage in settings.items():
-        if stage and stage.schedule.parts % processes:
-            raise ModelError(f"{name}: `parts` must be a multiple of the {processes} processes.")
-    if set(names) <= set(FROM_LABEL_MAPS):
-        return None
-    continues_network = not set(names) <= {*FROM_LABEL_MAPS, "norms"} and (model.path / "network.json").exists()
-    if continues_network and model.read("network", NetworkConfig) != run.config.network:
-        raise ModelError(f"{model.path} holds a network of other settings. Train into another folder.")
-    people = People.read(run.config, run.data, ModelFolder.open().read("scaling", Scaling))
-    logger.info("%s. Protocol: %s", people.check(run.config), run.config.protocol)
-    if {"pretrain", "language", "sft"}.intersection(names):
-        for pretrained in filter(None, (people.network.text_encoder.pretrained, people.network.decoder.pretrained)):
-            check_access(pretrained)
-        people.check_written_reports(ModelFolder.open().read("norms", Norms))
-    if "grpo" in names:
-        check_rewards(run)
-    return people.split
 
 
 class Progress(BaseModel):

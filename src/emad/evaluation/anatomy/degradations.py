@@ -1,4 +1,7 @@
-"""Artificial damage to good scans, as a memory clinic has it, and simulated rescans. Training shares none of it."""
+"""Artificial changes to good scans, for evaluation: damage, simulated rescans, and harmless changes such as a tilt.
+
+The damage is as a memory clinic has it. Training shares none of these changes.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -274,3 +277,28 @@ def rescanned(head: Head, random: np.random.Generator) -> Volume:
     slopes, bends = random.normal(0, 0.1, (2, 3)).astype(np.float32)  # of the log gain, over 100 mm
     log_gain = sum(a * mm / 100 + b * (mm / 100) ** 2 for a, b, mm in zip(slopes, bends, offsets, strict=True))
     return head.with_voxels(rician(voxels * np.exp(log_gain), 0.03 * head.white, random) * (voxels > 0.01 * head.white))
+
+
+def tilted(image: Volume) -> Volume:
+    """20° of pitch, with the voxels interpolated by a cubic spline."""
+    turn, middle = Rotation.from_euler("x", 20, degrees=True).as_matrix(), np.array(image.voxels.shape) / 2
+    slices = [ndimage.affine_transform(plane, turn[1:, 1:], (middle - turn @ middle)[1:]) for plane in image.voxels]
+    return Volume(np.stack(slices).clip(0), image.affine)
+
+
+def biased(image: Volume) -> Volume:
+    """A gain that doubles across 130 mm."""
+    x, y, z = np.ogrid[tuple(slice(size) for size in image.voxels.shape)]
+    return Volume(image.voxels * 2 ** ((0.8 * x + 0.4 * y + 0.45 * z) / 130).astype(np.float32), image.affine)
+
+
+def stripped(image: Volume, labels: Volume) -> Volume:
+    brain = ndimage.binary_fill_holes(ndimage.binary_closing(labels.voxels > 0, iterations=2))
+    return Volume(image.voxels * brain, image.affine)
+
+
+def sliced(image: Volume) -> Volume:
+    """Sagittal slices of 1.2 mm, as ADNI's are."""
+    step = 1.2 / image.grid.spacing_mm[0]
+    grid = Grid((int(image.voxels.shape[0] / step), *image.voxels.shape[1:]), image.affine @ np.diag([step, 1, 1, 1]))
+    return Volume(ndimage.gaussian_filter1d(image.voxels, np.sqrt((step**2 - 1) / 12), 0), image.affine).resampled(grid)

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from scipy import ndimage
-from scipy.spatial.transform import Rotation
 
 from emad.anatomy.measure import measure
 from emad.anatomy.norms import Volumes
@@ -18,9 +16,19 @@ from emad.catalogue.structures import LOBES
 from emad.cohorts.labelled_scans import freesurfer_scans, manual_scans
 from emad.core.errors import ScanError
 from emad.core.scan import Scan
-from emad.core.volume import Grid, Volume
+from emad.core.volume import Volume
 from emad.evaluation.anatomy.accuracy import dice
-from emad.evaluation.anatomy.degradations import DEGRADATIONS, Head, rescanned, wide_ventricles, widened_ventricles_ml
+from emad.evaluation.anatomy.degradations import (
+    DEGRADATIONS,
+    Head,
+    biased,
+    rescanned,
+    sliced,
+    stripped,
+    tilted,
+    wide_ventricles,
+    widened_ventricles_ml,
+)
 from emad.evaluation.result_table import Table
 
 logger = logging.getLogger(__name__)
@@ -76,31 +84,6 @@ def robustness(data: Path, segmenters: Segmenters) -> Iterator[Table]:
             changes[kind] += [after[name] / before[name] - 1 for name in _GROUPS["Hippocampi"]]
     rows = [[kind, f"{max(each, key=abs):+.1%}"] for kind, each in changes.items()]
     yield Table(f"Largest change on any side of {len(scans)} heads", ["Disturbance", "Hippocampus"], rows)
-
-
-def tilted(image: Volume) -> Volume:
-    """20° of pitch, with the voxels interpolated by a cubic spline."""
-    turn, middle = Rotation.from_euler("x", 20, degrees=True).as_matrix(), np.array(image.voxels.shape) / 2
-    slices = [ndimage.affine_transform(plane, turn[1:, 1:], (middle - turn @ middle)[1:]) for plane in image.voxels]
-    return Volume(np.stack(slices).clip(0), image.affine)
-
-
-def biased(image: Volume) -> Volume:
-    """A gain that doubles across 130 mm."""
-    x, y, z = np.ogrid[tuple(slice(size) for size in image.voxels.shape)]
-    return Volume(image.voxels * 2 ** ((0.8 * x + 0.4 * y + 0.45 * z) / 130).astype(np.float32), image.affine)
-
-
-def stripped(image: Volume, labels: Volume) -> Volume:
-    brain = ndimage.binary_fill_holes(ndimage.binary_closing(labels.voxels > 0, iterations=2))
-    return Volume(image.voxels * brain, image.affine)
-
-
-def sliced(image: Volume) -> Volume:
-    """Sagittal slices of 1.2 mm, as ADNI's are."""
-    step = 1.2 / image.grid.spacing_mm[0]
-    grid = Grid((int(image.voxels.shape[0] / step), *image.voxels.shape[1:]), image.affine @ np.diag([step, 1, 1, 1]))
-    return Volume(ndimage.gaussian_filter1d(image.voxels, np.sqrt((step**2 - 1) / 12), 0), image.affine).resampled(grid)
 
 
 def degraded(data: Path, segmenters: Segmenters) -> Iterator[Table]:

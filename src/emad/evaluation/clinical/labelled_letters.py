@@ -1,4 +1,7 @@
-"""Labelled letters, real texts and sentences, each with its patient's record. docs/checking.md gives the formats."""
+"""Reads the labelled letters, real texts and sentences that test the checker, and assesses each one's patient record.
+
+docs/checking.md gives the formats.
+"""
 
 import datetime
 import tempfile

@@ -1,4 +1,4 @@
-"""`emad evaluate check`: how well `emad check` does on true texts, on planted errors and on labelled sentences."""
+"""`emad evaluate check`: the checker's verdicts on true texts and planted errors, and its grounding of sentences."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The stages that reports give to real people who have a screening test and no CDR."""
+"""The stages given to BrainLat's people, who have a screening test and no CDR: by one model, or out of fold."""
 
 from collections import Counter
 from collections.abc import Sequence

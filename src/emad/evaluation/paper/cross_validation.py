@@ -1,4 +1,7 @@
-"""Out-of-fold probabilities of the estimator and the decoder, with each input withheld, and of the baselines."""
+"""Cross-validation: trains again without each fold, and predicts that fold with the model and with the baselines.
+
+The model's probabilities are the estimator's and the decoder's, also with each input withheld.
+"""
 
 import logging
 import shutil

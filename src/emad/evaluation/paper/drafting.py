@@ -1,4 +1,4 @@
-"""The decoder's unchecked drafts on test cases, which several tables score."""
+"""A run's decoder before and after GRPO, and its unchecked drafts on test cases, which several tables score."""
 
 import logging
 from collections.abc import Sequence
@@ -15,10 +15,9 @@ from emad.evaluation import unseen
 from emad.language.write.draft import Line, reader_named
 from emad.model.folder import halved
 from emad.model.network import Network
-from emad.training.grpo import load_policy
 from emad.training.loop import accelerator
+from emad.training.policy import greedy_drafts, load_policy
 from emad.training.run import Run
-from emad.training.sft import greedy_drafts
 
 logger = logging.getLogger(__name__)
 BEFORE, AFTER = "No RFT", "All rewards"

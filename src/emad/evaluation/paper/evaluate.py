@@ -14,14 +14,16 @@ from pydantic import TypeAdapter
 from emad.core.errors import ModelError
 from emad.evaluation.clinical.staging import out_of_fold_table
 from emad.evaluation.paper.carry_over import carry_over_table
-from emad.evaluation.paper.diagnosis import decoder_diagnosis_tables, diagnosis_tables
+from emad.evaluation.paper.decoder_diagnosis import decoder_diagnosis_tables
+from emad.evaluation.paper.diagnosis import diagnosis_tables
 from emad.evaluation.paper.drafting import Drafter
 from emad.evaluation.paper.grpo_ablation import draft_tables
 from emad.evaluation.paper.label_efficiency import label_efficiency_tables
 from emad.evaluation.paper.text_metrics import text_metrics_table
 from emad.evaluation.result_table import Table
+from emad.model.device import denormals_flushed
 from emad.model.folder import ModelFolder
-from emad.training.stages import Progress, denormals_flushed, finished_run
+from emad.training.stages import Progress, finished_run
 
 JUDGE, ENCODER = "cross-encoder/nli-MiniLM2-L6-H768", "FacebookAI/roberta-base"
 

@@ -1,4 +1,4 @@
-"""The table of the decoder's drafts: after SFT, after more SFT, and after GRPO with each set of rewards."""
+"""The ablation of GRPO: trains with each set of rewards and with more SFT, then scores, plots and saves the drafts."""
 
 import json
 import logging
@@ -15,9 +15,10 @@ from emad.evaluation.result_table import Table
 from emad.language import rewards
 from emad.language.write.draft import rendered
 from emad.model.network import Network
-from emad.training.grpo import built_in_rewards, fit_policy, load_policy
+from emad.training.grpo import built_in_rewards, fit_policy
 from emad.training.log import read_log
 from emad.training.nli_reward import Consistency
+from emad.training.policy import load_policy
 from emad.training.run import Run
 from emad.training.sft import fit_references
 

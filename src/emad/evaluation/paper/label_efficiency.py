@@ -1,6 +1,7 @@
-"""GTX-Distill's label efficiency: R@3 against the share of labelled sentences, beside the teacher, a control and BM25.
+"""GTX-Distill's label efficiency: trains at each share of the labelled sentences, then tabulates and plots R@3.
 
-All that a run is told of a measure, beyond its share of the labels, is the measure's name and group in the catalogue.
+The student stands beside its teacher, a control and BM25. All that a run is told of a measure, beyond its share of the
+labels, is the measure's name and group in the catalogue.
 """
 
 import json

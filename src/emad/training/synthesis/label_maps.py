@@ -1,4 +1,4 @@
-"""Whole-head label maps, prepared once for drawing many images with ventricles of any size."""
+"""Whole-head label maps for training: read and aligned once, with their ventricles grown or shrunk for each image."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,4 +1,7 @@
-"""What a memory clinic's patients have and the label maps lack. Images are (X, Y, Z) with white matter near 1."""
+"""Simulated pathology for training images: white-matter and focal lesions, atrophy, and visible vessels.
+
+A memory clinic's patients have these, and the label maps lack them. Images are (X, Y, Z) with white matter near 1.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path

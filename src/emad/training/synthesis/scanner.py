@@ -1,4 +1,4 @@
-"""What a head's pose, a scanner and the processing after it do to an image.
+"""Simulated acquisition for training images: random poses and warps, smooth noise, and a scanner's artefacts.
 
 Images are (X, Y, Z) with white matter near 1. A training window lies oblique to the scanner, so an artefact that
 follows one of the scanner's axes takes that axis as a unit vector in the window's own.
