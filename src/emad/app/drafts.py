@@ -6,8 +6,7 @@ from contextlib import suppress
 from pydantic import BaseModel, model_validator
 
 from emad.app.clinic_folder import Store, save
-from emad.catalogue.variables import STORED_ASSAYS
-from emad.clinical.carrying import LASTING
+from emad.catalogue.variables import LASTING, STORED_ASSAYS
 from emad.core.report import Framework
 from emad.store.summary import Committed, name_in
 

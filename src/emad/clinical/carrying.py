@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Iterable, Iterator, Sequence
 
-from emad.catalogue.variables import AMYLOID_PET, LEWY_CORE_FEATURES, VARIABLES
+from emad.catalogue.variables import AMYLOID_PET, LASTING, LEWY_CORE_FEATURES, VARIABLES
 from emad.clinical.biomarkers import CSF_AMYLOID_RANKS, PLASMA_AMYLOID_RANKS, amyloid, is_by_blood, specimen_results
 from emad.clinical.change import changes, years_between
 from emad.clinical.items import is_users_own, last_asked, present, word
@@ -14,7 +14,6 @@ from emad.core.evidence import Evidence, Items
 from emad.core.report import EarlierVisit, History, Report
 from emad.core.visit import Visit
 
-LASTING = tuple(name for name, variable in VARIABLES.items() if variable.lasting)
 _LASTING_ANSWERS = {  # they hold until a later visit gives another
     "decline": "yes",
     "onset": "gradual",

@@ -14,7 +14,6 @@ Bound = Literal["<", ">"]
 # The names of a visit's fields: all that input can give, and then some kinds of them.
 READABLE = ("id", "date", *(name for name, variable in VARIABLES.items() if variable.values))
 NUMERIC = {name for name, variable in VARIABLES.items() if isinstance(variable.values, Number | LaboratoryValue)}
-LASTING = [name for name, variable in VARIABLES.items() if variable.lasting]
 LABORATORY_UNITS = {
     name: variable.unit for name, variable in VARIABLES.items() if isinstance(variable.values, LaboratoryValue)
 }

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 
 from emad.catalogue import MEASURES
 from emad.catalogue.measure import SIDES
+from emad.catalogue.variables import LASTING
 from emad.clinical.assessment import Assessment
-from emad.clinical.carrying import LASTING
 from emad.core.report import STAGES
 from emad.language.read.claims import KNOWLEDGE, TRENDS, Claim, Predicate, Quantity, Reading, Setting
 from emad.language.read.free.mentions import Binding, Mention, bound

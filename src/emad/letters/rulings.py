@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from emad.catalogue import MEASURES
+from emad.catalogue.variables import LASTING
 from emad.clinical.assessment import Assessment
-from emad.clinical.carrying import LASTING, visit_name
+from emad.clinical.carrying import visit_name
 from emad.clinical.change import changes
 from emad.clinical.items import present
 from emad.clinical.reported_stage import StageChoice

@@ -6,8 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from emad.catalogue.variables import VARIABLES
-from emad.clinical.carrying import LASTING
+from emad.catalogue.variables import LASTING, VARIABLES
 from emad.core.evidence import Finding
 from emad.core.report import History
 from emad.core.scan import Subject

@@ -6,7 +6,8 @@ The visit is the one in its folder, or a new one there.
 from dataclasses import dataclass
 from pathlib import Path
 
-from emad.clinical.carrying import LASTING, visit_name
+from emad.catalogue.variables import LASTING
+from emad.clinical.carrying import visit_name
 from emad.core.errors import ReportError, ScanError
 from emad.core.report import History, Report
 from emad.core.visit import Visit

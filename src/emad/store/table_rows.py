@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from emad.clinical.carrying import LASTING
+from emad.catalogue.variables import LASTING
 from emad.core.checksum import fingerprint
 from emad.core.errors import EmadError, ReportError, ScanError
 from emad.core.evidence import Finding

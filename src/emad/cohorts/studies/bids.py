@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from emad.catalogue.variables import LASTING
 from emad.cohorts.dropped import Dropped
 from emad.cohorts.studies.adni import adni_person, aibl_person
 from emad.cohorts.studies.by_header import OTHER_NAMES, read_by_header
@@ -19,7 +20,6 @@ from emad.cohorts.studies.observations import KEYS, Observation, read_observatio
 from emad.cohorts.studies.study_layout import Acquisition, Layout, Session, Study
 from emad.cohorts.studies.visits import CohortBuilder
 from emad.core.errors import ClinicalError
-from emad.core.visit import LASTING
 from emad.readers.images.distortion import sidecar_correction
 from emad.readers.tables.codebook import read_sidecars
 from emad.readers.tables.fields import Field, RowRefused, Value

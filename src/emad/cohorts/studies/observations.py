@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from emad.catalogue.variables import VARIABLES
+from emad.catalogue.variables import LASTING, VARIABLES
 from emad.cohorts.dropped import Dropped
 from emad.cohorts.studies.download import Download
 from emad.cohorts.studies.study_layout import Layout, Study
 from emad.core.errors import ClinicalError
-from emad.core.visit import LASTING, READABLE
+from emad.core.visit import READABLE
 from emad.readers.tables.column_names import Column, name_column
 from emad.readers.tables.fields import Field, FieldReader, RowValues, Value, number, read_row
 from emad.readers.tables.notation import Notation, date_order

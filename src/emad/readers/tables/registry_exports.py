@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from emad.catalogue.measure import Choice, Number, Text, YesNo
-from emad.catalogue.variables import VARIABLES
-from emad.core.visit import LASTING
+from emad.catalogue.variables import LASTING, VARIABLES
 from emad.readers.tables import uds
 from emad.readers.tables.cell_values import is_missing
 from emad.readers.tables.codebook import GRADES, Codebook, code_of, unit_doubt
