@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import pairwise, takewhile
 
 from emad.language.read.free.terms import Term, has_kind, has_meaning, has_word
-from emad.letters.senses import has_cue, is_cue
+from emad.letters.cues import has_cue, is_cue
 
 RELATIVE, PLAN, CONDITION, GENERAL, QUESTION = "a relative", "a plan", "a condition", "people in general", "a question"
 # In place of an aside, so that nothing after it is taken for a statement on the subject before it.

@@ -13,7 +13,7 @@ from emad.language.read.claims import KNOWLEDGE, TRENDS, Quantity
 from emad.language.read.free.phrases import LISTING, PERSONAL, Phrase, has_clinical_fact
 from emad.language.read.free.terms import FINDINGS, HISTORY_FACTS, Term, has_kind, has_meaning, has_word
 from emad.language.topics import TOPICS, has_sides, measures_of, rows_of, scale_of
-from emad.letters.senses import has_cue, is_cue
+from emad.letters.cues import has_cue, is_cue
 
 # Words for these are also everyday words, so that an unknown word near one is likelier to be the true subject.
 LOOSE_TOPICS = (

@@ -11,8 +11,8 @@ from emad.language.read.free.spelling import spelled
 from emad.language.read.free.terms import Term, has_kind, has_meaning, has_word
 from emad.letters.asides import RELATIVE
 from emad.letters.certainty import LOOSE_TOPICS, is_plain
+from emad.letters.cues import HEADINGS, has_cue
 from emad.letters.passages import Passage
-from emad.letters.senses import HEADINGS, has_cue
 from emad.letters.times import IN_HOSPITAL, unplaced
 
 _LABEL = re.compile(r"([^:]{1,40})(?::|$)|(p)/")

@@ -23,8 +23,9 @@ from emad.language.topics import TOPICS, has_sides, rows_of, scale_of
 from emad.letters.asides import RELATIVE, without_asides
 from emad.letters.certainty import LOOSE_TOPICS, is_plain, with_unknown_words_passed
 from emad.letters.context import Context
+from emad.letters.cues import has_cue, substituted
 from emad.letters.passages import Passage
-from emad.letters.senses import as_rated, has_cue, in_their_senses, substituted, without_strange_acronyms
+from emad.letters.senses import as_rated, in_their_senses, without_strange_acronyms
 from emad.letters.times import ANY_VISIT, EARLIER, Times, dated
 
 _RATED_BY_PLACE = ("fazekas", "microbleeds")  # the record has one figure for the whole brain

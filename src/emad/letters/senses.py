@@ -1,10 +1,8 @@
-"""What words mean in a letter: the cues of cues.toml, everyday or clinical senses, and which rating a name means."""
+"""What words mean in a letter: everyday or clinical senses, unknown acronyms, and which rating a name means."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 from emad.catalogue import MEASURES
 from emad.clinical.items import abnormal, measured
@@ -14,14 +12,7 @@ from emad.language.read.free.mentions import Mention
 from emad.language.read.free.spelling import spelled
 from emad.language.read.free.terms import Term, has_kind, has_meaning, terms
 from emad.language.topics import members
-
-_TABLES = tomllib.loads(Path(__file__).with_name("cues.toml").read_text(encoding="utf-8"))
-_CUES, HEADINGS = (
-    {name: re.compile(pattern) for name, pattern in _TABLES[table].items()} for table in ("cues", "headings")
-)
-_SUBSTITUTIONS = {
-    name: [(re.compile(old), new) for old, new in pairs] for name, pairs in _TABLES["substitutions"].items()
-}
+from emad.letters.cues import has_cue, is_cue
 
 _MARKER_STATES = ("positive", "negative", "borderline", "rated", "settled")
 _MTA_GRADES = ("0", "1", "2", "3", "4")
@@ -29,20 +20,6 @@ _KINDS = ("A", "T", "uptake", "amyloid_pet", "csf_ptau181", "nfl", "cdr", "trail
 _OF_ANY_GENE = ("carrier", "one_copy", "two_copies", "genetic_risk", "usual_risk", "protective")
 _ACRONYM = re.compile(r"(?<![\w/-])[A-Z]{2,}(?:-[A-Z]+)?(?![\w/-])")
 _LABELLED = re.compile(r"(?: \([^()]*\))? (?:scores?|scale|test)\b")
-
-
-def is_cue(term: Term, *cues: str) -> bool:
-    return any(_CUES[cue].fullmatch(term.text) for cue in cues)
-
-
-def has_cue(terms: list[Term], *cues: str) -> bool:
-    return any(is_cue(term, *cues) for term in terms)
-
-
-def substituted(text: str, table: str) -> str:
-    for old, new in _SUBSTITUTIONS[table]:
-        text = " ".join(old.sub(new, text).split())
-    return text
 
 
 def in_their_senses(terms: list[Term]) -> list[Term]:

@@ -1,4 +1,4 @@
-"""The classifier of the stage: a linear head on a case's values, beside the decoder's own diagnosis or a neural head.
+"""The classifier of the stage: a linear head on a case's values and image, with the decoder or a neural head.
 
 The neural head has its own copy of the pretrained encoders. It serves where the decoder has learnt the labels of the
 people on whom the estimate is calibrated.

@@ -25,7 +25,6 @@ from emad.core.visit import Reading, Visit
 from emad.outputs.files import DATED_FOLDER, DICOM_SOURCE, FORMATS, JSON, MEASUREMENT, SEG, folder_name
 from emad.outputs.index import is_batch_folder
 from emad.pipeline.choices import Choices
-from emad.store.changes import Submission, submitted
 from emad.store.record import (
     HOME,
     RECORD,
@@ -38,6 +37,7 @@ from emad.store.record import (
     without_facts,
 )
 from emad.store.report_folder import stored_report
+from emad.store.submissions import Submission, submitted
 from emad.store.transaction import JOURNAL, finish_journal, locked
 
 RENAMED = ".emad-rename"  # it holds the name that the folder is to take

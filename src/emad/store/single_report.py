@@ -14,7 +14,7 @@ from emad.core.visit import Visit
 from emad.pipeline.choices import DEFAULTS, Choices
 from emad.pipeline.history import history_through
 from emad.readers.tables.table_visits import PersonsRows
-from emad.store.changes import Changed, GivenFiles, Submission, submitted, with_facts
+from emad.store.changes import Changed, GivenFiles
 from emad.store.checks import (
     Demographics,
     ages_in,
@@ -35,6 +35,7 @@ from emad.store.record import (
     without_facts,
     without_origins,
 )
+from emad.store.submissions import Submission, submitted, with_facts
 
 
 @dataclass(frozen=True)

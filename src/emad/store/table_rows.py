@@ -14,7 +14,7 @@ from emad.outputs.outcome import message_of
 from emad.pipeline.choices import Choices
 from emad.readers.tables.table_visits import Row
 from emad.readers.tables.typed_values import as_typed
-from emad.store.changes import Changed, GivenFiles, Submission, facts_read, submitted, with_facts
+from emad.store.changes import Changed, GivenFiles
 from emad.store.checks import (
     Demographics,
     ages_in,
@@ -40,6 +40,7 @@ from emad.store.record import (
     without_facts,
     without_origins,
 )
+from emad.store.submissions import Submission, facts_read, submitted, with_facts
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A sentence's terms, cut into phrases of one subject and side, with the scope of each negation and condition."""
+"""Cuts a sentence's terms into phrases, settles each one's subject and side, and scopes negations and conditions."""
 
 import re
 from collections.abc import Iterable, Iterator
