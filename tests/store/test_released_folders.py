@@ -1,6 +1,7 @@
 """The app's folder and a batch, as release 0.3.0 wrote them. They are never edited.
 
 To keep them small, they lack their pages, PDFs and pictures, and the measurement's image is three shades of its mask.
+That mask is emad's own outline, and no one's labels. Its grid and shape are those of the fixture `template`, at 2.3 mm.
 """
 
 import csv
