@@ -11,7 +11,7 @@ import torch
 import emad
 from emad.anatomy.norms import Norms
 from emad.app.drafts import Draft
-from emad.clinical.cutoffs import Cutoffs
+from emad.clinical.cutoffs import Cutoffs, own_cutoffs
 from emad.clinical.rating import clinical_evidence
 from emad.cohorts.records import read_records
 from emad.model.config import SegmenterConfig
@@ -73,7 +73,10 @@ def test_a_stored_report_serves_as_a_prior_and_for_a_check(tmp_path):
 
 
 def statuses(visit, cutoffs=None):
-    return {item.id: item.status for item in clinical_evidence(visit, Cutoffs.read(cutoffs))}
+    return {
+        item.id: item.status
+        for item in clinical_evidence(visit, Cutoffs.with_defaults(own_cutoffs(cutoffs) if cutoffs else ()))
+    }
 
 
 def test_a_stored_cohorts_elecsys_is_rated_as_the_first_generation():

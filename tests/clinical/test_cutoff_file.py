@@ -3,7 +3,7 @@
 import pytest
 from clinical.builders import assess, rated
 
-from emad.clinical.cutoffs import Cutoffs
+from emad.clinical.cutoffs import Cutoffs, own_cutoffs
 from emad.core.errors import ClinicalError
 from emad.core.visit import Reading
 
@@ -17,7 +17,7 @@ def read(tmp_path):
         tables = [{"source": "Our laboratory"} | rule for rule in rules]
         rows = [["[[cutoff]]", *(f"{k} = {v!r}" for k, v in table.items() if v is not None)] for table in tables]
         (tmp_path / "lab.toml").write_text("\n".join("\n".join(each) for each in rows), encoding="utf-8-sig")
-        return Cutoffs.read(tmp_path / "lab.toml")
+        return Cutoffs.with_defaults(own_cutoffs(tmp_path / "lab.toml"))
 
     return written
 
@@ -105,8 +105,8 @@ def test_an_unreadable_file_is_refused(tmp_path, content, message):
     if content:
         (tmp_path / "lab.toml").write_bytes(content)
     with pytest.raises(ClinicalError, match=message):
-        Cutoffs.read(tmp_path / "lab.toml")
+        Cutoffs.with_defaults(own_cutoffs(tmp_path / "lab.toml"))
 
 
 def test_an_empty_file_gives_the_shipped_cutoffs(read):
-    assert read() == Cutoffs.read()
+    assert read() == Cutoffs.with_defaults()

@@ -28,7 +28,7 @@ def test_a_value_on_a_curve_has_that_curves_percentile(reporter, measured, age):
 
 def test_a_scale_has_the_assays_cutoff_and_all_that_is_borderline(reporter):
     visit = Visit(mmse=29, adas13=20, amyloid_pet_centiloid=-20, csf_assay="elecsys", csf_abeta42={"value": 2400})
-    found = scales(clinical_evidence(visit, Cutoffs.read()))
+    found = scales(clinical_evidence(visit, Cutoffs.with_defaults()))
     assert {name: (each.span, each.cutoff, each.worse, each.borderline) for name, each in found.items()} == {
         "mmse": ((0, 30), 23, "low", (23, 26)),
         "csf_abeta42": ((0, 2760), 980, "low", (931, 1029)),

@@ -94,7 +94,7 @@ def test_a_filled_cell_that_was_not_read_is_named_and_nothing_is_called_absent(t
 @pytest.mark.parametrize("values", [{"mmse": 17, "cdr": 1}, {"moca": 27, "amyloid_pet_centiloid": 80}], ids=str)
 def test_guessing_ahead_changes_no_word_of_the_draft(reporter, values):
     visit = Visit(age=75, **values)
-    case = Case(visit, tuple(clinical_evidence(visit, Cutoffs.read())), "nia-aa-2018")
+    case = Case(visit, tuple(clinical_evidence(visit, Cutoffs.with_defaults())), "nia-aa-2018")
     (alone,), (in_a_batch, _) = reporter.generator.write([case]), reporter.generator.write([case, case])
     assert alone.draft == in_a_batch.draft
 

@@ -4,12 +4,12 @@ import numpy as np
 from nibabel.affines import apply_affine
 from scipy import ndimage
 
-from emad.core.volume import Volume
+from emad.core.volume import Volume, bounding_box
 
 
 def lost_tissue(mask: Volume, share: float, from_above: bool) -> np.ndarray:
     """A share of a structure's voxels: its outer shell, or the top of each coronal slice."""
-    box = ndimage.find_objects(mask.voxels.view(np.uint8))[0]
+    box = bounding_box(mask.voxels)
     inside, lost = mask.voxels[box], np.zeros_like(mask.voxels)
     places = np.argwhere(inside)
     if from_above:
@@ -34,7 +34,7 @@ def thinned_cortex(
     The top of a label's ribbon is half fluid already. So each voxel counts by the grey matter that its brightness
     shows, unless `by_voxels`.
     """
-    box = tuple(slice(max(part.start - 4, 0), part.stop + 4) for part in ndimage.find_objects(cortex.view(np.uint8))[0])
+    box = bounding_box(cortex, margin=4)
     inside, spacing_mm = cortex[box], image.grid.spacing_mm
 
     def local_mean(values: np.ndarray, sigma_mm: float) -> np.ndarray:

@@ -14,7 +14,7 @@ from emad.anatomy.windows import TEMPLATE_CENTRE_MM, WINDOW_STRUCTURES
 from emad.catalogue import measure_and_side
 from emad.catalogue.measure import SIDES
 from emad.catalogue.structures import REGIONS, STRUCTURES, THROUGHOUT_THE_BRAIN
-from emad.core.volume import Grid, Volume
+from emad.core.volume import Grid, Volume, bounding_box
 
 # Each limit lies between the values of good scans and those of the same heads degraded until a volume was 10% off.
 WIDEST_BORDER_MM = {"hippocampus": 0.49, "amygdala": 0.7, "lateral_ventricle": 0.5}
@@ -228,8 +228,7 @@ def _bare_white_matter_mm2(image: Volume, labels: Volume, to_scan: np.ndarray) -
 
     Cortex covers all white matter but the brainstem's, unless defacing or skull-stripping has cut through it.
     """
-    cavity = ndimage.find_objects((labels.voxels > 0).view(np.uint8))[0]
-    box = tuple(slice(max(part.start - 4, 0), part.stop + 4) for part in cavity)
+    box = bounding_box(labels.voxels > 0, margin=4)
     part, numbers = image.cropped(box), labels.voxels[box]
     blank = ndimage.minimum_filter((part.voxels == 0) & ~np.isin(numbers, _VENTRICLES), 3)
     edge = ndimage.maximum_filter(blank, 5) & (numbers > 0)

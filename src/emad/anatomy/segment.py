@@ -19,7 +19,7 @@ from emad.anatomy.windows import HEMISPHERES, PARCELS, TISSUES, WINDOW_SHAPE, WI
 from emad.catalogue.measure import SIDES, Side
 from emad.catalogue.structures import INTRACRANIAL, OTHER_BRAIN, OTHER_CSF, PAIRED, STRUCTURES
 from emad.core.threads import both
-from emad.core.volume import Grid, Volume
+from emad.core.volume import Grid, Volume, bounding_box
 from emad.model.config import SegmenterConfig
 
 LABEL_TYPE = np.min_scalar_type(max(INTRACRANIAL))  # a byte, while no label is over 255
@@ -65,7 +65,7 @@ def _head_shares(head: Volume, segmenters: Segmenters) -> dict[str, Volume]:
 def _brain_and_fluid(image: Volume, head: Volume, shares: dict[str, Volume], to_scan: np.ndarray) -> Volume:
     cavity = ndimage.binary_fill_holes(without_specks(shares["icv"].voxels > 0.5))
     near = ndimage.binary_dilation(cavity)
-    box = image.grid.box_around(head.grid.cropped(ndimage.find_objects(near.view(np.uint8))[0]))
+    box = image.grid.box_around(head.grid.cropped(bounding_box(near)))
     fine = image.cropped(box)
     icv = np.where(cavity, np.maximum(shares["icv"].voxels, 0.51), shares["icv"].voxels * near)
     inside = Volume(icv, head.affine).resampled(fine.grid).voxels > 0.5

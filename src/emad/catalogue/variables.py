@@ -674,6 +674,7 @@ TESTS = tuple(row.id for row in _ROWS if row.group == "cognition")
 SCREENING_TESTS = ("mmse", "moca", "ace3", "rudas")
 MEMORY_TESTS = ("logical_memory_delayed", "craft_story_delayed", "ravlt_immediate")
 FUNCTION = tuple(row.id for row in _ROWS if row.group == "function")
+ASSAYS = {row.assay for row in _ROWS if row.assay}  # the variables that name an assay
 LASTING = tuple(row.id for row in _ROWS if row.lasting)
 CSF = tuple(row.id for row in _ROWS if row.assay == "csf_assay")
 AMYLOID_PET = ("amyloid_pet_centiloid", "amyloid_pet")

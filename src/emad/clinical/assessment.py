@@ -132,15 +132,19 @@ class Assessment:
     def atrophy_pattern(self) -> AtrophyPattern | None:
         return atrophy_pattern(self.items)
 
-    @cached_property
+    @property
     def confidence(self) -> Confidence:
         """In the stage, and in nothing else."""
-        return reported_stage.confidence(self.items, self.staging, self.choice)[0]
+        return self._confidence_and_reason[0]
+
+    @cached_property
+    def _confidence_and_reason(self) -> tuple[Confidence, str]:
+        return reported_stage.confidence(self.items, self.staging, self.choice)
 
     @cached_property
     def conclusions(self) -> tuple[Conclusion, ...]:
         """All that a report must say besides its measurements. Those of the Impression are in their order."""
-        _, reason = reported_stage.confidence(self.items, self.staging, self.choice)
+        _, reason = self._confidence_and_reason
         return (
             *remarks.history_remarks(self.items),
             *remarks.circumstances(self.items, self.history, has_unread_cells=bool(self.unread)),

@@ -24,7 +24,7 @@ STRONG_RESULTS = (*AMYLOID_PET, "csf_amyloid", "csf_abeta42_40", "csf_ptau181_ab
 ABETA42_RANGE = {"elecsys1": 1700, "elecsys2": 2500, EITHER_ELECSYS: 2500}
 TOTAL_TAU_RANGE = dict.fromkeys(ABETA42_RANGE, 1300)
 PRION_TOTAL_TAU, PRION_RATIO = 1400, 25  # Skillbäck et al. 2014, PMID 24566866
-_MARKER_OF: dict[Status, Marker] = {"abnormal": "positive", "borderline": "borderline", "normal": "negative"}
+MARKER_OF_STATUS: dict[Status, Marker] = {"abnormal": "positive", "borderline": "borderline", "normal": "negative"}
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def specimen_result(results: Sequence[Evidence], items: Items) -> MarkerResult:
     """The first result decides. If it is borderline, the next clear one can make it positive, and never negative."""
     first, clear = results[0], [item for item in results if item.status != "borderline"]
     deciding = [first, *abnormal(clear[:1])]
-    return MarkerResult(_MARKER_OF[deciding[-1].status], ids(deciding), strong=is_strong(first, items))
+    return MarkerResult(MARKER_OF_STATUS[deciding[-1].status], ids(deciding), strong=is_strong(first, items))
 
 
 def counts(result: MarkerResult, items: Items) -> bool:
@@ -169,7 +169,7 @@ def rated_markers(items: Items, group: AtnGroup) -> list[Evidence]:
 
 
 def _worst(results: Sequence[Evidence]) -> MarkerResult:
-    for status, marker in _MARKER_OF.items():
+    for status, marker in MARKER_OF_STATUS.items():
         if supporting := ids(item for item in results if item.status == status):
             return MarkerResult(marker, supporting)
     return MarkerResult("unknown")

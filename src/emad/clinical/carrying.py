@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Iterable, Iterator, Sequence
 
-from emad.catalogue.variables import AMYLOID_PET, LASTING, LEWY_CORE_FEATURES, VARIABLES
+from emad.catalogue.variables import AMYLOID_PET, ASSAYS, LASTING, LEWY_CORE_FEATURES, VARIABLES
 from emad.clinical.biomarkers import CSF_AMYLOID_RANKS, PLASMA_AMYLOID_RANKS, amyloid, is_by_blood, specimen_results
 from emad.clinical.change import changes, years_between
 from emad.clinical.items import is_users_own, last_asked, present, word
@@ -21,7 +21,6 @@ _LASTING_ANSWERS = {  # they hold until a later visit gives another
 }
 # A negative PET turns positive in 13% a year over 70 (Jack et al. 2013, PMID 24132377). The limit is emad's own.
 NEGATIVE_AMYLOID_LASTS_YEARS = 2
-_ASSAYS = {variable.assay for variable in VARIABLES.values() if variable.assay}
 # Results that are read together, so that a newer one replaces them all.
 _AMYLOID_TESTS = {
     **dict.fromkeys((*CSF_AMYLOID_RANKS, "csf_abeta40"), "CSF amyloid"),
@@ -168,7 +167,7 @@ def _not_repeated(items: Items, newer: Items) -> dict[str, Evidence]:
         if item.group in ("biomarker", "radiology") and name not in (*newer, "egfr") and _test_of(item) not in repeated
     }
     assays = {_assay_id(item) for item in results.values()} - {_assay_id(item) for item in newer.values()}
-    return {name: item for name, item in results.items() if name not in _ASSAYS or name in assays}
+    return {name: item for name, item in results.items() if name not in ASSAYS or name in assays}
 
 
 def _as_earlier(item: Evidence, visit: EarlierVisit, sample: Items) -> Evidence:

@@ -256,7 +256,7 @@ def _loss(id: str, name: str, lost: float, test: str, since: EarlierVisit, rule:
         group="change",
         value=-lost + 0.0,
         unit="MMSE points",
-        status="abnormal" if lost > CROSSWALK_NOISE else "normal",
+        status="abnormal" if beyond_noise(lost, CROSSWALK_NOISE) == 1 else "normal",
         direction=_direction(-lost, CROSSWALK_NOISE),
         derived_from=(test,),
         date=since.date,

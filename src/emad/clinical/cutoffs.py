@@ -147,10 +147,6 @@ class Cutoffs:
     rules: tuple[Cutoff, ...]  # the first that fits is used
 
     @classmethod
-    def read(cls, own: Path | None = None) -> "Cutoffs":
-        return cls.with_defaults(own_cutoffs(own) if own else ())
-
-    @classmethod
     def with_defaults(cls, own: Iterable[Cutoff] = ()) -> "Cutoffs":
         """A user's own marker takes the place of any variable of the same id, and of that variable's cut-offs."""
         own = tuple(own)

@@ -14,6 +14,7 @@ from emad.core.errors import Code
 from emad.core.visit import Bound
 
 Status = Literal["normal", "borderline", "abnormal", "unrated"]
+GRAVEST_FIRST: tuple[Status, ...] = ("abnormal", "borderline", "normal", "unrated")
 PERCENTILE_LIMITS = (0.1, 99.9)  # a few hundred controls say nothing of rarer values
 
 

@@ -8,6 +8,8 @@ from itertools import product
 
 import numpy as np
 
+LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])  # DICOM and ITK have the first, and NIfTI and emad the second
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -96,3 +98,9 @@ class Volume:
         fine = self.resampled(grid.subdivided(factor)).voxels
         parts = (fine[x::factor, y::factor, z::factor] for x, y, z in product(range(factor), repeat=3))
         return Volume(sum(parts, np.zeros(grid.shape, np.float32)) / factor**3, grid.affine)
+
+
+def bounding_box(mask: np.ndarray, margin: int = 0) -> tuple[slice, ...]:
+    """Around a mask that is not empty. The margin is in voxels, and may reach past the array's end."""
+    filled = [np.flatnonzero(mask.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
+    return tuple(slice(max(int(places[0]) - margin, 0), int(places[-1]) + 1 + margin) for places in filled)

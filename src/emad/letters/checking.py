@@ -6,14 +6,13 @@ from emad.clinical.assessment import Assessment
 from emad.core.errors import EmadError
 from emad.core.evidence import Evidence
 from emad.language.judge.ruling import Checked, Ruling, verdict_on
-from emad.language.read.claims import Claim, Predicate, Quantity, Reading
+from emad.language.read.claims import CONCLUDING_SUBJECTS, Claim, Predicate, Quantity, Reading
 from emad.language.topics import name_of
 from emad.letters.passages import Passage, passages
 from emad.letters.reader import LetterReader, gives_result
 from emad.letters.rulings import LetterJudge
 from emad.letters.times import ANY_VISIT
 
-_SUMMARIES = ("stage", "cognition", "cause")  # to give one of these is not to mention the results behind it
 MAX_SENTENCES = 5000
 _MOST_WORDS = 28  # of a sentence in which words alone can be contradicted
 _VALUES = {
@@ -75,7 +74,10 @@ def _check_passages(found: list[Passage], text: str, assessment: Assessment) -> 
     for passage, reading in readings:
         ruled = [pair for claim in reading.claims for pair in judge.ruled(claim)]
         checked.append(_verdict(passage, reading, ruled, assessment))
-        named = {name for claim, ruling in ruled if claim.subject not in _SUMMARIES for name in ruling.evidence}
+        # To give the stage or the cause is not to mention the results behind it.
+        named = {
+            name for claim, ruling in ruled if claim.subject not in CONCLUDING_SUBJECTS for name in ruling.evidence
+        }
         mentioned |= named
         compared |= named if checked[-1].verdict != "not_checked" else set()
     results = [item for item in assessment.items.values() if item.group not in ("change", "history", "person")]

@@ -7,13 +7,12 @@ from emad.clinical.carrying import own_visit, visit_name
 from emad.clinical.change import changes, not_repeated, trends
 from emad.clinical.items import ids, present, word
 from emad.clinical.staging import stage_words
-from emad.core.evidence import Evidence
+from emad.core.evidence import GRAVEST_FIRST, Evidence
 from emad.core.report import Biomarkers, EarlierVisit, Report
 
 MOST_COLUMNS = 6
 SIGNS = {"positive": "+", "negative": "−", "borderline": "±", "unknown": "?"}
 NOT_MEASURED = "–"
-GRAVEST_FIRST = ("abnormal", "borderline", "normal", "unrated")
 _ROW_GROUPS = ("cognition", "function", "behaviour", "radiology", "imaging")
 
 

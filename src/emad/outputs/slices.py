@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from emad.catalogue.measure import SIDES, Structure
 from emad.catalogue.structures import OTHER_BRAIN, OTHER_CSF, REGIONS, SEGMENTS, STRUCTURES, THROUGHOUT_THE_BRAIN
-from emad.core.volume import Grid, Volume
+from emad.core.volume import Grid, Volume, bounding_box
 
 Colour = tuple[int, int, int]
 MOST_VOXELS = 2_400_000  # inside the skull; with these, the page stays under 8 MB
@@ -48,7 +48,7 @@ class Brain:
 
     @classmethod
     def of(cls, image: Volume, labels: Volume) -> "Brain":
-        box = _bounding_box(labels.voxels > 0)
+        box = bounding_box(labels.voxels > 0)
         image, labels = image.cropped(box), labels.cropped(box)
         resampled = bool(np.count_nonzero(labels.voxels) > MOST_VOXELS)
         if resampled:
@@ -90,11 +90,6 @@ class Brain:
         """The number of voxels, by coronal slice and label."""
         sections = self.labels.voxels.swapaxes(0, 1)
         return np.stack([np.bincount(section.ravel(), minlength=max(COLOURS) + 1) for section in sections])
-
-
-def _bounding_box(mask: np.ndarray) -> tuple[slice, ...]:
-    filled = [np.flatnonzero(mask.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
-    return tuple(slice(int(places[0]), int(places[-1]) + 1) for places in filled)
 
 
 def _coarser(grid: Grid) -> Grid:

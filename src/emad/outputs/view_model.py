@@ -10,10 +10,10 @@ from emad.clinical.causes import FRAMEWORK_NAMES
 from emad.clinical.items import present
 from emad.clinical.reported_stage import shares_among
 from emad.clinical.staging import SHORT_STAGES
-from emad.core.evidence import AtnGroup, Evidence, Finding
+from emad.core.evidence import GRAVEST_FIRST, AtnGroup, Evidence, Finding
 from emad.core.report import Report, Section, Sentence, Share, Stage
 from emad.language.write.headline import Headline
-from emad.outputs.flow_sheet import GRAVEST_FIRST, SIGNS, FlowSheet, flow_sheet
+from emad.outputs.flow_sheet import SIGNS, FlowSheet, flow_sheet
 
 GROUP_NAMES = {
     "cognition": "Cognitive tests",

@@ -60,8 +60,9 @@ def build_report(
         implausible = implausible_volumes(comparable, evidence, visit.date)
         if "brain" in ids(implausible):
             implausible += [item for item in evidence if item.measure in THROUGHOUT_THE_BRAIN and not item.doubt]
-        doubts |= dict.fromkeys(ids(implausible), IMPLAUSIBLE_CHANGE)
-        evidence = (*clinical, *rated_volumes(doubts))
+        if implausible:
+            doubts |= dict.fromkeys(ids(implausible), IMPLAUSIBLE_CHANGE)
+            evidence = (*clinical, *rated_volumes(doubts))
     evidence = with_earlier_visits(evidence, history, visit.date, comparable)
     image = cut(measured, generator.config.view, generator.slab_place) if measured else None
     (written,) = generator.write([Case(visit, evidence, choices.framework, image, history)])

@@ -81,7 +81,7 @@ class Edit:
         else:
             stored = record.visit(self.key)
         values = _with_origins_of(stored.values, without_facts(given))
-        moved = {name for name in values.keys() | stored.values.keys() if values.get(name) != stored.values.get(name)}
+        moved = differing(stored.values, values)
         if self.shifts_ages:
             record = _with_ages_shifted(record, stored, self.visit)
         others = record.others(stored)

@@ -20,7 +20,7 @@ from emad.anatomy.measurement import Measurement
 from emad.core.checksum import checksum
 from emad.core.errors import ScanError
 from emad.core.scan import Scan
-from emad.core.volume import Volume
+from emad.core.volume import Volume, bounding_box
 from emad.pipeline.reporter import MeasuredBy, Reporter
 from emad.readers.images.limits import MAX_IMAGE_BYTES, check_affine
 
@@ -42,8 +42,7 @@ class StoredMeasurement:
         """Measures the scan. Every report is written from what is kept, so that the first is as the later ones."""
         measured = reporter.measure(scan)
         image, inside = above_background(measured.scan.volume), measured.labels.voxels > 0
-        (box,) = ndimage.find_objects(inside.view(np.uint8))
-        box = tuple(slice(max(side.start - _MARGIN_VOXELS, 0), side.stop + _MARGIN_VOXELS) for side in box)
+        box = bounding_box(inside, _MARGIN_VOXELS)
         voxels = np.zeros_like(image.voxels)
         voxels[box] = image.voxels[box] * ndimage.maximum_filter(inside[box], size=2 * _MARGIN_VOXELS + 1)
         faceless = replace(measured, scan=replace(measured.scan, volume=Volume(voxels, image.affine)))

@@ -216,7 +216,7 @@ def _visit_of(report: Report, items: list[Evidence], markers: set[str]) -> Visit
 
 def _own_cutoffs(report: Report) -> Iterator[Cutoff]:
     """Those that rated one of its values. The rest of the user's file was not stored."""
-    shipped = {rule.source for rule in Cutoffs.read().rules}
+    shipped = {rule.source for rule in Cutoffs.with_defaults().rules}
     items = {item.id: item for item in own_evidence(report.evidence) if item.group != "imaging"}
     for item in items.values():
         source, rule = item.cutoff_source, _RULE.match(item.cutoff or "")

@@ -16,7 +16,7 @@ from emad.anatomy.intensity import fluid_brightness
 from emad.anatomy.measurement import Measurement
 from emad.catalogue.measure import SIDES
 from emad.catalogue.structures import BRAIN, CORTEX, OTHER_BRAIN, OTHER_CSF, PAIRED, REGIONS
-from emad.core.volume import Grid, Volume
+from emad.core.volume import Grid, Volume, bounding_box
 
 _MARGIN_MM = 20  # of scalp and air, kept around the skull's cavity
 
@@ -32,7 +32,7 @@ class Head:
     def of(cls, measured: Measurement) -> "Head":
         image, labels = measured.scan.volume.reoriented(), measured.labels.reoriented()
         margins = np.ceil(_MARGIN_MM / image.grid.spacing_mm).astype(int)
-        cavity = ndimage.find_objects((labels.voxels > 0).view(np.uint8))[0]
+        cavity = bounding_box(labels.voxels > 0)
         box = tuple(
             slice(max(part.start - margin, 0), min(part.stop + margin, size))
             for part, margin, size in zip(cavity, margins, labels.voxels.shape, strict=True)

@@ -21,7 +21,7 @@ _STATUSES: tuple[Status, ...] = ("abnormal", "borderline", "normal")
 
 
 def paquid_table(data: Path) -> Table:
-    cutoffs = Cutoffs.read()
+    cutoffs = Cutoffs.with_defaults()
     counts: dict[str, Counter[Status]] = defaultdict(Counter)
     people = [visits for visits in _paquid(data) if len(visits) >= LEAST_VISITS]
     for visits in people:

@@ -14,6 +14,7 @@ from functools import cache, lru_cache
 from typing import get_args
 
 from emad.clinical.assessment import Assessment
+from emad.clinical.biomarkers import MARKER_OF_STATUS
 from emad.clinical.conclusion import Conclusion
 from emad.clinical.flags import LEADING_FLAGS
 from emad.clinical.items import is_users_own, rated
@@ -44,13 +45,12 @@ _RANGES: dict[str, Allowed] = {
     "acute_impairment": MCI + DEMENTIA,
     "any_stage": STAGES,
 }
-_STATUSES: dict[str, Marker] = {"abnormal": "positive", "borderline": "borderline", "normal": "negative"}
 _MARKER_SUMMARIES: dict[Conclusion, tuple[str, Marker]] = {
     Conclusion("biology", "neurodegeneration"): ("N", "positive"),
     **{
         Conclusion("summary", f"{name}_{status}"): (group, status)
         for group, name in MARKER_NAMES.items()
-        for status in _STATUSES.values()
+        for status in MARKER_OF_STATUS.values()
     },
 }
 
@@ -178,7 +178,7 @@ def _marker(claim: Claim) -> tuple[str, Marker] | None:
     """In its set wording, or in free prose."""
     if claim.conclusion:
         return _MARKER_SUMMARIES.get(claim.conclusion)
-    said = [status for meaning, status in _STATUSES.items() if Predicate(meaning) in claim.predicates]
+    said = [status for meaning, status in MARKER_OF_STATUS.items() if Predicate(meaning) in claim.predicates]
     return (claim.subject, said[0]) if said and claim.subject in MARKER_NAMES else None
 
 

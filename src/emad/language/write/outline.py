@@ -14,12 +14,10 @@ from emad.clinical.assessment import Assessment
 from emad.clinical.conclusion import Conclusion
 from emad.clinical.items import ids, in_group, is_users_own, measured, rated
 from emad.clinical.remarks import score_summaries
-from emad.core.evidence import Evidence, Items
+from emad.core.evidence import GRAVEST_FIRST, Evidence, Items
 from emad.core.report import Section
 from emad.language.write.conclusions import template
 from emad.language.write.phrases import chosen, clause, predicate, value
-
-_GRAVEST_FIRST = ("abnormal", "borderline", "normal", "unrated")
 
 
 @dataclass(frozen=True)
@@ -130,7 +128,7 @@ def _clauses(statement: Statement) -> str:
     alike: dict[str, list[Evidence]] = {}
     for item in statement.items:
         alike.setdefault(predicate(item), []).append(item)
-    groups = sorted(alike.values(), key=lambda group: _GRAVEST_FIRST.index(group[0].status))
+    groups = sorted(alike.values(), key=lambda group: GRAVEST_FIRST.index(group[0].status))
     text = " ".join(clause(groups[0], statement.values))
     for before, group in pairwise(groups):
         turns_to_normal = group[0].status == "normal" and before[0].status != "normal"

@@ -18,7 +18,7 @@ from pydicom.pixels import get_decoder, iter_pixels
 from pydicom.pixels.utils import get_expected_length
 
 from emad.core.errors import ScanError
-from emad.core.volume import Grid
+from emad.core.volume import LPS_TO_RAS, Grid
 from emad.readers.dicom.codec import CodecProcess, CodecStartError
 from emad.readers.dicom.files import File
 from emad.readers.dicom.parsing import frame_count, read_with_pixels
@@ -26,7 +26,6 @@ from emad.readers.dicom.stacks import SAME_PLACE_MM, Slice, Stack
 from emad.readers.images.limits import check_size
 
 _STRAY_VOXELS = 0.25  # room for positions and cosines that were rounded when written
-_LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 _AGAIN = "Export the series again."
 
 
@@ -41,7 +40,7 @@ def stack_grid(stack: Stack) -> Grid:
     gap_mm = float(stack.gaps_mm.mean())
     affine = create_affine_matrix_from_attributes(first.position, first.orientation, first.spacing, gap_mm)
     _check_corners(stack, affine)
-    return Grid(stack.shape, _LPS_TO_RAS @ affine)
+    return Grid(stack.shape, LPS_TO_RAS @ affine)
 
 
 def _check_gaps(stack: Stack) -> None:

@@ -25,7 +25,7 @@ from nibabel.spatialimages import SpatialImage
 
 from emad.core.errors import ScanError
 from emad.core.scan import Scan
-from emad.core.volume import Grid, Volume
+from emad.core.volume import LPS_TO_RAS, Grid, Volume
 from emad.readers.images.distortion import sidecar_correction
 from emad.readers.images.limits import MAX_HEADER_MEGABYTES, check_affine, check_header_size, check_volume, size_text
 
@@ -37,7 +37,6 @@ _MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # NIfTI's codes for metres and microns
 _SAME_VOXEL_SIZE = 0.005  # a fraction of each edge; room for a header that was rounded
 _NRRD = (".nrrd", ".nhdr")
 _MAX_NRRD_HEADER_BYTES = 1024**2
-_LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 # The spaces that ITK turns into LPS. It takes any other, and a file that names none, to be LPS already.
 _ANATOMICAL_SPACES = {"right-anterior-superior", "left-anterior-superior", "left-posterior-superior"}
 _ANATOMICAL_SPACES |= {"ras", "las", "lps"}
@@ -220,7 +219,7 @@ def _open_nrrd(path: Path) -> ImageFile:
         if byte_skip == -1 and fields["encoding"].lower() in ("gz", "gzip"):
             _check_unpacked_nrrd_size(path, math.prod(reader.GetSize()) * bytes_per_voxel)
         directions = np.reshape(reader.GetDirection(), (reader.GetDimension(), -1))[:3, :3]
-        affine = _LPS_TO_RAS @ from_matvec(directions * reader.GetSpacing()[:3], reader.GetOrigin()[:3])
+        affine = LPS_TO_RAS @ from_matvec(directions * reader.GetSpacing()[:3], reader.GetOrigin()[:3])
         check_affine(path, affine)
     sides_known = "spacedirections" in fields and fields.get("space", "").lower() in _ANATOMICAL_SPACES
     return ImageFile(path, Grid(reader.GetSize()[:3], affine), sides_known, lambda: _nrrd_voxels(reader))

@@ -11,7 +11,7 @@ from dataclasses import replace
 from itertools import islice, pairwise
 
 from emad.catalogue.measure import Choice, LaboratoryValue, Lookalike, Variable
-from emad.catalogue.variables import SECONDS, VARIABLES
+from emad.catalogue.variables import ASSAYS, SECONDS, VARIABLES
 from emad.core.cells import SCAN_COLUMNS
 from emad.core.errors import ClinicalError
 from emad.core.visit import LABORATORY_UNITS
@@ -33,7 +33,6 @@ _SAMPLED_ROWS = 1_000  # enough to tell a column's scale
 
 _ABOUT_THE_SAMPLE = re.compile("specimen|sample|matrix|fluid|material|source|assay|unit", re.IGNORECASE)
 _SHORT_CELL = 30  # characters. A longer cell is a note on one person, and does not describe the table
-_ASSAYS = {variable.assay for variable in VARIABLES.values() if variable.assay}
 _SPECIMENS = {
     "csf": r"csf|cerebrospinal|liquor|\blcr\b|lumbar",
     "plasma": "plasma",
@@ -190,7 +189,7 @@ def _among_alternatives(column: Column, index: int, columns: Sequence[Column], r
         return replace(column, variable=fitting[0].id, alternatives=(), inferred=True)
     specimens = _own_specimens(column)
     others = [VARIABLES[other.variable] for other in columns if other.variable in VARIABLES and other is not column]
-    if not specimens and column.variable in _ASSAYS and not any(other.id in _ASSAYS for other in others):
+    if not specimens and column.variable in ASSAYS and not any(other.id in ASSAYS for other in others):
         specimens = {other.specimen or "" for other in others if other.assay}  # it is the assay of those analytes
     fitting = [variable for variable in variables if {variable.specimen} == specimens]
     return replace(column, variable=fitting[0].id, alternatives=()) if fitting else column
@@ -223,7 +222,7 @@ class _Context:
         names = [column.name for column in columns]
         texts = [*remarks, *(column.heading for column in columns)]
         for index, column in enumerate(columns):
-            if _ABOUT_THE_SAMPLE.search(column.name) and column.variable in (None, *_ASSAYS):
+            if _ABOUT_THE_SAMPLE.search(column.name) and column.variable in (None, *ASSAYS):
                 texts += {str(cell_at(row, index)) for row in rows.values()}
         words = {cell for row in rows.values() for cell in row if isinstance(cell, str) and cell[:1].isalpha()}
         cells = [cell for cell in words if len(cell) <= _SHORT_CELL]
@@ -242,7 +241,7 @@ class _Context:
         self.has_csf_analyte = any(variable.specimen_is_assumed and variable.assay for variable in variables)
 
     def specimen_doubt(self, column: Column, variable: Variable) -> str:
-        if variable.specimen is None or (variable.id in _ASSAYS and not variable.specimen_is_assumed):
+        if variable.specimen is None or (variable.id in ASSAYS and not variable.specimen_is_assumed):
             return ""
         specimens = _own_specimens(column) or self.specimens
         if variable.specimen_is_assumed:

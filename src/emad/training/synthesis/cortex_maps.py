@@ -14,10 +14,10 @@ from scipy import ndimage, stats
 from emad.anatomy.registration import tissue_template, to_itk
 from emad.anatomy.windows import PARCELS, TEMPLATE_CENTRE_MM
 from emad.core.errors import ModelError
-from emad.core.volume import Grid, Volume
+from emad.core.volume import Grid, Volume, bounding_box
 from emad.readers.scan import read_scan
 from emad.training.synthesis import tissues
-from emad.training.synthesis.label_maps import LabelMap, bounding_box
+from emad.training.synthesis.label_maps import LabelMap
 
 FRONTAL, TEMPORAL, PARIETAL, OCCIPITAL, OTHER, ENTORHINAL = range(len(PARCELS))
 

@@ -11,7 +11,7 @@ from emad.anatomy.registration import align, centre_mm
 from emad.anatomy.windows import head_grid
 from emad.catalogue.measure import SIDES
 from emad.core.errors import ModelError
-from emad.core.volume import Grid, Volume
+from emad.core.volume import Grid, Volume, bounding_box
 from emad.readers.scan import read_scan
 from emad.training.synthesis import tissues
 from emad.training.synthesis.scanner import smooth_noise
@@ -58,11 +58,6 @@ def downsample(label_map: LabelMap, spacing_mm: float) -> LabelMap:
     shape = tuple(int(size) for size in np.array(grid.shape) * grid.spacing_mm / spacing_mm)
     coarse = Grid(shape, grid.affine @ np.diag([*(spacing_mm / grid.spacing_mm), 1]))
     return LabelMap(label_map.labels.resampled(coarse, nearest=True), label_map.to_scan)
-
-
-def bounding_box(mask: np.ndarray, margin: int = 0) -> tuple[slice, ...]:
-    (box,) = ndimage.find_objects(mask.view(np.uint8))
-    return tuple(slice(max(part.start - margin, 0), part.stop + margin) for part in box)
 
 
 @dataclass(frozen=True)

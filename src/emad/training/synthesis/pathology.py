@@ -13,10 +13,9 @@ from torch import Tensor
 
 from emad.catalogue.measure import Side
 from emad.core.errors import ModelError
-from emad.core.volume import Grid, Volume
+from emad.core.volume import Grid, Volume, bounding_box
 from emad.readers.scan import read_scan
 from emad.training.synthesis import tissues
-from emad.training.synthesis.label_maps import bounding_box
 from emad.training.synthesis.scanner import smooth_noise
 
 
